@@ -1,0 +1,119 @@
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <system_error>
+
+#include "base/descriptor.h"
+#include "base/input_error.h"
+
+namespace ctc {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kMaxFileBytes = std::size_t{8} << 30U;
+
+[[noreturn]] void fail(const fs::path& path, const char* action, int code = errno) {
+  throw InputError(path.string(),
+                   fmt::format("cannot {}: {}", action, std::generic_category().message(code)));
+}
+
+// Holds back the signals that end a run, so that none leaves a temporary file behind.
+class DeferredSignals {
+ public:
+  DeferredSignals() {
+    sigset_t ending;
+    sigemptyset(&ending);
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&ending, signal);
+    pthread_sigmask(SIG_BLOCK, &ending, &before_);
+  }
+  DeferredSignals(const DeferredSignals&) = delete;
+  DeferredSignals& operator=(const DeferredSignals&) = delete;
+  ~DeferredSignals() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+bool write_all(const Descriptor& file, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(file.get(), bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes.remove_prefix(written);
+  }
+  return true;
+}
+
+// The file that a write to `path` should replace: a symbolic link stays, and its target changes.
+fs::path replaced_file(const fs::path& path) {
+  std::error_code error;
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(path, error), error);
+  if (error) fail(path, "write", error.value());
+  return resolved;
+}
+
+bool is_stream(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_other(path, ignored);
+}
+
+}  // namespace
+
+std::string read_file(const fs::path& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status {};
+  if (!file.is_open() || fstat(file.get(), &status) != 0) fail(path, "read");
+  const auto check_size = [&](std::size_t bytes) {
+    if (bytes > kMaxFileBytes) throw InputError(path.string(), "is over the limit of 8 GiB a file");
+  };
+  check_size(status.st_size);
+  std::string contents;
+  contents.reserve(status.st_size);
+  std::array<char, 1U << 16U> chunk;
+  while (const ssize_t count = read(file.get(), chunk.data(), chunk.size())) {
+    if (count < 0 && errno != EINTR) fail(path, "read");
+    if (count < 0) continue;
+    check_size(contents.size() + count);
+    contents.append(chunk.data(), count);
+  }
+  return contents;
+}
+
+void write_file_whole(const fs::path& path, std::string_view contents) {
+  if (is_stream(path)) {
+    const Descriptor stream(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+    if (!stream.is_open() || !write_all(stream, contents)) fail(path, "write");
+    return;
+  }
+  static std::atomic<unsigned> serial;
+  const fs::path target = replaced_file(path);
+  const fs::path draft =
+      target.parent_path() / fmt::format(".ctc-conform-{}-{}.part", getpid(), serial++);
+  const DeferredSignals deferred;
+  const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (!file.is_open()) fail(path, "write");
+  if (struct stat old{}; stat(target.c_str(), &old) == 0) fchmod(file.get(), old.st_mode & 0777U);
+  if (!write_all(file, contents) || fsync(file.get()) != 0 ||
+      rename(draft.c_str(), target.c_str()) != 0) {
+    const int code = errno;
+    unlink(draft.c_str());
+    fail(path, "write", code);
+  }
+}
+
+void check_writable(const fs::path& path) {
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored)) fail(path, "write", EISDIR);
+  const fs::path needed = is_stream(path) ? path : replaced_file(path).parent_path() / ".";
+  if (access(needed.c_str(), W_OK) != 0) fail(path, "write");
+}
+
+}  // namespace ctc

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+// Each function throws InputError, with the path and the system's reason.
+
+namespace ctc {
+
+[[nodiscard]] std::string read_file(const std::filesystem::path& path);
+
+// Replaces `path` with `contents` whole, or leaves it as it was. A device or a pipe cannot be
+// replaced, and is written directly.
+void write_file_whole(const std::filesystem::path& path, std::string_view contents);
+
+// Fails now if write_file_whole is sure to, so that a long run is not lost to a mistyped path.
+void check_writable(const std::filesystem::path& path);
+
+}  // namespace ctc

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "case/dtype.h"
+#include "case/problem.h"
+
+namespace ctc {
+
+enum class LabelForm { padded, concatenated, sparse };
+constexpr auto enum_names(LabelForm /*tag*/) {
+  return std::array{"padded", "concatenated", "sparse"};
+}
+
+enum class LengthForm { tensor, list };
+constexpr auto enum_names(LengthForm /*tag*/) { return std::array{"tensor", "list"}; }
+
+enum class Strides { contiguous, permuted, sliced };
+constexpr auto enum_names(Strides /*tag*/) {
+  return std::array{"contiguous", "permuted", "sliced"};
+}
+
+enum class Api { function, module };
+constexpr auto enum_names(Api /*tag*/) { return std::array{"function", "module"}; }
+
+// How a backend receives a problem, with every field decided. call_fields.h makes one from the
+// fields that a case states and the backend's usual call.
+struct Call {
+  Dtype dtype = Dtype::float32;
+  IntType label_dtype = IntType::int64;
+  IntType length_dtype = IntType::int64;
+  LabelForm label_form = LabelForm::padded;
+  std::optional<std::int64_t> label_width;  // Unset: as wide as the longest label.
+  std::int64_t pad_value = 0;
+  LengthForm length_form = LengthForm::tensor;
+  std::string device = "cpu";
+  std::string label_device = "cpu";
+  std::string input_length_device = "cpu";
+  std::string label_length_device = "cpu";
+  Strides strides = Strides::contiguous;
+  Api api = Api::function;
+  bool unbatched = false;
+  bool graph_capture = false;
+  bool autocast = false;
+  bool compile = false;
+  bool deterministic = false;
+  bool cudnn = true;
+  bool requires_grad = true;
+
+  // The device of each tensor, the input's first. Lengths in lists have none.
+  [[nodiscard]] std::vector<std::string> tensor_devices() const;
+  [[nodiscard]] bool mixes_devices() const;
+  [[nodiscard]] std::size_t padded_width(const Problem& problem) const {
+    return label_width ? static_cast<std::size_t>(*label_width) : problem.longest_label();
+  }
+  bool operator==(const Call&) const = default;
+};
+
+// "cuda" for "cuda:1".
+[[nodiscard]] std::string_view device_type(std::string_view device);
+
+// A device with no index is number 0, so "cuda" and "cuda:0" are the same.
+[[nodiscard]] bool same_device(std::string_view first, std::string_view second);
+
+// Why no backend could be handed `problem` in this way, if so.
+[[nodiscard]] std::optional<std::string> why_inexpressible(const Problem& problem,
+                                                           const Call& call);
+
+}  // namespace ctc

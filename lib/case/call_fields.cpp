@@ -1,0 +1,215 @@
+#include "case/call_fields.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <set>
+
+#include "base/input_error.h"
+#include "base/text.h"
+
+namespace ctc {
+namespace {
+
+constexpr std::size_t kMaxCalls = 100'000;
+constexpr std::size_t kMaxLabelWidth = 1U << 24U;
+
+// The one list of fields: calls `visit(name, member)` for each.
+template <class SomeCall, class Visit>
+void for_each_field(SomeCall& call, Visit visit) {
+  visit("dtype", call.dtype);
+  visit("label_dtype", call.label_dtype);
+  visit("length_dtype", call.length_dtype);
+  visit("label_form", call.label_form);
+  visit("label_width", call.label_width);
+  visit("pad_value", call.pad_value);
+  visit("length_form", call.length_form);
+  visit("device", call.device);
+  visit("label_device", call.label_device);
+  visit("input_length_device", call.input_length_device);
+  visit("label_length_device", call.label_length_device);
+  visit("strides", call.strides);
+  visit("api", call.api);
+  visit("unbatched", call.unbatched);
+  visit("graph_capture", call.graph_capture);
+  visit("autocast", call.autocast);
+  visit("compile", call.compile);
+  visit("deterministic", call.deterministic);
+  visit("cudnn", call.cudnn);
+  visit("requires_grad", call.requires_grad);
+}
+
+using Width = std::optional<std::int64_t>;
+
+std::string read_device(const JsonField& value) {
+  std::string device = value.text();
+  const std::string_view type = device_type(device);
+  const std::string_view index = std::string_view(device).substr(type.size());
+  constexpr auto kNone = std::string_view::npos;
+  if (type.empty() || type.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != kNone ||
+      index == ":" || index.find_first_not_of("0123456789", 1) != kNone) {
+    value.fail(value.shown() + " is not a device name", "write it like cpu, meta, cuda or cuda:1");
+  }
+  return device;
+}
+
+template <class Member>
+FieldValue read_as(const JsonField& value) {
+  if constexpr (NamedEnum<Member>) {
+    return name_of(value.named<Member>());
+  } else if constexpr (std::is_same_v<Member, bool>) {
+    return value.flag();
+  } else if constexpr (std::is_same_v<Member, std::string>) {
+    return read_device(value);
+  } else {
+    if (std::is_same_v<Member, Width> && value.natural() > kMaxLabelWidth) {
+      value.fail(fmt::format("{} is over the limit of {} columns", value.shown(), kMaxLabelWidth));
+    }
+    return value.integer();
+  }
+}
+
+template <class Member>
+void assign(Member& member, const FieldValue& value) {
+  if constexpr (NamedEnum<Member>) {
+    member = find_named<Member>(std::get<std::string>(value)).value();
+  } else if constexpr (std::is_same_v<Member, Width>) {
+    member = std::get<std::int64_t>(value);
+  } else {
+    member = std::get<Member>(value);
+  }
+}
+
+template <class Member>
+void spell(const char* name, const Member& member, CallFields& fields) {
+  if constexpr (NamedEnum<Member>) {
+    fields[name] = name_of(member);
+  } else if constexpr (std::is_same_v<Member, Width>) {
+    if (member) fields[name] = *member;
+  } else {
+    fields[name] = member;
+  }
+}
+
+}  // namespace
+
+const std::vector<std::string>& call_field_names() {
+  static const std::vector<std::string> names = [] {
+    std::vector<std::string> collected;
+    const Call call;
+    for_each_field(call, [&](const char* name, const auto&) { collected.emplace_back(name); });
+    return collected;
+  }();
+  return names;
+}
+
+FieldValue read_call_field(const std::string& name, const JsonField& value) {
+  std::optional<FieldValue> result;
+  const Call call;
+  for_each_field(call, [&]<class Member>(const char* candidate, const Member&) {
+    if (name == candidate) result = read_as<Member>(value);
+  });
+  if (!result) {
+    value.fail(fmt::format("there is no call field \"{}\"", name),
+               suggestion(name, call_field_names()));
+  }
+  return *result;
+}
+
+std::vector<CallFields> read_call_matrix(const JsonField& call) {
+  std::vector<CallFields> matrix(1);
+  for (const auto& [name, member] : call.members()) {
+    std::vector<FieldValue> values;
+    for (const JsonField& item : member.one_or_more()) {
+      values.push_back(read_call_field(name, item));
+    }
+    if (matrix.size() * values.size() > kMaxCalls) {
+      member.fail(fmt::format("the matrix reaches {} calls here, over the limit of {}",
+                              matrix.size() * values.size(), kMaxCalls),
+                  "split the case into several");
+    }
+    std::vector<CallFields> wider;
+    for (const CallFields& row : matrix) {
+      for (const FieldValue& value : values) wider.emplace_back(row)[name] = value;
+    }
+    matrix = std::move(wider);
+  }
+  return matrix;
+}
+
+std::pair<std::string, FieldValue> parse_call_field(std::string_view assignment) {
+  const std::size_t equals = assignment.find('=');
+  if (equals == std::string_view::npos) throw InputError("", "it must have the form FIELD=VALUE");
+  const std::string name(assignment.substr(0, equals));
+  const std::string_view text = assignment.substr(equals + 1);
+  Json value = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  if (!value.is_boolean() && !value.is_number()) value = text;
+  return {name, read_call_field(name, JsonField(value))};
+}
+
+std::vector<CallFields> pin_fields(const std::vector<CallFields>& calls, const CallFields& pinned) {
+  std::vector<CallFields> result;
+  std::set<CallFields> seen;
+  for (const CallFields& call : calls) {
+    CallFields fields = pinned;
+    fields.insert(call.begin(), call.end());
+    if (seen.insert(fields).second) result.push_back(std::move(fields));
+  }
+  return result;
+}
+
+Call resolve_call(const CallFields& stated, const Call& usual) {
+  Call call = usual;
+  if (const auto device = stated.find("device"); device != stated.end()) {
+    call.label_device = std::get<std::string>(device->second);
+    call.input_length_device = call.label_device;
+    call.label_length_device = call.label_device;
+  }
+  for_each_field(call, [&](const char* name, auto& member) {
+    if (const auto value = stated.find(name); value != stated.end()) assign(member, value->second);
+  });
+  return call;
+}
+
+CallFields spell_out(const Call& call) {
+  CallFields fields;
+  for_each_field(call, [&](const char* name, const auto& member) { spell(name, member, fields); });
+  return fields;
+}
+
+bool field_matches(const std::string& name, const FieldValue& wanted, const FieldValue& actual) {
+  if (!name.ends_with("device")) return wanted == actual;
+  const auto& device = std::get<std::string>(actual);
+  const auto& wanted_device = std::get<std::string>(wanted);
+  return same_device(wanted_device, device) || wanted_device == device_type(device);
+}
+
+std::string to_text(const FieldValue& value) {
+  return std::visit([](const auto& held) { return fmt::format("{}", held); }, value);
+}
+
+std::string to_text(const CallFields& fields) {
+  std::string text;
+  for (const std::string& name : call_field_names()) {
+    if (!fields.contains(name)) continue;
+    text += fmt::format("{}{}={}", text.empty() ? "" : " ", name, to_text(fields.at(name)));
+  }
+  return text;
+}
+
+Json field_json(const FieldValue& value) {
+  return std::visit([](const auto& held) { return Json(held); }, value);
+}
+
+Json fields_json(const CallFields& fields) {
+  Json object = Json::object();
+  for (const std::string& name : call_field_names()) {
+    if (const auto field = fields.find(name); field != fields.end()) {
+      object[name] = field_json(field->second);
+    }
+  }
+  return object;
+}
+
+}  // namespace ctc

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "case/call_fields.h"
+#include "case/problem.h"
+
+namespace ctc {
+
+inline constexpr const char* kCaseFormat = "ctc-conform/case";
+inline constexpr int kCaseVersion = 1;
+
+// What the case's author says of it. Values are checked against the reference, never a backend.
+struct Expectation {
+  std::optional<std::vector<double>> loss;
+  std::optional<std::vector<double>> gradient;  // [frames][batch][classes]
+  double tolerance = 1e-6;
+  bool invalid = false;  // Backends should reject it.
+};
+
+struct Case {
+  std::string name;
+  std::string file;  // Empty for a case that was never on disk.
+  std::string description;
+  std::string source;
+  std::string license;
+  Problem problem;
+  std::vector<CallFields> calls = std::vector<CallFields>(1);
+  Expectation expect;
+  std::vector<Case> preceded_by;  // In running order, and with no predecessors of their own.
+};
+
+}  // namespace ctc

@@ -1,0 +1,76 @@
+#include "case/input_kinds.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace ctc {
+namespace {
+
+// Rounding normalised log-probs moves their sum by up to u times their entropy, at most u ln C,
+// and a softmax that was itself taken in half adds as much again.
+double defect_limit(Dtype dtype, std::size_t classes) {
+  const double half_rounding =
+      2 * format_of(dtype).unit_roundoff * (1 + std::log(static_cast<double>(classes)));
+  return std::max(1e-3, half_rounding);
+}
+
+// 0 for a frame that has no softmax.
+double log_sum(InputKind kind, std::span<const double> frame) {
+  if (!has_softmax(frame)) return 0;
+  if (kind == InputKind::probs) return std::log(std::accumulate(frame.begin(), frame.end(), 0.0));
+  const double peak = *std::ranges::max_element(frame);
+  double sum = 0;
+  for (const double value : frame) sum += std::exp(value - peak);
+  return peak + std::log(sum);
+}
+
+void round_input(Problem& problem, Dtype dtype) {
+  if (dtype == Dtype::float64) return;
+  for (double& value : problem.input) value = round_to(dtype, value);
+}
+
+}  // namespace
+
+std::optional<FrameSum> find_unnormalised_frame(const Problem& problem, Dtype dtype) {
+  std::optional<FrameSum> worst;
+  double worst_defect = defect_limit(dtype, problem.shape.classes);
+  for (std::size_t n = 0; n < problem.shape.batch; ++n) {
+    for (std::size_t t = 0; t < problem.real_frames(n); ++t) {
+      const double value = log_sum(problem.kind, problem.frame(t, n));
+      if (std::abs(value) <= worst_defect) continue;
+      worst_defect = std::abs(value);
+      worst = {t, n, value};
+    }
+  }
+  return worst;
+}
+
+double summed_defect(const Problem& problem, std::size_t sample) {
+  if (problem.kind == InputKind::logits) return 0;
+  double sum = 0;
+  for (std::size_t t = 0; t < problem.real_frames(sample); ++t) {
+    sum += std::abs(log_sum(problem.kind, problem.frame(t, sample)));
+  }
+  return sum;
+}
+
+Problem as_received(Problem problem, Dtype dtype) {
+  const bool takes_log = problem.kind == InputKind::probs;
+  round_input(problem, dtype);
+  problem = as_written(std::move(problem), dtype);
+  if (takes_log) round_input(problem, dtype);
+  return problem;
+}
+
+Problem as_written(Problem problem, Dtype coarsest) {
+  if (problem.kind == InputKind::probs) {
+    for (double& value : problem.input) value = std::log(value);
+    problem.kind = InputKind::log_probs;
+  } else if (problem.kind == InputKind::log_probs && find_unnormalised_frame(problem, coarsest)) {
+    problem.kind = InputKind::scores;
+  }
+  return problem;
+}
+
+}  // namespace ctc

@@ -1,0 +1,21 @@
+#include "case/recipe.h"
+
+namespace ctc {
+
+std::uint64_t split_mix(std::uint64_t seed, std::uint64_t index) {
+  std::uint64_t bits = seed + (index + 1) * 0x9E3779B97F4A7C15U;
+  bits = (bits ^ (bits >> 30U)) * 0xBF58476D1CE4E5B9U;
+  bits = (bits ^ (bits >> 27U)) * 0x94D049BB133111EBU;
+  return bits ^ (bits >> 31U);
+}
+
+double recipe_normal(std::uint64_t seed, std::uint64_t index) {
+  std::uint64_t sum = 0;
+  for (std::uint64_t word = 0; word < 3; ++word) {
+    const std::uint64_t bits = split_mix(seed, 3 * index + word);
+    for (unsigned shift = 0; shift < 64; shift += 16) sum += (bits >> shift) & 0xFFFFU;
+  }
+  return (static_cast<double>(sum) - 6 * 65535) / 65536;
+}
+
+}  // namespace ctc

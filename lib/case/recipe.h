@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+
+namespace ctc {
+
+// Output number `index`, from 0, of the SplitMix64 generator with this seed.
+[[nodiscard]] std::uint64_t split_mix(std::uint64_t seed, std::uint64_t index);
+
+// Element `index` of a "normal" recipe. Stored cases depend on these very bits, so it can never
+// change. It sums twelve uniform integers, because log and cos differ between platforms.
+[[nodiscard]] double recipe_normal(std::uint64_t seed, std::uint64_t index);
+
+}  // namespace ctc

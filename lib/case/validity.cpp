@@ -1,0 +1,99 @@
+#include "case/validity.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/input_error.h"
+#include "base/text.h"
+
+namespace ctc {
+namespace {
+
+std::string label_help(const Problem& problem) {
+  const auto last = static_cast<std::int64_t>(problem.shape.classes) - 1;
+  if (last < 1) return "with no class but the blank, every label must be empty";
+  return fmt::format("use a label from {} to {}; class {} is the blank in this case",
+                     problem.blank == 0 ? 1 : 0, problem.blank == last ? last - 1 : last,
+                     problem.blank);
+}
+
+void add_sample_violations(const Problem& problem, std::size_t n, std::vector<Violation>& found) {
+  const Label& label = problem.labels[n];
+  const auto classes = static_cast<std::int64_t>(problem.shape.classes);
+  const auto add = [&](Rule rule, Label::const_iterator at, const std::string& complaint) {
+    found.push_back({rule, n, fmt::format("/labels/{}/{}", n, at - label.begin()),
+                     fmt::format("label {} {}", *at, complaint), label_help(problem)});
+  };
+  const auto wild = std::ranges::find_if(label, [&](auto id) { return id < 0 || id >= classes; });
+  if (wild != label.end()) {
+    add(Rule::label_range, wild, "is out of range for " + counted(classes, "class"));
+  }
+  if (const auto blank = std::ranges::find(label, problem.blank); blank != label.end()) {
+    add(Rule::label_is_blank, blank, "is the blank");
+  }
+  const std::int64_t length = problem.input_lengths[n];
+  if (length < 0 || length > static_cast<std::int64_t>(problem.shape.frames)) {
+    found.push_back({Rule::input_length_range, n, fmt::format("/input_lengths/{}", n),
+                     fmt::format("input length {} is out of range for {}", length,
+                                 counted(problem.shape.frames, "frame")),
+                     fmt::format("use a length from 0 to {}", problem.shape.frames)});
+  }
+}
+
+void add_width_violation(const Problem& problem, const Call& call, std::vector<Violation>& found) {
+  if (call.label_form != LabelForm::padded || !call.label_width) return;
+  for (std::size_t n = 0; n < problem.shape.batch; ++n) {
+    if (problem.labels[n].size() <= call.padded_width(problem)) continue;
+    found.push_back({Rule::label_width, n, "/call/label_width",
+                     fmt::format("a width of {} cannot hold the {} of sample {}", *call.label_width,
+                                 counted(problem.labels[n].size(), "label"), n),
+                     fmt::format("use a width of {} or more", problem.longest_label())});
+    return;
+  }
+}
+
+}  // namespace
+
+std::vector<Violation> find_violations(const Problem& problem) {
+  std::vector<Violation> found;
+  if (problem.blank < 0 || problem.blank >= static_cast<std::int64_t>(problem.shape.classes)) {
+    found.push_back({Rule::blank_range, std::nullopt, "/blank",
+                     fmt::format("blank {} is out of range for {}", problem.blank,
+                                 counted(problem.shape.classes, "class")),
+                     "the blank is one of the input's classes, which count from 0"});
+  }
+  for (std::size_t n = 0; n < problem.shape.batch; ++n) add_sample_violations(problem, n, found);
+  return found;
+}
+
+std::vector<Violation> find_violations(const Problem& problem, const Call& call) {
+  std::vector<Violation> found = find_violations(problem);
+  add_width_violation(problem, call, found);
+  return found;
+}
+
+std::vector<Violation> find_violations(const Case& the_case) {
+  std::vector<Violation> found = find_violations(the_case.problem);
+  for (const CallFields& fields : the_case.calls) {
+    add_width_violation(the_case.problem, resolve_call(fields), found);
+    if (!found.empty()) break;
+  }
+  return found;
+}
+
+void check_validity_as_expected(const Case& the_case) {
+  const std::vector<Violation> found = find_violations(the_case);
+  if (!found.empty() && !the_case.expect.invalid) {
+    const Violation& first = found.front();
+    throw InputError(
+        first.field, first.message,
+        first.help + R"(. To test that backends reject it, set "expect": {"invalid": true})");
+  }
+  if (found.empty() && the_case.expect.invalid) {
+    throw InputError("/expect/invalid", "it is true, but the blank, labels and lengths are valid",
+                     "remove it. A label that is too long for its frames is valid, and costs inf");
+  }
+}
+
+}  // namespace ctc

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "cpu/evaluation.h"
+
+namespace ctc {
+
+struct FastOptions {
+  bool gradient = true;
+  unsigned threads = 1;  // At most; a small batch uses fewer. The result does not depend on it.
+  // A sample whose forward pass is larger keeps checkpoints, and computes it twice.
+  std::size_t max_table_bytes = std::size_t{64} << 20U;
+};
+
+// The vectorised float64 evaluator, within 1e-12 · (frames + loss) of the exact result.
+[[nodiscard]] Evaluation evaluate_fast(const Problem& problem, const FastOptions& options = {});
+
+// The same into `result`, whose storage is reused.
+void evaluate_fast(const Problem& problem, const FastOptions& options, Evaluation& result);
+
+// The instruction set that the fast evaluator uses on this machine, such as "AVX2".
+[[nodiscard]] std::string vector_target();
+
+}  // namespace ctc

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+// The fast evaluator's work on one sample, compiled for every vector target.
+//
+// It stays in the linear domain, and holds each weight as a mantissa with an exponent of its own.
+// The recursion then needs no exp or log, and nothing underflows. One scale factor for a whole
+// frame would be cheaper, but loses a state that is negligible now and decisive later.
+
+namespace ctc {
+
+struct KernelSample {
+  const double* input;  // Frame t starts at input + t * frame_stride.
+  double* gradient;     // Laid out like the input; null for the loss alone.
+  std::size_t frame_stride;
+  std::size_t frames;  // Enough for the label.
+  std::size_t classes;
+  std::span<const std::int64_t> label;
+  std::size_t blank;
+  bool normalise;
+  std::size_t max_table_bytes;
+};
+
+// Storage that one thread reuses from sample to sample.
+struct KernelWorkspace {
+  std::vector<std::int64_t> used_classes;  // The blank, then the label's distinct classes.
+  std::vector<std::int64_t> slot_of_class;
+  std::vector<std::int64_t> slots;  // For each label position, its place in used_classes.
+  std::vector<double> may_skip;     // 1 where a label differs from the one before it.
+  std::vector<double> frame;
+  std::vector<double> emissions;
+  std::vector<double> alpha;
+  std::vector<double> beta;
+  std::vector<double> checkpoints;
+  std::vector<double> table;
+  std::vector<double> posterior;
+};
+
+// The sample's loss: +inf if infeasible, NaN if a frame has no softmax, and nothing if the loss is
+// so large, above 2e9, that the exponents may no longer be exact. Only with a finite loss is the
+// gradient of the real frames complete.
+[[nodiscard]] std::optional<double> run_fast_kernel(const KernelSample& sample,
+                                                    KernelWorkspace& workspace);
+
+}  // namespace ctc

@@ -1,0 +1,88 @@
+#include "cpu/fast.h"
+
+#include <gmock/gmock.h>
+
+#include "cpu/arbitrary_precision.h"
+#include "cpu/test_problems.h"
+#include "cpu/test_targets.h"
+
+namespace ctc {
+namespace {
+
+void expect_exact(const Problem& problem) {
+  const Evaluation exact = evaluate_mpfr(problem);
+  ASSERT_TRUE(std::isfinite(exact.loss[0]));
+  on_every_vector_target([&] {
+    const Evaluation fast = evaluate_fast(problem);
+    EXPECT_TRUE(agree(problem, fast, exact, 1e-12));
+    // Where the loss is large, that bound says little about a gradient of at most 1.
+    EXPECT_THAT(fast.gradient, testing::Pointwise(testing::DoubleNear(1e-10), exact.gradient));
+  });
+}
+
+TEST(Fast, IsExactOverTwentyThousandFrames) {
+  expect_exact(random_batch({20'000, 1, 5}, 20));
+  expect_exact(random_batch({20'000, 1, 5}, 5, 0));
+}
+
+TEST(Fast, IsExactWithGapsOfTenThousand) { expect_exact(random_batch({300, 2, 7}, 60, 1e4)); }
+
+TEST(Fast, IsExactForALongLabel) { expect_exact(random_batch({1500, 1, 9}, 1100)); }
+
+TEST(Fast, IsExactForManyClasses) { expect_exact(random_batch({12, 2, 5001}, 5)); }
+
+TEST(Fast, KeepsAStateThatIsNegligibleUntilTheEnd) {
+  // Class 1 is cheapest early, but then the mask leaves only paths that wait for it in the blank.
+  std::vector<std::vector<double>> frames(100, {-500, 0, -500});
+  frames.push_back({-kInf, -kInf, 0});
+  frames.push_back({-kInf, 0, -kInf});
+  expect_exact(one_sample(frames, {2, 1}));
+}
+
+TEST(Fast, IsExactWithTheLargestFloatAsAMask) {
+  const double mask = std::numeric_limits<float>::lowest();
+  expect_exact(one_sample({{0, mask, 1}, {2, 0, mask}, {0, 1, 2}}, {1}));
+  expect_exact(one_sample({{0, mask, 1}, {2, mask, 0}, {0, mask, 2}}, {1}));
+}
+
+TEST(Fast, UniformFramesCountAlignments) {
+  // L distinct labels fit into T frames in (T + L choose 2L) ways.
+  Problem problem = random_batch({20'000, 1, 4}, 0, 0);
+  problem.labels = {{1, 2, 3}};
+  const double log_ways = std::lgamma(20'004) - std::lgamma(7) - std::lgamma(19'998);
+  EXPECT_NEAR(evaluate_fast(problem).loss[0], 20'000 * std::log(4.0) - log_ways, 1e-9);
+}
+
+TEST(Fast, CheckpointsChangeNoBit) {
+  for (const std::size_t frames : {1, 2, 31, 97, 200}) {
+    const Problem problem = random_batch({frames, 2, 6}, frames / 3);
+    EXPECT_EQ(evaluate_fast(problem, {.max_table_bytes = 0}).gradient,
+              evaluate_fast(problem).gradient);
+  }
+}
+
+TEST(Fast, ThreadsChangeNoBit) {
+  const Problem problem = random_batch({200, 17, 40}, 50);
+  const Evaluation alone = evaluate_fast(problem);
+  const Evaluation together = evaluate_fast(problem, {.threads = 4});
+  EXPECT_EQ(together.loss, alone.loss);
+  EXPECT_EQ(together.gradient, alone.gradient);
+}
+
+TEST(Fast, LossAloneIsTheSameLoss) {
+  const Problem problem = random_batch({70, 3, 9}, 20);
+  const Evaluation result = evaluate_fast(problem, {.gradient = false});
+  EXPECT_EQ(result.loss, evaluate_fast(problem).loss);
+  EXPECT_TRUE(result.gradient.empty());
+}
+
+TEST(Fast, OverwritesAReusedResult) {
+  Problem problem = random_batch({9, 3, 4}, 3);
+  problem.input_lengths = {9, 2, 7};
+  Evaluation reused{std::vector(3, kNan), std::vector(problem.shape.size(), kNan)};
+  evaluate_fast(problem, {}, reused);
+  EXPECT_EQ(reused.gradient, evaluate_fast(problem).gradient);
+}
+
+}  // namespace
+}  // namespace ctc
