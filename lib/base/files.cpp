@@ -43,15 +43,6 @@ class DeferredSignals {
   sigset_t before_{};
 };
 
-bool write_all(const Descriptor& file, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = write(file.get(), bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) return false;
-    if (written > 0) bytes.remove_prefix(written);
-  }
-  return true;
-}
-
 // The file that a write to `path` should replace: a symbolic link stays, and its target changes.
 fs::path replaced_file(const fs::path& path) {
   std::error_code error;
@@ -87,10 +78,19 @@ std::string read_file(const fs::path& path) {
   return contents;
 }
 
+bool write_all(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes.remove_prefix(written);
+  }
+  return true;
+}
+
 void write_file_whole(const fs::path& path, std::string_view contents) {
   if (is_stream(path)) {
     const Descriptor stream(open(path.c_str(), O_WRONLY | O_CLOEXEC));
-    if (!stream.is_open() || !write_all(stream, contents)) fail(path, "write");
+    if (!stream.is_open() || !write_all(stream.get(), contents)) fail(path, "write");
     return;
   }
   static std::atomic<unsigned> serial;
@@ -101,7 +101,7 @@ void write_file_whole(const fs::path& path, std::string_view contents) {
   const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   if (!file.is_open()) fail(path, "write");
   if (struct stat old{}; stat(target.c_str(), &old) == 0) fchmod(file.get(), old.st_mode & 0777U);
-  if (!write_all(file, contents) || fsync(file.get()) != 0 ||
+  if (!write_all(file.get(), contents) || fsync(file.get()) != 0 ||
       rename(draft.c_str(), target.c_str()) != 0) {
     const int code = errno;
     unlink(draft.c_str());

@@ -4,9 +4,12 @@
 #include <string>
 #include <string_view>
 
-// Each function throws InputError, with the path and the system's reason.
-
 namespace ctc {
+
+// False, with errno set, if not all of `bytes` could be written.
+[[nodiscard]] bool write_all(int descriptor, std::string_view bytes);
+
+// The functions below throw InputError, with the path and the system's reason.
 
 [[nodiscard]] std::string read_file(const std::filesystem::path& path);
 

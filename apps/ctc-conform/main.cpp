@@ -1,0 +1,149 @@
+// The command line. All of it is here, since CLI11 is slow to compile.
+
+#include <CLI/CLI.hpp>
+
+#include <functional>
+#include <map>
+#include <new>
+
+#include "commands.h"
+#include "output.h"
+#include "worker/child_process.h"
+
+namespace ctc {
+namespace {
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "ctc-conform " CTC_VERSION);
+    app_.footer(
+        "Exit status: 0, nothing new; 1, a new divergence; 2, bad usage or a bad file;\n"
+        "3, a named backend is unavailable, a --require is unmet, or nothing ran.");
+    app_.require_subcommand(0, 1);
+    add_run();
+    add_eval();
+    add_backends();
+  }
+
+  ExitStatus execute(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      app_.exit(request);
+      return ExitStatus::nothing_new;
+    } catch (const CLI::ParseError& error) {
+      throw InputError("", error.what(),
+                       "see ctc-conform " +
+                           (app_.get_subcommands().empty() ? "" : command_name() + " ") + "--help");
+    }
+    if (app_.get_subcommands().empty())
+      throw InputError("", "no command is given", "see ctc-conform --help");
+    Output output(json_file_);
+    return actions_.at(command_name())(output);
+  }
+
+ private:
+  using Action = std::function<ExitStatus(Output&)>;
+
+  [[nodiscard]] std::string command_name() const {
+    return app_.get_subcommands().front()->get_name();
+  }
+
+  CLI::App& add_command(const std::string& name, const std::string& summary,
+                        const std::string& example, Action action) {
+    actions_[name] = std::move(action);
+    CLI::App& command = *app_.add_subcommand(name, summary);
+    command.footer("Example: ctc-conform " + example);
+    command.add_option("--json", json_file_, "Write JSON to this file; - for standard output")
+        ->type_name("FILE");
+    return command;
+  }
+
+  // A flag that may be repeated, and takes one value each time.
+  static void add_list(CLI::App& command, const std::string& flag, const std::string& value_name,
+                       std::vector<std::string>& values, const std::string& help) {
+    command.add_option(flag, values, help)->type_name(value_name)->allow_extra_args(false);
+  }
+
+  static CLI::Option* add_seconds(CLI::App& command, const std::string& flag, double& seconds,
+                                  const std::string& help) {
+    const auto check = [](const std::string& text) {
+      const double value = std::strtod(text.c_str(), nullptr);
+      return value > 0 && value <= 1e9 ? "" : text + " is not a number of seconds above 0";
+    };
+    return command.add_option(flag, seconds, help)->type_name("SECONDS")->check(check);
+  }
+
+  static void add_backend_flag(CLI::App& command, BackendOptions& options) {
+    add_list(command, "-b,--backend", "NAME", options.backends, "cpu or libtorch; both by default");
+  }
+
+  static void add_judging_flags(CLI::App& command, BackendOptions& options) {
+    add_backend_flag(command, options);
+    add_list(command, "--known", "FILE", options.known_files,
+             "Findings that are understood, and do not fail");
+    add_list(command, "--set", "FIELD=VALUE", options.pinned,
+             "Pin a call field, such as dtype=float64");
+    add_list(command, "--require", "FIELD=VALUE", options.required,
+             "Exit 3 unless a call with this field, or this path, really ran");
+    command.add_flag("--strict", options.strict, "Fail on warnings too");
+    add_seconds(command, "--timeout", options.timeout, "How long one call may take")
+        ->capture_default_str();
+  }
+
+  void add_run() {
+    CLI::App& command = add_command("run", "Run cases on backends, and judge the results",
+                                    "run cases -b libtorch --json report.json",
+                                    [&](Output& output) { return run_command(run_, output); });
+    command.add_option("cases", run_.paths, "Case files, or folders of them")
+        ->type_name("PATH")
+        ->required();
+    add_judging_flags(command, run_.backend);
+    command.add_flag("-v,--verbose", run_.every_call, "Give each call a row of its own");
+  }
+
+  void add_eval() {
+    CLI::App& command = add_command(
+        "eval", "Give a batch's exact loss, and say what is wrong with it",
+        "eval batch.json --gradient", [&](Output& output) { return eval_command(eval_, output); });
+    command.add_option("case", eval_.file, "A case file")->type_name("FILE")->required();
+    command.add_flag("--gradient", eval_.gradient, "Give the gradient too");
+  }
+
+  void add_backends() {
+    CLI::App& command =
+        add_command("backends", "Show each backend's version and conventions, or why it cannot run",
+                    "backends -b libtorch",
+                    [&](Output& output) { return backends_command(backends_, output); });
+    add_backend_flag(command, backends_);
+  }
+
+  CLI::App app_{"Tells whether a CTC loss implementation is right.", "ctc-conform"};
+  std::map<std::string, Action> actions_;
+  std::string json_file_;
+  RunOptions run_;
+  EvalOptions eval_;
+  BackendOptions backends_;
+};
+
+ExitStatus guarded_main(int argc, char** argv) {
+  try {
+    kill_children_on_signals();
+    return CommandLine().execute(argc, argv);
+  } catch (const InputError& error) {
+    print_error(error);
+    return ExitStatus::bad_input;
+  } catch (const std::bad_alloc&) {
+    print_error({"", "the input is over the limit of this machine's memory"});
+    return ExitStatus::bad_input;
+  } catch (const std::exception& error) {
+    print_error({"", error.what()});
+    return ExitStatus::did_not_run;
+  }
+}
+
+}  // namespace
+}  // namespace ctc
+
+int main(int argc, char** argv) { return static_cast<int>(ctc::guarded_main(argc, argv)); }

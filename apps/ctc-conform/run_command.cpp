@@ -1,0 +1,68 @@
+#include <algorithm>
+#include <deque>
+#include <new>
+
+#include "case/case_reader.h"
+#include "commands.h"
+#include "judge/expectation.h"
+#include "report/table.h"
+#include "runner/case_files.h"
+#include "runner/case_runner.h"
+#include "setup.h"
+
+namespace ctc {
+namespace {
+
+// Nothing if the file is bad, which is then in `errors`.
+std::optional<Case> load_case(const std::filesystem::path& file, std::vector<InputError>& errors) {
+  try {
+    Case the_case = read_case(file);
+    check_expectations(the_case, usable_cores());
+    return the_case;
+  } catch (const InputError& error) {
+    errors.push_back(error);
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+ExitStatus run_command(const RunOptions& options, Output& output) {
+  CaseFiles files = find_case_files(options.paths);
+  for (const std::filesystem::path& file : files.cases) output.protect(file);
+  Setup setup(options.backend, usable_cores(), output, files.known);
+
+  Report report{.errors = std::move(files.errors)};
+  Table table{.colour = Output::wants_colour(), .every_call = options.every_call};
+  std::deque<Examiner> examiners;
+  for (const BackendSpec& spec : setup.backends) {
+    report.backends.push_back(examiners.emplace_back(spec, setup.timeout, setup.policy).backend());
+    table.backend_width = std::max(table.backend_width, spec.name.size());
+  }
+
+  const auto run_case = [&](const Case& the_case) {
+    if (report.summary.cases++ == 0) output.text(table.header());
+    CaseRunner runner(the_case, setup.pinned, usable_cores());
+    for (Examiner& examiner : examiners) {
+      std::vector<Result> results = runner.run(examiner);
+      output.text(table.rows(results));
+      for (Result& result : results) {
+        for (Requirement& requirement : setup.requirements)
+          requirement.observe(result, examiner.usual_call());
+        report.summary.count(result);
+        report.results.push_back(std::move(result));
+      }
+    }
+  };
+  for (const std::filesystem::path& file : files.cases) {
+    try {
+      if (const std::optional<Case> the_case = load_case(file, report.errors)) run_case(*the_case);
+    } catch (const std::bad_alloc&) {
+      report.errors.emplace_back(file.string(),
+                                 "the case is over the limit of this machine's memory");
+    }
+  }
+  return setup.conclude(report, output);
+}
+
+}  // namespace ctc

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <vector>
+
+#include "commands.h"
+#include "output.h"
+#include "report/report.h"
+#include "runner/backend_catalog.h"
+#include "runner/requirement.h"
+#include "worker/connection.h"
+
+namespace ctc {
+
+// The cores that this process may use, which under a job scheduler are not all of them.
+[[nodiscard]] unsigned usable_cores();
+
+// The flags that the commands share, checked and read.
+struct Setup {
+  // Reads the known findings of --known, and of `more_known`. Throws InputError.
+  Setup(const BackendOptions& options, unsigned worker_threads, const Output& output,
+        const std::vector<std::filesystem::path>& more_known = {});
+
+  // Completes the report, prints its summary and any errors, and writes its JSON.
+  [[nodiscard]] ExitStatus conclude(Report& report, const Output& output) const;
+
+  std::vector<BackendSpec> backends;
+  bool backends_were_named;
+  Seconds timeout;
+  Policy policy;
+  CallFields pinned;
+  std::vector<Requirement> requirements;
+  std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
+};
+
+}  // namespace ctc

@@ -1,0 +1,53 @@
+#include "backends/cpu_backend.h"
+
+#include "backends/host_call.h"
+#include "base/text.h"
+#include "case/validity.h"
+#include "cpu/fast.h"
+
+namespace ctc {
+namespace {
+
+constexpr Precision kPrecision = Precision::all(Dtype::float64);
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(unsigned threads) : threads_(threads) {}
+
+  BackendInfo describe() override {
+    BackendInfo info{.version = CTC_VERSION, .devices = {"cpu"}};
+    info.conventions = {.normalises = false,
+                        .repeatable_paths = {path_},
+                        .limits = {"strides, length_form and unbatched make no difference to it"}};
+    info.conventions.precisions.fill(kPrecision);
+    return info;
+  }
+
+  void run(const Invocation& invocation, Reply& reply) override {
+    if (auto why = why_not_a_host_call(invocation.call))
+      return reply.end(Ending::unsupported, *why);
+    reply.path = path_;
+    const Problem problem = unpack_problem(invocation, kPrecision.loss);
+    if (const auto violations = find_violations(problem); !violations.empty()) {
+      return reply.end(Ending::raised, violations.front().message);
+    }
+    const Evaluation result = reduce(
+        problem,
+        evaluate_fast(problem, {.gradient = invocation.call.requires_grad, .threads = threads_}));
+    encode(kPrecision.loss, result.loss, invocation.loss);
+    encode(kPrecision.gradient, result.gradient, invocation.gradient);
+    report_host_outputs(invocation, kPrecision, reply);
+  }
+
+ private:
+  unsigned threads_;
+  std::string path_ = lowercase(vector_target());
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_cpu_backend(unsigned threads) {
+  return std::make_unique<CpuBackend>(threads);
+}
+
+}  // namespace ctc

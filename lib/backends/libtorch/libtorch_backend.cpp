@@ -1,0 +1,205 @@
+#include "backends/libtorch/libtorch_backend.h"
+
+#include <ATen/Parallel.h>
+#include <ATen/autocast_mode.h>
+#include <torch/csrc/autograd/autograd.h>
+#include <torch/csrc/autograd/function.h>
+#include <torch/cuda.h>
+#include <torch/nn/modules/loss.h>
+#include <torch/version.h>
+
+#include <limits>
+#include <map>
+
+#include "backends/libtorch/support.h"
+#include "backends/libtorch/tensors.h"
+#include "cuda/driver.h"
+
+namespace ctc {
+namespace {
+
+std::string first_line(const std::string& text) { return text.substr(0, text.find('\n')); }
+
+// Why no tensor can be put on `name`, as the reply to give.
+std::optional<Reply> probe_device(const std::string& name) {
+  std::optional<at::Device> device;
+  try {
+    device.emplace(name);
+  } catch (const c10::Error&) {
+    return Reply{Ending::unsupported, "it knows no device called " + name};
+  }
+  if (device->is_cuda() && !torch::cuda::is_available()) {
+    const GpuCount gpus = count_gpus();
+    return Reply{
+        Ending::skipped,
+        gpus.count == 0
+            ? "no GPU: " + gpus.why_none
+            : "this LibTorch cannot use the GPU; build against a CUDA one that suits the driver"};
+  }
+  try {
+    static_cast<void>(at::empty({1}, at::device(*device)));
+  } catch (const c10::Error& error) {
+    return Reply{Ending::skipped, "no device " + name + ": " +
+                                      first_line(error.what_without_backtrace()).substr(0, 200)};
+  }
+  return std::nullopt;
+}
+
+class Autocast {
+ public:
+  explicit Autocast(const Call& call) {
+    if (!call.autocast) return;
+    device_ = at::Device(call.device).type();
+    at::autocast::set_autocast_dtype(*device_,
+                                     call.dtype == Dtype::float16 ? at::kHalf : at::kBFloat16);
+    at::autocast::set_autocast_enabled(*device_, true);
+  }
+  Autocast(const Autocast&) = delete;
+  Autocast& operator=(const Autocast&) = delete;
+  ~Autocast() {
+    if (!device_) return;
+    at::autocast::set_autocast_enabled(*device_, false);
+    at::autocast::clear_cache();
+  }
+
+ private:
+  std::optional<at::DeviceType> device_;
+};
+
+at::Tensor labels_of(const Invocation& in) {
+  const Call& call = in.call;
+  std::vector<std::int64_t> shape{
+      static_cast<std::int64_t>(in.labels.size() / size_of(call.label_dtype))};
+  if (call.label_form == LabelForm::padded) {
+    shape = {static_cast<std::int64_t>(in.shape.batch), static_cast<std::int64_t>(in.label_width)};
+  }
+  return with_strides(tensor_on(call.label_device, in.labels, call.label_dtype, shape),
+                      call.strides, 0);
+}
+
+at::Tensor length_tensor(const Invocation& in, const std::string& device,
+                         std::span<std::byte> buffer) {
+  const std::vector<std::int64_t> shape = loss_shape(in.shape, Reduction::none, in.call);
+  return with_strides(tensor_on(device, buffer, in.call.length_dtype, shape), in.call.strides, 0);
+}
+
+std::vector<std::int64_t> length_list(const Invocation& in, std::span<std::byte> buffer) {
+  std::vector<std::int64_t> lengths(in.shape.batch);
+  decode(in.call.length_dtype, buffer, lengths);
+  return lengths;
+}
+
+torch::nn::CTCLoss module_for(const Invocation& in) {
+  auto options = torch::nn::CTCLossOptions().blank(in.blank).zero_infinity(in.zero_infinity);
+  if (in.reduction == Reduction::none) options.reduction(torch::kNone);
+  if (in.reduction == Reduction::sum) options.reduction(torch::kSum);
+  if (in.reduction == Reduction::mean) options.reduction(torch::kMean);
+  torch::nn::CTCLoss criterion(options);
+  criterion->to(at::Device(in.call.device), scalar_type(in.call.dtype));
+  return criterion;
+}
+
+at::Tensor forward(const Invocation& in, const at::Tensor& input) {
+  const Call& call = in.call;
+  const Autocast autocast(call);
+  // The strides are set after log_softmax, whose output is always packed.
+  const at::Tensor log_probs =
+      with_strides(in.kind == InputKind::logits ? input.log_softmax(-1) : input, call.strides,
+                   std::numeric_limits<double>::quiet_NaN());
+  const at::Tensor labels = labels_of(in);
+  constexpr std::array kReductions{at::Reduction::None, at::Reduction::Sum, at::Reduction::Mean};
+  const std::int64_t reduction = kReductions.at(static_cast<std::size_t>(in.reduction));
+  if (call.length_form == LengthForm::list) {
+    return at::ctc_loss(log_probs, labels, length_list(in, in.input_lengths),
+                        length_list(in, in.label_lengths), in.blank, reduction, in.zero_infinity);
+  }
+  const at::Tensor input_lengths = length_tensor(in, call.input_length_device, in.input_lengths);
+  const at::Tensor label_lengths = length_tensor(in, call.label_length_device, in.label_lengths);
+  if (call.api == Api::module)
+    return module_for(in)(log_probs, labels, input_lengths, label_lengths);
+  return at::ctc_loss(log_probs, labels, input_lengths, label_lengths, in.blank, reduction,
+                      in.zero_infinity);
+}
+
+// The path that the graph shows, if it has a CTC node. A reduction puts other nodes on top.
+std::optional<std::string> path_in_graph(const torch::autograd::Node* node,
+                                         const std::string& native) {
+  if (node == nullptr) return std::nullopt;
+  const std::string name = node->name();
+  if (name.starts_with("CtcLossBackward")) return native;
+  if (name == "CudnnCtcLossBackward0") return "cudnn-legacy";
+  if (name == "CudnnCtcLossBackward1") return "cudnn-v8";
+  for (const torch::autograd::Edge& edge : node->next_edges()) {
+    if (auto path = path_in_graph(edge.function.get(), native)) return path;
+  }
+  return std::nullopt;
+}
+
+class LibTorchBackend final : public Backend {
+ public:
+  BackendInfo describe() override {
+    BackendInfo info{TORCH_VERSION, {"cpu", "meta"}, conventions_};
+    if (torch::cuda::is_available()) info.devices.emplace_back("cuda");
+    return info;
+  }
+
+  void run(const Invocation& in, Reply& reply) override {
+    for (const std::string& device : in.call.tensor_devices()) {
+      if (!device_problems_.contains(device)) device_problems_[device] = probe_device(device);
+      if (const std::optional<Reply>& problem = device_problems_[device]) {
+        reply = *problem;
+        return;
+      }
+    }
+    if (auto why = why_libtorch_lacks(in.call)) return reply.end(Ending::unsupported, *why);
+    try {
+      call_through_autograd(in, reply);
+    } catch (const c10::Error& error) {
+      // An empty input is still tried, since it has crashed some releases.
+      const bool empty = in.shape.frames == 0 || in.shape.batch == 0;
+      reply.end(empty ? Ending::unsupported : Ending::raised, error.what_without_backtrace());
+      reply.spoils_worker = !is_host(in.call.device);
+    }
+  }
+
+ private:
+  static bool is_host(const std::string& device) {
+    return device_type(device) == "cpu" || device_type(device) == "meta";
+  }
+
+  void call_through_autograd(const Invocation& in, Reply& reply) const {
+    const Call& call = in.call;
+    const Precision& precision = conventions_.precision(call.dtype);
+    at::globalContext().setUserEnabledCuDNN(call.cudnn);
+    at::globalContext().setDeterministicAlgorithms(call.deterministic, /*warn_only=*/false);
+    const std::string type(device_type(call.device));
+    // On a GPU only the graph tells, and there is none after an error or without a gradient.
+    reply.path = (is_host(call.device) ? "native-" : "unknown-") + type;
+
+    const at::Tensor input =
+        tensor_on(call.device, in.input, call.dtype, input_shape(in.shape, call));
+    input.set_requires_grad(call.requires_grad);
+    const at::Tensor loss = forward(in, input);
+    reply.path = path_in_graph(loss.grad_fn().get(), "native-" + type).value_or(reply.path);
+    reply.loss = hand_back(loss, precision.loss, in.loss);
+    if (!call.requires_grad) return;
+
+    in.begin_backward();
+    const at::Tensor upstream = tensor_on(call.device, in.grad_output, precision.loss,
+                                          loss_shape(in.shape, in.reduction, call));
+    const at::Tensor gradient = torch::autograd::grad({loss}, {input}, {upstream}).at(0);
+    reply.gradient = hand_back(gradient, precision.gradient, in.gradient);
+  }
+
+  Conventions conventions_ = libtorch_conventions();
+  std::map<std::string, std::optional<Reply>> device_problems_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_libtorch_backend(unsigned threads) {
+  at::set_num_threads(static_cast<int>(threads));
+  return std::make_unique<LibTorchBackend>();
+}
+
+}  // namespace ctc

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "worker/backend.h"
+
+namespace ctc {
+
+// LibTorch's ctc_loss, differentiated by autograd. Logits go through its log_softmax first;
+// log-probs and scores go straight in.
+[[nodiscard]] std::unique_ptr<Backend> make_libtorch_backend(unsigned threads);
+
+}  // namespace ctc

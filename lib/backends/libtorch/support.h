@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "contract/backend_info.h"
+
+// What LibTorch documents. It is kept apart from the adapter, whose headers are slow to compile.
+
+namespace ctc {
+
+[[nodiscard]] Conventions libtorch_conventions();
+
+// Why LibTorch has no such call, if so.
+[[nodiscard]] std::optional<std::string> why_libtorch_lacks(const Call& call);
+
+}  // namespace ctc

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <array>
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json_field.h"
+#include "case/call.h"
+
+namespace ctc {
+
+// The types that a backend works in, for one input dtype. They set its error bounds.
+struct Precision {
+  Dtype arithmetic = Dtype::float32;  // Of the recursion.
+  Dtype softmax = Dtype::float32;     // Of the log-probs that the recursion reads.
+  Dtype loss = Dtype::float32;
+  Dtype gradient = Dtype::float32;
+
+  static constexpr Precision all(Dtype dtype) { return {dtype, dtype, dtype, dtype}; }
+  auto operator<=>(const Precision&) const = default;
+};
+
+// What a backend documents about itself. The judge holds it to this.
+struct Conventions {
+  Call usual_call;
+  std::array<Precision, kDtypes.size()> precisions;  // In the order of kDtypes.
+  double infeasible_loss = std::numeric_limits<double>::infinity();
+  double infeasible_slack = 0;  // How far a finite stand-in may lie from infeasible_loss.
+  bool writes_padded_frames = true;
+  bool normalises = true;      // It takes a softmax of any input, so it cannot be given scores.
+  bool trusts_caller = false;  // It does not promise to reject an invalid call.
+  std::vector<std::string> repeatable_paths;
+  std::vector<std::string> limits;  // In words, for the user.
+
+  [[nodiscard]] const Precision& precision(Dtype input) const {
+    return precisions.at(static_cast<std::size_t>(input));
+  }
+  [[nodiscard]] bool promises_repeatability(const std::string& path) const;
+};
+
+// What a worker says of its backend when it starts.
+struct BackendInfo {
+  std::string version;
+  std::vector<std::string> devices;  // Those that work on this machine.
+  Conventions conventions;
+};
+
+// A backend as the main program knows it: either `info`, or why it cannot run.
+struct BackendStatus {
+  std::string name;
+  std::optional<BackendInfo> info;
+  std::string problem;
+  std::string remedy;
+};
+
+[[nodiscard]] Json backend_info_json(const BackendInfo& info);
+[[nodiscard]] BackendInfo read_backend_info(const JsonField& field);
+
+}  // namespace ctc

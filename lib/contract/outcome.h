@@ -1,0 +1,67 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/enum_names.h"
+#include "case/call.h"
+
+namespace ctc {
+
+enum class Phase { forward, backward };
+constexpr auto enum_names(Phase /*tag*/) { return std::array{"forward", "backward"}; }
+
+// How a call ended. A worker can report only the first four.
+enum class Ending { returned, raised, unsupported, skipped, crashed, timed_out };
+constexpr auto enum_names(Ending /*tag*/) {
+  return std::array{"returned", "raised", "unsupported", "skipped", "crashed", "timed-out"};
+}
+
+// How an output came back, before any copy or cast.
+struct Placement {
+  std::string dtype;
+  std::string device;
+  std::vector<std::int64_t> shape;
+};
+
+// What an adapter says of one call.
+struct Reply {
+  Ending ending = Ending::returned;
+  std::string message;            // Why, if it did not return.
+  std::string path;               // The code path that ran, such as "native-cpu".
+  std::optional<Placement> loss;  // Set once the forward pass has returned.
+  std::optional<Placement> gradient;
+  bool spoils_worker = false;  // As an error on a GPU may: the process must be replaced.
+
+  void end(Ending how, std::string why) {
+    ending = how;
+    message = std::move(why);
+  }
+};
+
+// All that is known of one call.
+struct Outcome {
+  Reply reply;
+  Phase phase = Phase::forward;  // The last one that began.
+  std::vector<double> loss;      // Empty if it was not returned, or has no data, as on `meta`.
+  std::vector<double> gradient;  // Likewise; [frames][batch][classes].
+  std::vector<std::string> memory_faults;
+  std::size_t earlier_calls = 0;  // In the same process.
+
+  [[nodiscard]] bool lost_worker() const {
+    return reply.ending == Ending::crashed || reply.ending == Ending::timed_out;
+  }
+};
+
+// The NaN that stands in an Outcome for an element that the backend never wrote.
+[[nodiscard]] double unwritten_value();
+[[nodiscard]] bool is_unwritten(double value);
+
+[[nodiscard]] std::vector<std::int64_t> loss_shape(const Shape& shape, Reduction reduction,
+                                                   const Call& call);
+[[nodiscard]] std::vector<std::int64_t> input_shape(const Shape& shape, const Call& call);
+
+}  // namespace ctc

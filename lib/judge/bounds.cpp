@@ -1,0 +1,102 @@
+#include "judge/bounds.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "case/input_kinds.h"
+
+namespace ctc {
+namespace {
+
+double roundoff(Dtype dtype) { return format_of(dtype).unit_roundoff; }
+
+// The roundoff of a step that is narrower than the arithmetic; 0 for one that is not.
+double extra_roundoff(Dtype dtype, const Precision& precision) {
+  return roundoff(dtype) > roundoff(precision.arithmetic) ? roundoff(dtype) : 0;
+}
+
+// A frame's error, in roundings, from a narrow sum of exponentials, its log, and the entropy of
+// the paths.
+double narrow_frame_roundings(const SampleScale& scale) { return 2 + std::log(scale.classes); }
+
+// The worst error in a path's log-weight.
+double drift(const SampleScale& scale, const Precision& precision) {
+  return 2 * roundoff(precision.arithmetic) * (scale.frames + 16) * (scale.loss + 4) +
+         2 * extra_roundoff(precision.softmax, precision) *
+             (scale.loss + scale.frames * narrow_frame_roundings(scale) + scale.peak_sum);
+}
+
+// Subnormal halves keep their last place. Wider types are often flushed to zero.
+double underflow(Dtype dtype) {
+  const FloatFormat& format = format_of(dtype);
+  return format.smallest_normal * (dtype == Dtype::float16 ? 2 * format.unit_roundoff : 1);
+}
+
+}  // namespace
+
+SampleScale measure_sample(const Problem& problem, std::size_t sample, double loss) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  SampleScale scale{.frames = static_cast<double>(problem.real_frames(sample)),
+                    .classes = static_cast<double>(problem.shape.classes),
+                    .loss = std::abs(loss)};
+  for (std::size_t t = 0; t < problem.real_frames(sample); ++t) {
+    double high = -kInfinity;
+    double low = kInfinity;
+    for (const double value : problem.frame(t, sample)) {
+      high = std::max(high, value);
+      low = std::min(low, value > -kInfinity ? value : kInfinity);
+    }
+    scale.peak_sum += std::abs(high);
+    scale.peak_norm += high * high;
+    scale.peak_max = std::max(scale.peak_max, std::abs(high));
+    scale.widest_gap = std::max(scale.widest_gap, high - low);
+  }
+  scale.peak_norm = std::sqrt(scale.peak_norm);
+  const double defect = summed_defect(problem, sample);
+  if (problem.kind == InputKind::scores) {
+    scale.loss += 2 * defect;  // At least the normalised loss plus the defect.
+  } else {
+    scale.defect = defect;
+  }
+  return scale;
+}
+
+double loss_bound(const SampleScale& scale, const Precision& precision) {
+  return drift(scale, precision) +
+         2 * roundoff(precision.arithmetic) * (scale.frames * scale.classes + scale.peak_sum) +
+         2 * extra_roundoff(precision.loss, precision) * scale.loss + underflow(precision.loss) +
+         2 * scale.defect;
+}
+
+bool may_overflow(const SampleScale& scale, const Precision& precision) {
+  const double most = scale.loss + loss_bound(scale, precision);
+  const double largest_log_prob = format_of(precision.softmax).largest;
+  return most > format_of(precision.loss).largest ||
+         most > format_of(precision.arithmetic).largest ||
+         std::min(most, scale.widest_gap + std::log(scale.classes)) > largest_log_prob;
+}
+
+double gradient_factor(const SampleScale& scale, const Precision& precision, double plain_error) {
+  const double u = roundoff(precision.arithmetic);
+  const double narrow = extra_roundoff(precision.softmax, precision);
+  // The plain evaluation may be exact by luck, so it is held to have rounded the loss.
+  const double unlucky = u * scale.loss * (1 + std::sqrt(scale.frames) / 8);
+  const double witnessed = 32 * std::max(std::log1p(plain_error), unlucky);
+  const double along_paths =
+      std::min(drift(scale, precision), std::max(kImpreciseGradient, witnessed));
+  const double in_softmax = 2 * u * (scale.classes + scale.peak_norm) +
+                            2 * narrow * (narrow_frame_roundings(scale) + scale.peak_max);
+  const double in_outputs = 2 * (extra_roundoff(precision.gradient, precision) +
+                                 extra_roundoff(precision.loss, precision));
+  return std::expm1(along_paths + in_softmax) + in_outputs + 2 * scale.defect;
+}
+
+double gradient_floor(const SampleScale& scale, const Precision& precision) {
+  // The softmax's backward pass sums one underflow from each class.
+  return (scale.classes + 2) *
+         std::max({underflow(precision.gradient), underflow(precision.softmax),
+                   underflow(precision.arithmetic), underflow(precision.loss)});
+}
+
+}  // namespace ctc

@@ -1,0 +1,197 @@
+#include "judge/facts.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "base/text.h"
+#include "case/validity.h"
+
+namespace ctc {
+namespace {
+
+enum class Type { flag, number, text };
+
+struct Fact {
+  Type type;
+  bool of_sample;
+  FieldValue (*value)(const Scene&);
+  std::vector<std::string> choices;  // For text; empty if any will do.
+};
+
+FieldValue count(std::size_t value) { return static_cast<std::int64_t>(value); }
+FieldValue rounded_down(double value) { return static_cast<std::int64_t>(std::min(value, 1e18)); }
+
+const Label& label_of(const Scene& scene) { return scene.problem.labels[*scene.sample]; }
+std::size_t frames_of(const Scene& scene) { return scene.problem.real_frames(*scene.sample); }
+
+// The largest `measure` of any real frame of the sample that has a softmax.
+template <class Measure>
+double largest_over_frames(const Scene& scene, Measure measure) {
+  double largest = 0;
+  for (std::size_t t = 0; t < frames_of(scene); ++t) {
+    const auto frame = scene.problem.frame(t, *scene.sample);
+    if (has_softmax(frame)) largest = std::max<double>(largest, measure(frame));
+  }
+  return largest;
+}
+
+double peak_of(std::span<const double> frame) { return *std::ranges::max_element(frame); }
+
+double widest_gap(std::span<const double> frame) {
+  const double peak = peak_of(frame);
+  double gap = 0;
+  for (const double value : frame) {
+    if (std::isfinite(value)) gap = std::max(gap, peak - value);
+  }
+  return gap;
+}
+
+FieldValue masked_logit(const Scene& scene) {
+  const auto masked = [&](std::span<const double> frame) {
+    return is_masked(frame, scene.call.dtype);
+  };
+  if (scene.frame) return masked(scene.problem.frame(*scene.frame, *scene.sample));
+  return largest_over_frames(scene, masked) > 0;
+}
+
+FieldValue non_finite_padding(const Scene& scene) {
+  for (std::size_t t = frames_of(scene); t < scene.problem.shape.frames; ++t) {
+    for (const double value : scene.problem.frame(t, *scene.sample)) {
+      if (!std::isfinite(value)) return true;
+    }
+  }
+  return false;
+}
+
+FieldValue broken_rule(const Scene& scene) {
+  const std::vector<Violation> violations = find_violations(scene.problem, scene.call);
+  return violations.empty() ? "none" : name_of(violations.front().rule);
+}
+
+FieldValue is_ragged(const Scene& scene) {
+  return std::ranges::any_of(scene.problem.input_lengths, [&](std::int64_t length) {
+    return length != static_cast<std::int64_t>(scene.problem.shape.frames);
+  });
+}
+
+FieldValue label_padding(const Scene& scene) {
+  if (scene.call.label_form != LabelForm::padded) return count(0);
+  return count(scene.call.padded_width(scene.problem) - label_of(scene).size());
+}
+
+FieldValue duplicates(const Scene& scene) {
+  const Label& label = label_of(scene);
+  return count(label.size() - std::set(label.begin(), label.end()).size());
+}
+
+FieldValue largest_label(const Scene& scene) {
+  return label_of(scene).empty() ? 0 : *std::ranges::max_element(label_of(scene));
+}
+
+FieldValue upstream_sign(const Scene& scene) {
+  const double value =
+      scene.problem.grad_output_at(scene.problem.reduction == Reduction::none ? *scene.sample : 0);
+  if (value == 0 || value == 1) return value == 0 ? "zero" : "one";
+  return value < 0 ? "negative" : "positive";
+}
+
+std::vector<std::string> rule_names() {
+  std::vector<std::string> names = all_names<Rule>();
+  names.emplace_back("none");
+  return names;
+}
+
+const std::map<std::string, Fact>& problem_facts() {
+  using S = const Scene&;
+  using V = FieldValue;
+  static const std::map<std::string, Fact> facts{
+      {"path", {Type::text, false, [](S s) -> V { return s.path; }}},
+      {"invalid", {Type::text, false, broken_rule, rule_names()}},
+      {"input",
+       {Type::text,
+        false,
+        [](S s) -> V { return name_of(s.problem.kind); },
+        {"logits", "log_probs", "scores"}}},
+      {"reduction",
+       {Type::text, false, [](S s) -> V { return name_of(s.problem.reduction); },
+        all_names<Reduction>()}},
+      {"zero_infinity", {Type::flag, false, [](S s) -> V { return s.problem.zero_infinity; }}},
+      {"mixed_placement", {Type::flag, false, [](S s) -> V { return s.call.mixes_devices(); }}},
+      {"ragged", {Type::flag, false, is_ragged}},
+      {"frames", {Type::number, false, [](S s) { return count(s.problem.shape.frames); }}},
+      {"batch", {Type::number, false, [](S s) { return count(s.problem.shape.batch); }}},
+      {"classes", {Type::number, false, [](S s) { return count(s.problem.shape.classes); }}},
+      {"blank", {Type::number, false, [](S s) -> V { return s.problem.blank; }}},
+      {"input_length", {Type::number, true, [](S s) { return count(frames_of(s)); }}},
+      {"padded_frames",
+       {Type::number, true, [](S s) { return count(s.problem.shape.frames - frames_of(s)); }}},
+      {"label_length", {Type::number, true, [](S s) { return count(label_of(s).size()); }}},
+      {"label_padding", {Type::number, true, label_padding}},
+      {"repeats", {Type::number, true, [](S s) { return count(count_repeats(label_of(s))); }}},
+      {"duplicates", {Type::number, true, duplicates}},
+      {"largest_label", {Type::number, true, largest_label}},
+      {"infeasible",
+       {Type::flag, true, [](S s) -> V { return frames_of(s) < frames_needed(label_of(s)); }}},
+      {"logit_gap",
+       {Type::number, true, [](S s) { return rounded_down(largest_over_frames(s, widest_gap)); }}},
+      {"logit_peak",
+       {Type::number, true,
+        [](S s) {
+          return rounded_down(
+              largest_over_frames(s, [](auto frame) { return std::abs(peak_of(frame)); }));
+        }}},
+      {"masked_logit", {Type::flag, true, masked_logit}},
+      {"non_finite_padding", {Type::flag, true, non_finite_padding}},
+      {"in_padded_frame",
+       {Type::flag, true,
+        [](S s) -> V {
+          return s.frame ? *s.frame >= frames_of(s) : frames_of(s) < s.problem.shape.frames;
+        }}},
+      {"upstream", {Type::text, true, upstream_sign, {"one", "zero", "negative", "positive"}}},
+  };
+  return facts;
+}
+
+}  // namespace
+
+const std::vector<std::string>& fact_names() {
+  static const std::vector<std::string> names = [] {
+    std::vector<std::string> collected = call_field_names();
+    for (const auto& [name, fact] : problem_facts()) collected.push_back(name);
+    return collected;
+  }();
+  return names;
+}
+
+std::optional<FieldValue> fact_value(const std::string& name, const Scene& scene) {
+  if (const auto fact = problem_facts().find(name); fact != problem_facts().end()) {
+    if (fact->second.of_sample && !scene.sample) return std::nullopt;
+    return fact->second.value(scene);
+  }
+  if (name == "label_width") return count(scene.call.padded_width(scene.problem));
+  return spell_out(scene.call).at(name);
+}
+
+FieldValue read_fact_value(const std::string& name, const JsonField& value) {
+  if (std::ranges::find(fact_names(), name) == fact_names().end()) {
+    value.fail(fmt::format("a trigger knows no fact \"{}\"", name), suggestion(name, fact_names()));
+  }
+  if (!problem_facts().contains(name)) return read_call_field(name, value);
+  const Fact& fact = problem_facts().at(name);
+  if (fact.type == Type::flag) return value.flag();
+  if (fact.type == Type::number) return value.integer();
+  return fact.choices.empty() ? value.text() : fact.choices[value.choice(fact.choices)];
+}
+
+bool is_masked(std::span<const double> frame, Dtype softmax) {
+  if (frame.empty()) return false;
+  const auto [low, high] = std::ranges::minmax(frame);
+  const double log_classes = std::log(static_cast<double>(frame.size()));
+  return has_mask(frame) || std::isinf(round_to(softmax, high - low + log_classes));
+}
+
+}  // namespace ctc

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include "contract/outcome.h"
+
+namespace ctc {
+
+// In the order in which they are listed: a cause comes before what may follow from it.
+enum class Kind {
+  crash,
+  timeout,
+  memory_error,
+  rejects_valid,
+  accepts_invalid,
+  wrong_placement,
+  non_finite,
+  wrong_loss,
+  wrong_gradient,
+  nondeterministic,
+  inconsistent,
+  imprecise,  // A warning.
+};
+constexpr auto enum_names(Kind /*tag*/) {
+  return std::array{"crash",           "timeout",          "memory-error", "rejects-valid",
+                    "accepts-invalid", "wrong-placement",  "non-finite",   "wrong-loss",
+                    "wrong-gradient",  "nondeterministic", "inconsistent", "imprecise"};
+}
+
+// An element of the loss or the gradient. A reduced loss has no sample.
+struct Location {
+  std::optional<std::size_t> sample;
+  std::optional<std::size_t> frame;
+  std::optional<std::size_t> class_index;
+
+  [[nodiscard]] std::string describe() const;  // "sample 0, frame 3, class 2"
+};
+
+struct Mismatch {
+  double value = 0;
+  double expected = 0;
+  double bound = 0;
+
+  [[nodiscard]] double error() const;  // Infinite where either is NaN, so that NaN cannot pass.
+};
+
+struct KnownFinding;
+
+struct Finding {
+  Kind kind = Kind::wrong_loss;
+  Phase phase = Phase::forward;
+  std::string message;
+  Location where;                    // Of the worst element.
+  std::optional<Mismatch> mismatch;  // Likewise.
+  std::size_t elements = 1;
+  std::size_t samples = 1;
+  std::string signature;
+  const KnownFinding* known = nullptr;  // Points into the KnownFindings, which must outlive this.
+};
+
+// The finding for an element that is not what it should be. `kind` applies to a finite value:
+// one that is unwritten or wrongly non-finite has a kind of its own, unless `kind` is a warning.
+[[nodiscard]] Finding element_finding(Kind kind, Phase phase, const Location& where,
+                                      const Mismatch& mismatch);
+[[nodiscard]] Kind element_kind(Kind kind, const Mismatch& mismatch);
+
+}  // namespace ctc

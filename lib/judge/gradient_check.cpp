@@ -1,0 +1,166 @@
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <tuple>
+
+#include "judge/facts.h"
+#include "judge/value_checks.h"
+
+namespace ctc {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// An error above `bound` is a finding of `kind`; one above `warning` alone is imprecise.
+struct Limits {
+  double bound = 0;
+  double warning = 0;
+  Kind kind = Kind::wrong_gradient;
+};
+
+class SampleCheck {
+ public:
+  SampleCheck(Reference& reference, std::span<const double> gradient, const Precision& precision,
+              std::size_t sample, Verdict& verdict)
+      : reference_(reference),
+        problem_(reference.problem()),
+        right_(reference.answer().gradient),
+        gradient_(gradient),
+        precision_(precision),
+        n_(sample),
+        frames_(problem_.real_frames(sample)),
+        upstream_(problem_.upstream(sample)),
+        verdict_(verdict) {}
+
+  void run(const Conventions& conventions) {
+    if (!is_judged()) return skip_frames(problem_.shape.frames);
+    // With zero_infinity, an infeasible sample's gradient is exactly zero.
+    const Limits limits = std::isinf(reference_.answer().loss[n_]) ? Limits{} : find_limits();
+    for (std::size_t t = 0; t < frames_ && !all_close_; ++t) compare_frame(t, limits);
+    if (limits.kind == Kind::imprecise) skip_frames(frames_);
+    for (std::size_t t = frames_; t < problem_.shape.frames; ++t) {
+      const bool finite =
+          std::ranges::all_of(problem_.frame(t, n_), [](double x) { return std::isfinite(x); });
+      if (finite && conventions.writes_padded_frames) {
+        compare_frame(t, {});
+      } else {
+        skip_frames(1);
+      }
+    }
+    for (const auto& [key, tally] : tallies_) {
+      verdict_.findings.push_back(
+          element_finding(std::get<Kind>(key), Phase::backward, tally.where, tally.worst));
+      verdict_.findings.back().elements = tally.count;
+    }
+  }
+
+ private:
+  struct Tally {
+    Location where;
+    Mismatch worst;
+    std::size_t count = 0;
+  };
+
+  [[nodiscard]] bool is_judged() const {
+    const double loss = reference_.answer().loss[n_];
+    if (std::isnan(loss)) return false;
+    // The backward pass adds terms as large as the upstream gradient.
+    const double largest =
+        std::min({format_of(precision_.loss).largest, format_of(precision_.gradient).largest,
+                  format_of(precision_.softmax).largest});
+    if (2 * std::abs(upstream_) > largest ||
+        std::abs(upstream_ / problem_.weight(n_)) > format_of(precision_.loss).largest) {
+      return false;
+    }
+    return std::isinf(loss) ? problem_.zero_infinity
+                            : !may_overflow(reference_.scale(n_), precision_);
+  }
+
+  void skip_frames(std::size_t count) {
+    verdict_.unjudged.gradient_elements += count * problem_.shape.classes;
+  }
+
+  // The plain evaluation is costly, so it runs only if it could change the verdict.
+  Limits find_limits() {
+    const SampleScale scale = reference_.scale(n_);
+    const double floor = gradient_floor(scale, precision_);
+    const auto bound_for = [&](double factor) {
+      return upstream_ == 0 ? floor : factor * std::abs(upstream_) + floor;
+    };
+    double factor = gradient_factor(scale, precision_, 0);
+    const double most = gradient_factor(scale, precision_, kInfinity);
+    auto [error, all_finite] = largest_finite_error();
+    if (most > factor && factor <= 1 && (error > bound_for(factor) || (!all_finite && most > 1))) {
+      factor = gradient_factor(scale, precision_, reference_.plain_error(n_, precision_));
+    }
+    const double warning = bound_for(kImpreciseGradient);
+    all_close_ = all_finite && error <= std::min(warning, bound_for(factor));
+    // Past 1, rounding alone can give any gradient, even a non-finite one.
+    if (factor > 1) return {bound_for(factor), warning, Kind::imprecise};
+    if (error <= bound_for(factor)) {
+      verdict_.bound_use.gradient =
+          std::max(verdict_.bound_use.gradient, error / bound_for(factor));
+    }
+    return {bound_for(factor), warning};
+  }
+
+  [[nodiscard]] std::pair<double, bool> largest_finite_error() const {
+    double largest = 0;
+    bool all_finite = true;
+    for (std::size_t t = 0; t < frames_; ++t) {
+      const std::size_t start = problem_.shape.offset(t, n_);
+      for (std::size_t i = start; i < start + problem_.shape.classes; ++i) {
+        const double error = std::abs(gradient_[i] - upstream_ * right_[i]);
+        if (error <= largest) continue;
+        if (std::isfinite(error)) {
+          largest = error;
+        } else {
+          all_finite = false;
+        }
+      }
+    }
+    return {largest, all_finite};
+  }
+
+  // Frames are tallied apart by what a trigger can say of them, so that a known fault in masked
+  // frames cannot hide another beside it.
+  void compare_frame(std::size_t t, const Limits& limits) {
+    std::optional<bool> masked;
+    for (std::size_t c = 0; c < problem_.shape.classes; ++c) {
+      const std::size_t i = problem_.shape.offset(t, n_) + c;
+      const Mismatch mismatch{gradient_[i], upstream_ * right_[i], limits.bound};
+      const double error = mismatch.error();
+      if (error <= limits.warning && error <= limits.bound) continue;
+      if (!masked) masked = is_masked(problem_.frame(t, n_), precision_.softmax);
+      const bool outside = std::isinf(error) || error > limits.bound;
+      const Kind kind = element_kind(outside ? limits.kind : Kind::imprecise, mismatch);
+      Tally& tally = tallies_[{kind, t >= frames_, *masked}];
+      if (tally.count++ > 0 && error <= tally.worst.error()) continue;
+      tally.where = {n_, t, c};
+      tally.worst = mismatch;
+    }
+  }
+
+  Reference& reference_;
+  const Problem& problem_;
+  const std::vector<double>& right_;
+  std::span<const double> gradient_;
+  const Precision& precision_;
+  std::size_t n_;
+  std::size_t frames_;
+  double upstream_;
+  Verdict& verdict_;
+  bool all_close_ = false;  // The real frames need no second look.
+  std::map<std::tuple<Kind, bool, bool>, Tally> tallies_;
+};
+
+}  // namespace
+
+void check_gradient(Reference& reference, std::span<const double> gradient,
+                    const Conventions& conventions, const Precision& precision, Verdict& verdict) {
+  for (std::size_t n = 0; n < reference.problem().shape.batch; ++n) {
+    SampleCheck(reference, gradient, precision, n, verdict).run(conventions);
+  }
+}
+
+}  // namespace ctc

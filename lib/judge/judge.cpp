@@ -1,0 +1,172 @@
+#include "judge/judge.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+
+#include "base/text.h"
+#include "case/validity.h"
+#include "judge/value_checks.h"
+
+namespace ctc {
+namespace {
+
+// As a word of its own, or as in "CUDAFloatType": "metadata" does not name meta.
+bool mentions(const std::string& message, std::string_view word) {
+  const std::string plain = lowercase(message);
+  for (std::size_t at = plain.find(word); at != std::string::npos; at = plain.find(word, at + 1)) {
+    const bool starts = at == 0 || std::isalpha(static_cast<unsigned char>(message[at - 1])) == 0;
+    if (starts && std::islower(static_cast<unsigned char>(message[at + word.size()])) == 0)
+      return true;
+  }
+  return false;
+}
+
+std::optional<Finding> judge_error(const Call& call, const Outcome& outcome) {
+  const std::string& error = outcome.reply.message;
+  // Once the forward pass has accepted a placement, the backward pass has no excuse.
+  if (!call.mixes_devices() || outcome.phase == Phase::backward) {
+    return Finding{Kind::rejects_valid, outcome.phase, "a valid call raised: " + error};
+  }
+  if (std::ranges::any_of(call.tensor_devices(), [&](const std::string& device) {
+        return mentions(error, device_type(device));
+      })) {
+    return std::nullopt;
+  }
+  return Finding{Kind::wrong_placement, outcome.phase,
+                 "tensors on different devices raised an error that names no device: " + error};
+}
+
+// True if the output's elements can be compared.
+bool check_placement(const std::optional<Placement>& actual, const Placement& declared, Phase phase,
+                     Verdict& verdict) {
+  const char* output = phase == Phase::forward ? "loss" : "gradient";
+  const auto add = [&](const std::string& message) {
+    verdict.findings.push_back({Kind::wrong_placement, phase, message});
+  };
+  if (!actual) {
+    add(fmt::format("no {} came back", output));
+    return false;
+  }
+  if (actual->dtype != declared.dtype || !same_device(actual->device, declared.device)) {
+    add(fmt::format("the {} came back as {} on {}, but should be {} on {}", output, actual->dtype,
+                    actual->device, declared.dtype, declared.device));
+  }
+  if (actual->shape != declared.shape) {
+    add(fmt::format("the {} came back with shape {}, but should have {}", output, actual->shape,
+                    declared.shape));
+  }
+  return actual->shape == declared.shape && device_type(actual->device) != "meta" &&
+         device_type(declared.device) != "meta";
+}
+
+void judge_valid_call(Reference& reference, const Call& call, const Outcome& outcome,
+                      const Conventions& conventions, Verdict& verdict) {
+  const Problem& problem = reference.problem();
+  const Reply& reply = outcome.reply;
+  const Precision& precision = conventions.precision(call.dtype);
+  verdict.reference_loss = reduce(problem, {reference.answer().loss}).loss;
+  if (reply.ending == Ending::raised) {
+    if (auto finding = judge_error(call, outcome)) verdict.findings.push_back(*finding);
+  }
+  const bool returned = reply.ending == Ending::returned;
+  if (!returned && !reply.loss) return;
+
+  const Placement loss{name_of(precision.loss), call.device,
+                       loss_shape(problem.shape, problem.reduction, call)};
+  if (check_placement(reply.loss, loss, Phase::forward, verdict)) {
+    check_loss(reference, outcome.loss, conventions, precision, verdict);
+  } else {
+    verdict.unjudged.losses += problem.loss_count();
+  }
+  if (!returned || !call.requires_grad) return;
+
+  const Placement gradient{name_of(precision.gradient), call.device,
+                           input_shape(problem.shape, call)};
+  if (check_placement(reply.gradient, gradient, Phase::backward, verdict)) {
+    check_gradient(reference, outcome.gradient, conventions, precision, verdict);
+  } else {
+    verdict.unjudged.gradient_elements += problem.shape.size();
+  }
+}
+
+std::optional<std::size_t> first_difference(const std::vector<double>& first,
+                                            const std::vector<double>& second) {
+  const auto same = [](double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); };
+  const auto [left, right] = std::ranges::mismatch(first, second, same);
+  if (left == first.end() || right == second.end()) return std::nullopt;
+  return left - first.begin();
+}
+
+}  // namespace
+
+Verdict judge(Reference& reference, const Call& call, const Outcome& outcome,
+              const Conventions& conventions) {
+  Verdict verdict;
+  if (outcome.lost_worker()) {
+    const Kind kind = outcome.reply.ending == Ending::crashed ? Kind::crash : Kind::timeout;
+    verdict.findings.push_back({kind, outcome.phase, outcome.reply.message});
+  }
+  if (!outcome.memory_faults.empty()) {
+    verdict.findings.push_back(
+        {Kind::memory_error, outcome.phase, "the backend " + listed(outcome.memory_faults, "and")});
+  }
+  const std::vector<Violation> violations = find_violations(reference.problem(), call);
+  if (violations.empty()) {
+    judge_valid_call(reference, call, outcome, conventions, verdict);
+  } else if (conventions.trusts_caller) {
+    verdict.findings.clear();  // It promised nothing for such a call.
+    verdict.unjudged.losses += reference.problem().loss_count();
+  } else if (!outcome.loss.empty()) {
+    const Violation& first = violations.front();
+    verdict.findings.push_back(
+        {Kind::accepts_invalid,
+         Phase::forward,
+         fmt::format("a loss came back, although {} ({})", first.message, first.field),
+         {.sample = first.sample}});
+  }
+  return verdict;
+}
+
+bool arbitrate(Reference& reference, const Finding& finding, const Precision& precision) {
+  if (precision.arithmetic != Dtype::float64 || !finding.mismatch) return false;
+  if (is_unwritten(finding.mismatch->value) || std::isnan(finding.mismatch->value)) return false;
+  if (finding.where.sample) return reference.consult_mpfr(*finding.where.sample);
+  bool consulted = false;
+  for (std::size_t n = 0; n < reference.problem().shape.batch; ++n) {
+    if (reference.consult_mpfr(n)) consulted = true;
+  }
+  return consulted;
+}
+
+std::optional<Finding> judge_repeat(const Problem& problem, const Outcome& first,
+                                    const Outcome& second) {
+  const auto differs = [](Phase phase, const Location& where, double once, double again) {
+    return Finding{
+        Kind::nondeterministic, phase,
+        fmt::format("{}: the {} was {}, and {} when the call was repeated", where.describe(),
+                    phase == Phase::forward ? "loss" : "gradient", once, again),
+        where};
+  };
+  if (first.reply.ending != second.reply.ending) {
+    return Finding{
+        Kind::nondeterministic, second.phase,
+        fmt::format("the call {}, but {} when it was repeated: {}", name_of(first.reply.ending),
+                    name_of(second.reply.ending), first.reply.message + second.reply.message)};
+  }
+  if (const auto i = first_difference(first.loss, second.loss)) {
+    const Location where{problem.reduction == Reduction::none ? i : std::nullopt};
+    return differs(Phase::forward, where, first.loss[*i], second.loss[*i]);
+  }
+  if (const auto i = first_difference(first.gradient, second.gradient)) {
+    const auto [frames, batch, classes] = problem.shape;
+    const Location where{*i / classes % batch, *i / classes / batch, *i % classes};
+    return differs(Phase::backward, where, first.gradient[*i], second.gradient[*i]);
+  }
+  return std::nullopt;
+}
+
+}  // namespace ctc

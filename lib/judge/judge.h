@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+
+#include "contract/backend_info.h"
+#include "contract/outcome.h"
+#include "judge/reference.h"
+#include "judge/verdict.h"
+
+namespace ctc {
+
+// Judges a call that ran. There is a finding for each sample that is wrong, since each may match
+// a different known finding; result.h merges them.
+[[nodiscard]] Verdict judge(Reference& reference, const Call& call, const Outcome& outcome,
+                            const Conventions& conventions);
+
+// Lets MPFR decide a finding that float64 is too coarse to be sure of. True if that may have
+// changed the verdict, so that the call must be judged again.
+bool arbitrate(Reference& reference, const Finding& finding, const Precision& precision);
+
+// A finding if two outcomes of one call differ in any way.
+[[nodiscard]] std::optional<Finding> judge_repeat(const Problem& problem, const Outcome& first,
+                                                  const Outcome& second);
+
+}  // namespace ctc

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "contract/backend_info.h"
+#include "judge/trigger.h"
+#include "judge/version_range.h"
+
+namespace ctc {
+
+inline constexpr const char* kKnownFormat = "ctc-conform/known";
+
+// A fault that is understood, and so should not fail a run.
+struct KnownFinding {
+  std::string id;
+  std::vector<std::string> backends;
+  VersionRange versions;
+  std::vector<Kind> kinds;
+  std::optional<Phase> phase;
+  Trigger trigger;
+  std::string message;  // If not empty, a finding's message must contain it.
+  std::string reason;
+  std::string link;
+
+  // Whether the fault should show in this scene.
+  [[nodiscard]] bool applies(const BackendStatus& backend, const Scene& scene) const;
+  [[nodiscard]] bool matches(const BackendStatus& backend, const Scene& scene,
+                             const Finding& finding) const;
+};
+
+using KnownFindings = std::vector<KnownFinding>;
+
+// Throws an InputError that names the file, the field, the value and the rule.
+[[nodiscard]] KnownFindings read_known_findings(const std::filesystem::path& file);
+
+}  // namespace ctc

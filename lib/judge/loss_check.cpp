@@ -1,0 +1,101 @@
+#include <algorithm>
+#include <cmath>
+
+#include "judge/value_checks.h"
+
+namespace ctc {
+namespace {
+
+// The values that one loss may take.
+struct Allowed {
+  double expected = 0;  // NaN if there is no right answer.
+  double bound = 0;
+  double least_sensible = 0;  // Below it, a value within the bound still earns a warning.
+  bool may_overflow = false;
+};
+
+Allowed allowed_for_sample(Reference& reference, std::size_t n, const Conventions& conventions,
+                           const Precision& precision) {
+  const Problem& problem = reference.problem();
+  const double loss = reference.answer().loss[n];
+  if (std::isnan(loss)) return {loss};
+  if (std::isinf(loss)) {
+    if (problem.zero_infinity) return {};
+    return {conventions.infeasible_loss, conventions.infeasible_slack};
+  }
+  const SampleScale& scale = reference.scale(n);
+  const bool scores = problem.kind == InputKind::scores;
+  return {loss, loss_bound(scale, precision),
+          scores ? -std::numeric_limits<double>::infinity() : -2 * scale.defect,
+          may_overflow(scale, precision)};
+}
+
+Allowed allowed_for_batch(Reference& reference, const Conventions& conventions,
+                          const Precision& precision) {
+  const Problem& problem = reference.problem();
+  Allowed total;
+  long double sum = 0;
+  double magnitude = 0;
+  for (std::size_t n = 0; n < problem.shape.batch; ++n) {
+    const Allowed part = allowed_for_sample(reference, n, conventions, precision);
+    const double weight = problem.weight(n);
+    const bool may_vanish = part.may_overflow && problem.zero_infinity;
+    sum += static_cast<long double>(weight) * part.expected;
+    magnitude += weight * std::abs(part.expected);
+    total.bound += weight * (part.bound + (may_vanish ? std::abs(part.expected) : 0));
+    total.least_sensible += weight * part.least_sensible;
+    total.may_overflow = total.may_overflow || (part.may_overflow && !problem.zero_infinity);
+  }
+  const auto batch = static_cast<double>(problem.shape.batch);
+  const bool mean = problem.reduction == Reduction::mean;
+  total.expected =
+      mean && batch == 0 ? std::numeric_limits<double>::quiet_NaN() : static_cast<double>(sum);
+  if (!std::isfinite(total.expected)) return {total.expected};
+  // One rounding for each addition, two for the divisions, and one for the output.
+  const FloatFormat& output = format_of(precision.loss);
+  total.bound +=
+      2 * magnitude *
+      ((batch + 2) * format_of(precision.arithmetic).unit_roundoff + output.unit_roundoff);
+  // A mean is summed before it is divided.
+  total.may_overflow =
+      total.may_overflow || (magnitude + total.bound) * (mean ? batch : 1) > output.largest;
+  return total;
+}
+
+void check_one(double value, const Allowed& allowed, bool zero_infinity, const Location& where,
+               Verdict& verdict) {
+  if (std::isnan(allowed.expected)) {
+    ++verdict.unjudged.losses;
+    return;
+  }
+  const bool overflowed = std::isinf(value) && (value > 0) == (allowed.expected > 0);
+  if (allowed.may_overflow && (overflowed || (zero_infinity && value == 0))) return;
+  const Mismatch mismatch{value, allowed.expected, allowed.bound};
+  if (std::isinf(mismatch.error()) || mismatch.error() > allowed.bound) {
+    verdict.findings.push_back(element_finding(Kind::wrong_loss, Phase::forward, where, mismatch));
+    return;
+  }
+  if (allowed.bound > 0) {
+    verdict.bound_use.loss = std::max(verdict.bound_use.loss, mismatch.error() / allowed.bound);
+  }
+  if (value < allowed.least_sensible) {
+    verdict.findings.push_back(element_finding(Kind::imprecise, Phase::forward, where, mismatch));
+  }
+}
+
+}  // namespace
+
+void check_loss(Reference& reference, std::span<const double> loss, const Conventions& conventions,
+                const Precision& precision, Verdict& verdict) {
+  const Problem& problem = reference.problem();
+  if (problem.reduction != Reduction::none) {
+    return check_one(loss[0], allowed_for_batch(reference, conventions, precision), false, {},
+                     verdict);
+  }
+  for (std::size_t n = 0; n < problem.shape.batch; ++n) {
+    check_one(loss[n], allowed_for_sample(reference, n, conventions, precision),
+              problem.zero_infinity, {.sample = n}, verdict);
+  }
+}
+
+}  // namespace ctc

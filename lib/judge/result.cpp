@@ -1,0 +1,106 @@
+#include "judge/result.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "judge/judge.h"
+
+namespace ctc {
+namespace {
+
+Scene scene_of(const Hearing& hearing, const Call& call, const std::string& path,
+               const Finding& finding) {
+  return {hearing.reference.problem(), call, path, finding.where.sample, finding.where.frame};
+}
+
+void match_known(const Hearing& hearing, const Scene& scene, Finding& finding) {
+  const KnownFindings& known = hearing.policy.known;
+  const auto entry = std::ranges::find_if(known, [&](const KnownFinding& candidate) {
+    return candidate.matches(hearing.backend, scene, finding);
+  });
+  finding.known = entry == known.end() ? nullptr : &*entry;
+}
+
+void merge_into(std::vector<Finding>& merged, Finding finding) {
+  const auto twin = std::ranges::find_if(merged, [&](const Finding& other) {
+    return other.mismatch && finding.mismatch && other.signature == finding.signature &&
+           other.known == finding.known;
+  });
+  if (twin == merged.end()) {
+    merged.push_back(std::move(finding));
+    return;
+  }
+  finding.elements += twin->elements;
+  finding.samples = twin->samples + (twin->where.sample == finding.where.sample ? 0 : 1);
+  if (finding.mismatch->error() > twin->mismatch->error()) {
+    *twin = std::move(finding);
+  } else {
+    twin->elements = finding.elements;
+    twin->samples = finding.samples;
+  }
+}
+
+// Adds the findings, one for each signature, and sets the status.
+void record(const Hearing& hearing, const Call& call, std::vector<Finding> findings,
+            Result& result) {
+  std::vector<Finding>& merged = result.verdict.findings;
+  for (Finding& finding : findings) {
+    finding.signature =
+        make_signature(hearing.backend.name, result.path, finding.kind, finding.phase,
+                       presumed_trigger(scene_of(hearing, call, result.path, finding)));
+    merge_into(merged, std::move(finding));
+  }
+  std::ranges::stable_sort(merged, {}, [](const Finding& finding) {
+    return std::tuple(finding.kind == Kind::imprecise, finding.kind > Kind::memory_error,
+                      finding.phase, finding.kind);
+  });
+  result.status = Status::pass;
+  for (const Finding& finding : merged) {
+    if (finding.known != nullptr) result.status = Status::known;
+  }
+  if (std::ranges::any_of(merged,
+                          [&](const Finding& finding) { return hearing.policy.fails(finding); })) {
+    result.status = Status::diverged;
+  }
+}
+
+}  // namespace
+
+Result Hearing::assess(const Outcome& outcome) const {
+  const Reply& reply = outcome.reply;
+  Result result{
+      .backend = backend.name, .fields = fields, .path = reply.path, .loss = outcome.loss};
+  if (reply.ending == Ending::unsupported || reply.ending == Ending::skipped) {
+    result.status = reply.ending == Ending::skipped ? Status::skipped : Status::unsupported;
+    result.reason = reply.message;
+    return result;
+  }
+  const Call resolved = call();
+  for (bool settled = false; !settled;) {
+    result.verdict = judge(reference, resolved, outcome, conventions());
+    settled = true;
+    for (Finding& finding : result.verdict.findings) {
+      match_known(*this, scene_of(*this, resolved, reply.path, finding), finding);
+      if (policy.fails(finding) &&
+          arbitrate(reference, finding, conventions().precision(resolved.dtype))) {
+        settled = false;
+      }
+    }
+  }
+  record(*this, resolved, std::exchange(result.verdict.findings, {}), result);
+  for (const KnownFinding& entry : policy.known) {
+    if (entry.applies(backend, {reference.problem(), resolved, reply.path}))
+      result.known_due.push_back(&entry);
+  }
+  if (reply.ending == Ending::raised && result.status == Status::pass)
+    result.reason = reply.message;
+  return result;
+}
+
+void Hearing::add_finding(Finding finding, Result& result) const {
+  const Call resolved = call();
+  match_known(*this, scene_of(*this, resolved, result.path, finding), finding);
+  record(*this, resolved, {std::move(finding)}, result);
+}
+
+}  // namespace ctc

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "judge/known.h"
+#include "judge/reference.h"
+#include "judge/verdict.h"
+
+namespace ctc {
+
+enum class Status { pass, diverged, known, unsupported, skipped };
+constexpr auto enum_names(Status /*tag*/) {
+  return std::array{"pass", "diverged", "known", "unsupported", "skipped"};
+}
+
+// Stands for the case in the result of a worker's death that no case is to blame for.
+inline constexpr const char* kIncidentCaseName = "(worker)";
+
+// One call of one case on one backend.
+struct Result {
+  std::string case_name;
+  std::string file;
+  std::string backend;
+  CallFields fields;  // As stated.
+  std::string path;
+  Status status = Status::skipped;
+  std::string reason;  // Why it did not run, or the error with which it was rightly rejected.
+  std::vector<double> loss;
+  Verdict verdict;
+  std::vector<const KnownFinding*> known_due;  // The entries whose trigger this call met.
+
+  [[nodiscard]] bool ran() const {
+    return status != Status::unsupported && status != Status::skipped;
+  }
+};
+
+// What turns findings into a status.
+struct Policy {
+  KnownFindings known;
+  bool strict = false;  // Warnings count too.
+
+  // Whether the finding makes its result `diverged`.
+  [[nodiscard]] bool fails(const Finding& finding) const {
+    return finding.known == nullptr && (strict || finding.kind != Kind::imprecise);
+  }
+};
+
+// One call of an available backend.
+struct Hearing {
+  const BackendStatus& backend;
+  Reference& reference;
+  const CallFields& fields;
+  const Policy& policy;
+
+  [[nodiscard]] const Conventions& conventions() const { return backend.info.value().conventions; }
+  [[nodiscard]] Call call() const { return resolve_call(fields, conventions().usual_call); }
+
+  // Judges the outcome, and matches its findings with the known ones. The case is left unnamed.
+  [[nodiscard]] Result assess(const Outcome& outcome) const;
+
+  // Adds a finding from a further check, and brings the status up to date.
+  void add_finding(Finding finding, Result& result) const;
+};
+
+}  // namespace ctc

@@ -1,0 +1,112 @@
+#include "judge/trigger.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+namespace ctc {
+namespace {
+
+bool meets(const Scene& scene, const std::string& name, const Condition& condition) {
+  const std::optional<FieldValue> actual = fact_value(name, scene);
+  if (!actual) return false;
+  if (!condition.values.empty()) {
+    return std::ranges::any_of(condition.values, [&](const FieldValue& wanted) {
+      return field_matches(name, wanted, *actual);
+    });
+  }
+  const std::int64_t number = std::get<std::int64_t>(*actual);
+  return number >= condition.min.value_or(number) && number <= condition.max.value_or(number);
+}
+
+Condition read_range(const std::string& name, const JsonField& field) {
+  field.allow_only({"min", "max"});
+  const auto limit = [&](const char* key) -> std::optional<std::int64_t> {
+    const auto stated = field.find(key);
+    if (!stated) return std::nullopt;
+    const FieldValue value = read_fact_value(name, *stated);
+    if (!std::holds_alternative<std::int64_t>(value))
+      field.fail(name + " is no number, so it has no range");
+    return std::get<std::int64_t>(value);
+  };
+  Condition range{.min = limit("min"), .max = limit("max")};
+  if (!range.min && !range.max) field.fail(R"(a range needs "min", "max" or both)");
+  if (range.min && range.max && *range.min > *range.max)
+    field.fail(field.shown() + " is an empty range");
+  return range;
+}
+
+std::string signature_term(const std::string& name, const Condition& condition) {
+  if (condition.values.empty() || condition.values.front() == FieldValue(true)) return name;
+  std::vector<std::string> values;
+  for (const FieldValue& value : condition.values) values.push_back(to_text(value));
+  return fmt::format("{}={}", name, fmt::join(values, "|"));
+}
+
+}  // namespace
+
+bool meets(const Scene& scene, const Trigger& trigger) {
+  const auto meets_all = [&](const Scene& candidate) {
+    return std::ranges::all_of(
+        trigger, [&](const auto& entry) { return meets(candidate, entry.first, entry.second); });
+  };
+  if (meets_all(scene)) return true;
+  if (scene.sample) return false;
+  Scene with_sample = scene;
+  for (std::size_t n = 0; n < scene.problem.shape.batch; ++n) {
+    with_sample.sample = n;
+    if (meets_all(with_sample)) return true;
+  }
+  return false;
+}
+
+Trigger read_trigger(const JsonField& field) {
+  Trigger trigger;
+  for (const auto& [name, member] : field.members()) {
+    if (member.is_object()) {
+      trigger[name] = read_range(name, member);
+      continue;
+    }
+    for (const JsonField& item : member.one_or_more()) {
+      trigger[name].values.push_back(read_fact_value(name, item));
+    }
+  }
+  return trigger;
+}
+
+Json trigger_json(const Trigger& trigger) {
+  Json object = Json::object();
+  for (const auto& [name, condition] : trigger) {
+    Json& entry = object[name];
+    if (condition.min) entry["min"] = *condition.min;
+    if (condition.max) entry["max"] = *condition.max;
+    for (const FieldValue& value : condition.values) entry.push_back(field_json(value));
+    if (condition.values.size() == 1) entry = field_json(condition.values.front());
+  }
+  return object;
+}
+
+Trigger presumed_trigger(const Scene& scene) {
+  Trigger trigger;
+  for (const char* name : {"masked_logit", "infeasible", "mixed_placement"}) {
+    if (fact_value(name, scene) == FieldValue(true)) trigger[name].values = {true};
+  }
+  if (scene.problem.kind == InputKind::scores)
+    trigger["input"].values = {name_of(InputKind::scores)};
+  if (const auto rule = fact_value("invalid", scene); rule != FieldValue("none")) {
+    trigger["invalid"].values = {*rule};
+  }
+  return trigger;
+}
+
+std::string make_signature(const std::string& backend, const std::string& path, Kind kind,
+                           Phase phase, const Trigger& trigger) {
+  std::vector<std::string> terms;
+  for (const auto& [name, condition] : trigger) terms.push_back(signature_term(name, condition));
+  return fmt::format("{}/{}/{}/{}{}{}", backend, path.empty() ? "-" : path, name_of(kind),
+                     name_of(phase), terms.empty() ? "" : "/", fmt::join(terms, ","));
+}
+
+}  // namespace ctc

@@ -1,0 +1,84 @@
+#include "report/diagnosis_output.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "case/array_field.h"
+#include "report/report_json.h"
+
+namespace ctc {
+namespace {
+
+Json notes_json(const std::vector<Note>& notes) {
+  Json list = Json::array();
+  for (const Note& note : notes) {
+    Json& out = list.emplace_back(Json{{"kind", note.kind}});
+    add_location(note.where, out);
+    out["message"] = note.message;
+  }
+  return list;
+}
+
+std::string gradient_text(const Shape& shape, std::span<const double> gradient) {
+  std::string text;
+  for (std::size_t n = 0; n < shape.batch; ++n) {
+    text += fmt::format("\ngradient of sample {}, a row for each frame:\n", n);
+    for (std::size_t t = 0; t < shape.frames; ++t) {
+      text += fmt::format("{:>6} {:>12.5g}\n", t,
+                          fmt::join(gradient.subspan(shape.offset(t, n), shape.classes), " "));
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string diagnosis_text(const Case& the_case, const Diagnosis& diagnosis) {
+  const Problem& problem = the_case.problem;
+  std::string text =
+      fmt::format("{}: {} of {}, {}, {}, blank {}\nSAMPLE  FRAMES  LABELS  LOSS\n",
+                  printable(the_case.name), name_of(problem.kind),
+                  counted(problem.shape.frames, "frame"), counted(problem.shape.batch, "sample"),
+                  counted(problem.shape.classes, "class"), problem.blank);
+  for (std::size_t n = 0; n < diagnosis.samples.size(); ++n) {
+    const SampleDiagnosis& sample = diagnosis.samples[n];
+    text += fmt::format("{:>6}  {:>6}  {:>6}  {}\n", n, sample.frames, sample.label_length,
+                        sample.loss ? fmt::format("{:.12g}", *sample.loss) : "-");
+  }
+  if (diagnosis.valid && problem.reduction != Reduction::none) {
+    text +=
+        fmt::format("{:>22}  {:.12g}\n", name_of(problem.reduction), diagnosis.answer.loss.at(0));
+  }
+  for (const Note& note : diagnosis.notes) text += note.message + '\n';
+  for (std::size_t n = 0; n < diagnosis.samples.size(); ++n) {
+    for (const Note& note : diagnosis.samples[n].notes)
+      text += fmt::format("sample {}: {}\n", n, note.message);
+  }
+  if (!diagnosis.answer.gradient.empty())
+    text += gradient_text(problem.shape, diagnosis.answer.gradient);
+  return text;
+}
+
+Json diagnosis_json(const Case& the_case, const Diagnosis& diagnosis) {
+  Json out = {{"format", "ctc-conform/eval"}, {"version", 1},
+              {"case", the_case.name},        {"file", the_case.file},
+              {"valid", diagnosis.valid},     {"loss", numbers_json(diagnosis.answer.loss)}};
+  if (!diagnosis.answer.gradient.empty()) {
+    out["gradient"] = nested_json(in_layout(the_case.problem, diagnosis.answer.gradient));
+  }
+  out["notes"] = notes_json(diagnosis.notes);
+  Json& samples = out["samples"] = Json::array();
+  for (const SampleDiagnosis& sample : diagnosis.samples) {
+    samples.push_back({{"sample", samples.size()},
+                       {"loss", sample.loss ? number_json(*sample.loss) : Json()},
+                       {"frames", sample.frames},
+                       {"label_length", sample.label_length},
+                       {"frames_needed", sample.frames_needed},
+                       {"notes", notes_json(sample.notes)}});
+  }
+  return out;
+}
+
+}  // namespace ctc

@@ -1,0 +1,114 @@
+#include "report/report_json.h"
+
+#include <fmt/format.h>
+#include <sys/utsname.h>
+#include <nlohmann/json.hpp>
+
+#include <cmath>
+
+#include "cpu/fast.h"
+
+namespace ctc {
+namespace {
+
+template <class Items, class Convert>
+Json list_of(const Items& items, Convert convert) {
+  Json list = Json::array();
+  for (const auto& item : items) list.push_back(convert(item));
+  return list;
+}
+
+Json known_json(const KnownFinding* entry) {
+  return {{"id", entry->id}, {"reason", entry->reason}, {"link", entry->link}};
+}
+
+Json finding_json(const Finding& finding) {
+  Json out = {{"kind", name_of(finding.kind)},
+              {"phase", name_of(finding.phase)},
+              {"signature", finding.signature}};
+  add_location(finding.where, out);
+  if (finding.mismatch) {
+    out["value"] = number_json(finding.mismatch->value);
+    out["expected"] = number_json(finding.mismatch->expected + 0.0);
+    out["bound"] = number_json(finding.mismatch->bound);
+    out["elements"] = finding.elements;
+    out["samples"] = finding.samples;
+  }
+  out["message"] = finding.message;
+  if (finding.known != nullptr) out["known"] = known_json(finding.known);
+  return out;
+}
+
+Json unjudged_json(const Unjudged& unjudged) {
+  return {{"losses", unjudged.losses}, {"gradient_elements", unjudged.gradient_elements}};
+}
+
+Json bound_use_json(const BoundUse& use) {
+  return {{"loss", use.loss}, {"gradient", use.gradient}};
+}
+
+Json result_json(const Result& result) {
+  Json out = {{"case", result.case_name},  {"file", result.file},
+              {"backend", result.backend}, {"call", fields_json(result.fields)},
+              {"path", result.path},       {"status", name_of(result.status)}};
+  if (!result.reason.empty()) out["reason"] = result.reason;
+  out["loss"] = numbers_json(result.loss);
+  out["reference_loss"] = numbers_json(result.verdict.reference_loss);
+  out["findings"] = list_of(result.verdict.findings, finding_json);
+  if (result.ran()) {
+    out["unjudged"] = unjudged_json(result.verdict.unjudged);
+    out["bound_used"] = bound_use_json(result.verdict.bound_use);
+  }
+  return out;
+}
+
+Json summary_json(const Summary& summary) {
+  Json out = {{"cases", summary.cases}, {"calls", summary.calls()}};
+  for (const std::string& status : all_names<Status>())
+    out[status] = summary.with(*find_named<Status>(status));
+  out["warnings"] = summary.warnings();
+  out["unjudged"] = unjudged_json(summary.unjudged());
+  out["bound_used"] = bound_use_json(summary.bound_use());
+  out["seconds"] = std::round(summary.seconds * 1000) / 1000;
+  return out;
+}
+
+Json environment_json(const Report& report) {
+  utsname system{};
+  uname(&system);
+  return {{"ctc_conform", CTC_VERSION},
+          {"system", fmt::format("{} {} {}", system.sysname, system.release, system.machine)},
+          {"vector_target", vector_target()},
+          {"backends", list_of(report.backends, backend_json)}};
+}
+
+}  // namespace
+
+Json report_json(const Report& report) {
+  const auto error_json = [](const InputError& error) {
+    return Json{{"message", error.what()}, {"help", error.help()}};
+  };
+  return {{"format", "ctc-conform/report"},
+          {"version", 1},
+          {"environment", environment_json(report)},
+          {"summary", summary_json(report.summary)},
+          {"results", list_of(report.results, result_json)},
+          {"errors", list_of(report.errors, error_json)},
+          {"stale", list_of(report.summary.stale(), known_json)},
+          {"unmet_requirements", report.unmet_requirements}};
+}
+
+Json backend_json(const BackendStatus& backend) {
+  Json out = {{"name", backend.name}, {"available", backend.info.has_value()}};
+  out.update(backend.info ? backend_info_json(*backend.info)
+                          : Json{{"reason", backend.problem}, {"help", backend.remedy}});
+  return out;
+}
+
+void add_location(const Location& where, Json& object) {
+  if (where.sample) object["sample"] = *where.sample;
+  if (where.frame) object["frame"] = *where.frame;
+  if (where.class_index) object["class"] = *where.class_index;
+}
+
+}  // namespace ctc

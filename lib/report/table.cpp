@@ -1,0 +1,138 @@
+#include "report/table.h"
+
+#include <fmt/color.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+
+namespace ctc {
+namespace {
+
+constexpr std::size_t kMaxMessageBytes = 300;
+constexpr std::string_view kIndent = "    ";
+
+using Group = std::vector<const Result*>;
+
+std::string outcome_key(const Result& result) {
+  std::string key = result.case_name + '\n' + name_of(result.status);
+  if (result.status == Status::skipped) key += result.reason;
+  if (result.status == Status::pass && !result.reason.empty()) key += " rejected";
+  for (const Finding& finding : result.verdict.findings) key += '\n' + finding.signature;
+  return key;
+}
+
+// The fields that set the group apart from the case's other calls.
+CallFields distinguishing_fields(const Group& group, std::span<const Result> all) {
+  CallFields fields = group.front()->fields;
+  std::erase_if(fields, [&](const auto& field) {
+    const auto has_it = [&](const Result& result) {
+      const auto own = result.fields.find(field.first);
+      return own != result.fields.end() && own->second == field.second;
+    };
+    const bool shared =
+        std::ranges::all_of(group, [&](const Result* result) { return has_it(*result); });
+    return !shared || (group.size() > 1 && std::ranges::all_of(all, has_it));
+  });
+  return fields;
+}
+
+std::string detail_line(const std::string& text) {
+  return fmt::format("{}{}\n", kIndent, printable(shortened(text, kMaxMessageBytes)));
+}
+
+std::string details(const Group& group) {
+  const Result& first = *group.front();
+  std::string text;
+  if (!first.ran()) {
+    std::vector<std::string> reasons;
+    for (const Result* result : group) {
+      if (std::ranges::find(reasons, result->reason) != reasons.end()) continue;
+      text += detail_line(reasons.emplace_back(result->reason));
+    }
+  } else if (!first.reason.empty()) {
+    text += detail_line("rightly rejected: " + shortened(first.reason, 100));
+  }
+  if (first.status == Status::diverged && group.size() > 1)
+    text += detail_line("in the call " + to_text(first.fields));
+  for (const Finding& finding : first.verdict.findings) {
+    text += detail_line(finding_text(finding));
+    if (finding.known != nullptr) text += detail_line("known as " + finding.known->id);
+  }
+  return text;
+}
+
+std::string status_cell(Status status, bool colour) {
+  using Colour = fmt::terminal_color;
+  constexpr std::array kColours{Colour::green, Colour::red, Colour::yellow, Colour::bright_black,
+                                Colour::cyan};
+  const fmt::text_style style =
+      colour ? fmt::fg(kColours.at(static_cast<std::size_t>(status))) : fmt::text_style();
+  return fmt::format(style, "{:<11}", name_of(status));
+}
+
+}  // namespace
+
+std::string Table::header() const {
+  return fmt::format("{:<11}  {:<{}}  CALLS  CASE\n", "STATUS", "BACKEND", backend_width);
+}
+
+std::string Table::rows(std::span<const Result> results) const {
+  std::vector<Group> groups;
+  std::map<std::string, std::size_t> group_of;
+  for (const Result& result : results) {
+    const std::size_t index =
+        every_call ? groups.size()
+                   : group_of.try_emplace(outcome_key(result), groups.size()).first->second;
+    if (index == groups.size()) groups.emplace_back();
+    groups[index].push_back(&result);
+  }
+  std::string text;
+  for (const Group& group : groups) {
+    const Result& first = *group.front();
+    const std::string fields = to_text(distinguishing_fields(group, results));
+    text += fmt::format("{}  {:<{}}  {:>5}  {}{}\n{}", status_cell(first.status, colour),
+                        printable(first.backend), backend_width, group.size(),
+                        printable(first.case_name), fields.empty() ? "" : "  [" + fields + "]",
+                        details(group));
+  }
+  return text;
+}
+
+std::string finding_text(const Finding& finding) {
+  std::string text =
+      fmt::format("{} ({}): {}", name_of(finding.kind), name_of(finding.phase), finding.message);
+  if (finding.elements > 1) {
+    text += fmt::format(" (the worst of {} in {})", finding.elements,
+                        counted(finding.samples, "sample"));
+  }
+  return text;
+}
+
+std::string summary_text(const Summary& summary) {
+  std::string text = fmt::format("{}, {} in {:.1f} s:", counted(summary.cases, "case"),
+                                 counted(summary.calls(), "call"), summary.seconds);
+  for (const std::string& status : all_names<Status>()) {
+    text += fmt::format(" {} {},", summary.with(*find_named<Status>(status)), status);
+  }
+  text.back() = '\n';
+  if (summary.warnings() > 0) {
+    text += fmt::format("{}, which only --strict makes a failure\n",
+                        counted(summary.warnings(), "warning"));
+  }
+  const Unjudged& unjudged = summary.unjudged();
+  if (unjudged.losses + unjudged.gradient_elements > 0) {
+    text += fmt::format("not judged, for want of a right value: {} and {}\n",
+                        counted(unjudged.losses, "loss"),
+                        counted(unjudged.gradient_elements, "gradient element"));
+  }
+  for (const KnownFinding* entry : summary.stale()) {
+    text += fmt::format("stale: the trigger of the known finding {} was met, but it did not show\n",
+                        printable(entry->id));
+  }
+  return text;
+}
+
+}  // namespace ctc

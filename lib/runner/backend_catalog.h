@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "judge/reference.h"
+
+namespace ctc {
+
+// How to start a backend's worker.
+struct BackendSpec {
+  std::string name;
+  std::vector<std::string> command;
+  Oracle oracle = Oracle::fast;
+  std::string if_missing;  // What it means when the command does not exist.
+  std::string remedy;
+};
+
+// The backends for the names given with -b, each once; for no names, all the built-in ones.
+// A worker uses up to `threads`. Throws InputError for an unknown name.
+[[nodiscard]] std::vector<BackendSpec> find_backends(const std::vector<std::string>& names,
+                                                     unsigned threads);
+
+}  // namespace ctc

@@ -1,0 +1,59 @@
+#include "runner/case_files.h"
+
+#include <algorithm>
+#include <fstream>
+
+#include "base/text.h"
+
+namespace ctc {
+namespace {
+
+namespace fs = std::filesystem;
+
+// We write these with their format first.
+bool is_our_output(const fs::path& file) {
+  constexpr std::string_view kStart = "{\n  \"format\": \"ctc-conform/";
+  std::string head(kStart.size() + 4, ' ');
+  std::ifstream(file).read(head.data(), std::ssize(head));
+  return head.starts_with(kStart) &&
+         (head.ends_with("repo") || head.ends_with("eval") || head.ends_with("know"));
+}
+
+void add_folder(const fs::path& folder, CaseFiles& found) {
+  std::vector<fs::path> cases;
+  for (auto entry = fs::recursive_directory_iterator(folder); entry != end(entry); ++entry) {
+    const fs::path& path = entry->path();
+    if (path.filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (lowercase(path.extension().string()) == ".json" && path.filename() != "known.json" &&
+               !entry->is_directory() && !entry->is_other() && !is_our_output(path)) {
+      cases.push_back(path);
+    }
+  }
+  std::ranges::sort(cases);
+  if (cases.empty())
+    found.errors.emplace_back(folder.string(),
+                              "the folder holds no case files, which end in .json");
+  found.cases.insert(found.cases.end(), cases.begin(), cases.end());
+  if (fs::exists(folder / "known.json")) found.known.push_back(folder / "known.json");
+}
+
+}  // namespace
+
+CaseFiles find_case_files(const std::vector<std::string>& arguments) {
+  CaseFiles found;
+  for (const std::string& argument : arguments) {
+    try {
+      if (fs::is_directory(argument)) {
+        add_folder(argument, found);
+      } else {
+        found.cases.emplace_back(argument);
+      }
+    } catch (const fs::filesystem_error& error) {
+      found.errors.emplace_back(argument, "cannot read: " + error.code().message());
+    }
+  }
+  return found;
+}
+
+}  // namespace ctc

@@ -1,0 +1,169 @@
+#include "worker/call_buffers.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <string_view>
+
+namespace ctc {
+namespace {
+
+constexpr std::size_t kAlignment = 64;
+constexpr std::size_t kGuardBytes = 256;
+
+// A guard zone's worth of one marker. Each is a signalling NaN of its type: reading it spoils the
+// result, and even adding zero to it changes its bits. As an integer it is a wild index.
+template <auto kBits>
+std::span<const std::byte> marker_zone() {
+  static constexpr auto kZone = [] {
+    std::array<decltype(kBits), kGuardBytes / sizeof kBits> zone{};
+    zone.fill(kBits);
+    return zone;
+  }();
+  return std::as_bytes(std::span(kZone));
+}
+
+std::span<const std::byte> marker_zone(Dtype dtype) {
+  switch (dtype) {
+    case Dtype::float32: return marker_zone<std::uint32_t{0x7FA5'A5A5}>();
+    case Dtype::float64: return marker_zone<std::uint64_t{0x7FF5'A5A5'A5A5'A5A5}>();
+    case Dtype::float16: return marker_zone<std::uint16_t{0x7DA5}>();
+    case Dtype::bfloat16: break;
+  }
+  return marker_zone<std::uint16_t{0x7FA5}>();
+}
+
+void repeat(std::span<const std::byte> zone, std::span<std::byte> target) {
+  for (std::size_t at = 0; at < target.size(); at += zone.size()) {
+    std::memcpy(target.data() + at, zone.data(), std::min(zone.size(), target.size() - at));
+  }
+}
+
+Region guard_before(const Region& region) { return {region.offset - kGuardBytes, kGuardBytes}; }
+Region guard_after(const Region& region) { return {region.offset + region.bytes, kGuardBytes}; }
+
+std::size_t hash_of(std::span<const std::byte> bytes) {
+  return std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+}
+
+std::vector<std::int64_t> labels_in_form(const Problem& problem, const Call& call) {
+  std::vector<std::int64_t> flat;
+  const std::size_t width = call.padded_width(problem);
+  for (const Label& label : problem.labels) {
+    const std::size_t start = flat.size();
+    flat.insert(flat.end(), label.begin(), label.end());
+    if (call.label_form == LabelForm::padded) flat.resize(start + width, call.pad_value);
+  }
+  return flat;
+}
+
+bool has_data(const std::optional<Placement>& output) {
+  return output && device_type(output->device) != "meta";
+}
+
+}  // namespace
+
+CallBuffers::CallBuffers(const Problem& problem, Call call, const Precision& precision,
+                         std::size_t offset)
+    : problem_(&problem),
+      call_(std::move(call)),
+      precision_(precision),
+      labels_(labels_in_form(problem, call_)),
+      layout_{.backward_flag = offset},
+      end_(offset + 1) {
+  const std::size_t lengths = problem.shape.batch * size_of(call_.length_dtype);
+  const std::size_t losses = problem.loss_count() * size_of(precision.loss);
+  const std::size_t gradient = call_.requires_grad ? problem.shape.size() : 0;
+  const std::array sizes{problem.shape.size() * size_of(call_.dtype),
+                         labels_.size() * size_of(call_.label_dtype),
+                         lengths,
+                         lengths,
+                         losses,
+                         losses,
+                         gradient * size_of(precision.gradient)};
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    const std::size_t start = (end_ + kAlignment - 1) / kAlignment * kAlignment + kGuardBytes;
+    layout_.regions.at(i) = {start, sizes[i]};
+    end_ = start + sizes[i] + kGuardBytes;
+  }
+}
+
+void CallBuffers::fill(std::span<std::byte> memory) {
+  const Problem& problem = *problem_;
+  std::vector<std::int64_t> label_lengths;
+  for (const Label& label : problem.labels) label_lengths.push_back(std::ssize(label));
+  std::vector<double> grad_output = problem.grad_output;
+  grad_output.resize(problem.loss_count(), 1);
+
+  memory[layout_.backward_flag] = std::byte{0};
+  encode(call_.dtype, problem.input, layout_[Tensor::input].in(memory));
+  encode(call_.label_dtype, labels_, layout_[Tensor::labels].in(memory));
+  encode(call_.length_dtype, problem.input_lengths, layout_[Tensor::input_lengths].in(memory));
+  encode(call_.length_dtype, label_lengths, layout_[Tensor::label_lengths].in(memory));
+  encode(precision_.loss, grad_output, layout_[Tensor::grad_output].in(memory));
+  for (std::size_t i = 0; i < layout_.regions.size(); ++i) {
+    const Region& region = layout_.regions[i];
+    const auto zone = marker(static_cast<Tensor>(i));
+    repeat(zone, guard_before(region).in(memory));
+    repeat(zone, guard_after(region).in(memory));
+    if (i < kInputCount) {
+      input_hashes_[i] = hash_of(region.in(memory));
+    } else {
+      repeat(zone, region.in(memory));
+    }
+  }
+}
+
+Outcome CallBuffers::collect(std::span<std::byte> memory, Reply reply) const {
+  const bool in_backward = memory[layout_.backward_flag] != std::byte{0};
+  Outcome outcome{.reply = std::move(reply),
+                  .phase = in_backward ? Phase::backward : Phase::forward};
+  if (has_data(outcome.reply.loss))
+    outcome.loss = read_output(memory, Tensor::loss, precision_.loss);
+  if (has_data(outcome.reply.gradient)) {
+    outcome.gradient = read_output(memory, Tensor::gradient, precision_.gradient);
+  }
+  for (std::size_t i = 0; i < layout_.regions.size(); ++i) {
+    const Region& region = layout_.regions[i];
+    const auto tensor = static_cast<Tensor>(i);
+    const auto note = [&](const char* what) {
+      outcome.memory_faults.push_back(fmt::format("{} the {} buffer", what, name_of(tensor)));
+    };
+    const auto changed = [&](const Region& guard) {
+      return std::memcmp(guard.in(memory).data(), marker(tensor).data(), kGuardBytes) != 0;
+    };
+    if (changed(guard_before(region))) note("wrote before the start of");
+    if (changed(guard_after(region))) note("wrote past the end of");
+    if (i < kInputCount && hash_of(region.in(memory)) != input_hashes_[i]) note("changed");
+  }
+  return outcome;
+}
+
+std::span<const std::byte> CallBuffers::marker(Tensor tensor) const {
+  switch (tensor) {
+    case Tensor::input: return marker_zone(call_.dtype);
+    case Tensor::grad_output:
+    case Tensor::loss: return marker_zone(precision_.loss);
+    case Tensor::gradient: return marker_zone(precision_.gradient);
+    default: return marker_zone(Dtype::float32);
+  }
+}
+
+std::vector<double> CallBuffers::read_output(std::span<std::byte> memory, Tensor tensor,
+                                             Dtype dtype) const {
+  const std::span<const std::byte> bytes = layout_[tensor].in(memory);
+  const std::size_t width = size_of(dtype);
+  std::vector<double> values(bytes.size() / width);
+  decode(dtype, bytes, values);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (std::isnan(values[i]) &&
+        std::memcmp(&bytes[i * width], marker(tensor).data(), width) == 0) {
+      values[i] = unwritten_value();
+    }
+  }
+  return values;
+}
+
+}  // namespace ctc

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <span>
+
+#include "worker/protocol.h"
+
+namespace ctc {
+
+// One call's tensors in shared memory, from the main program's side. Doing the checks here, and
+// not in each worker, gives them to every backend in any language.
+class CallBuffers {
+ public:
+  // Lays the tensors out from `offset`. `problem` must outlive this.
+  CallBuffers(const Problem& problem, Call call, const Precision& precision, std::size_t offset);
+
+  [[nodiscard]] const CallLayout& layout() const { return layout_; }
+  [[nodiscard]] std::size_t end() const { return end_; }
+
+  // Writes the inputs, and fills the outputs and the guard zones with a marker.
+  void fill(std::span<std::byte> memory);
+
+  // Reads the outputs, and notes each guard zone or input that changed.
+  [[nodiscard]] Outcome collect(std::span<std::byte> memory, Reply reply) const;
+
+ private:
+  static constexpr std::size_t kInputCount = static_cast<std::size_t>(Tensor::loss);
+
+  [[nodiscard]] std::span<const std::byte> marker(Tensor tensor) const;
+  [[nodiscard]] std::vector<double> read_output(std::span<std::byte> memory, Tensor tensor,
+                                                Dtype dtype) const;
+
+  const Problem* problem_;
+  Call call_;
+  Precision precision_;
+  std::vector<std::int64_t> labels_;  // In the call's form.
+  CallLayout layout_;
+  std::size_t end_;
+  std::array<std::size_t, kInputCount> input_hashes_{};
+};
+
+}  // namespace ctc

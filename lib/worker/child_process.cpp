@@ -1,0 +1,124 @@
+#include "worker/child_process.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <map>
+#include <thread>
+
+#include "base/descriptor.h"
+#include "worker/system_call.h"
+
+namespace ctc {
+namespace {
+
+// A fixed array, since a signal handler reads it. A child that finds no room still ends with us,
+// a moment later, through its lifeline.
+std::array<std::atomic<pid_t>, 1024> living_children;
+
+void replace_entry(pid_t from, pid_t to) {
+  for (std::atomic<pid_t>& entry : living_children) {
+    pid_t expected = from;
+    if (entry.compare_exchange_strong(expected, to)) return;
+  }
+}
+
+void collect(pid_t child) {
+  while (waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
+  }
+}
+
+extern "C" void kill_children_and_die(int signal) {
+  for (const std::atomic<pid_t>& entry : living_children) {
+    const pid_t child = entry.load();
+    if (child == 0) continue;
+    kill(-child, SIGKILL);
+    collect(child);
+  }
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+}  // namespace
+
+std::string Exit::describe() const {
+  static const std::map<int, const char*> names{
+      {SIGABRT, "SIGABRT"}, {SIGBUS, "SIGBUS"},   {SIGFPE, "SIGFPE"},   {SIGILL, "SIGILL"},
+      {SIGINT, "SIGINT"},   {SIGKILL, "SIGKILL"}, {SIGSEGV, "SIGSEGV"}, {SIGTERM, "SIGTERM"}};
+  if (signal == 0) return fmt::format("exited with status {}", code);
+  if (names.contains(signal)) return fmt::format("was killed by {}", names.at(signal));
+  return fmt::format("was killed by signal {}", signal);
+}
+
+ChildProcess::ChildProcess(const std::vector<std::string>& command,
+                           const std::vector<std::pair<int, int>>& descriptors) {
+  // Out of the way first, lest one's new number be another's old one.
+  std::vector<Descriptor> moved;
+  moved.reserve(descriptors.size());
+  for (const auto& [ours, theirs] : descriptors) {
+    moved.emplace_back(checked(fcntl(ours, F_DUPFD_CLOEXEC, 10), "cannot copy a descriptor"));
+  }
+  std::vector<std::string> words = command;
+  std::vector<char*> arguments(words.size() + 1, nullptr);
+  for (std::size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  for (std::size_t i = 0; i < moved.size(); ++i) {
+    posix_spawn_file_actions_adddup2(&actions, moved[i].get(), descriptors[i].second);
+  }
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  const int error =
+      posix_spawnp(&id_, arguments[0], &actions, &attributes, arguments.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0)
+    throw std::system_error(error, std::generic_category(), "cannot start " + command.at(0));
+  replace_entry(0, id_);
+}
+
+ChildProcess::~ChildProcess() {
+  kill(-id_, SIGKILL);
+  kill(id_, SIGKILL);  // In case it has left its group.
+  static_cast<void>(wait(std::chrono::seconds(5)));
+  replace_entry(id_, 0);
+  collect(id_);
+}
+
+std::optional<Exit> ChildProcess::wait(std::chrono::milliseconds patience) const {
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  for (std::chrono::microseconds pause(50);; pause += pause / 4) {
+    // WNOWAIT keeps the number ours, so that killing its group later hits no stranger.
+    siginfo_t info{};
+    if (waitid(P_PID, id_, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid == id_) {
+      return info.si_code == CLD_EXITED ? Exit{info.si_status, 0} : Exit{0, info.si_status};
+    }
+    if (std::chrono::steady_clock::now() >= deadline) return std::nullopt;
+    std::this_thread::sleep_for(std::min(pause, std::chrono::microseconds(10'000)));
+  }
+}
+
+void kill_children_on_signals() {
+  std::signal(SIGCHLD, SIG_DFL);  // If our parent ignored it, we could not learn how a child ended.
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
+    // One that is ignored, as under nohup, stays so.
+    if (std::signal(signal, kill_children_and_die) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+}
+
+}  // namespace ctc

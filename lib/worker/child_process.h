@@ -1,0 +1,43 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace ctc {
+
+struct Exit {
+  int code = 0;
+  int signal = 0;  // 0 if it exited by itself.
+
+  [[nodiscard]] std::string describe() const;  // "was killed by SIGSEGV"
+};
+
+// A process in a group of its own, which is killed with all that it started when this goes.
+class ChildProcess {
+ public:
+  // Each pair is one of our descriptors and its number in the child, below 10. Standard input is
+  // empty. Throws std::system_error if the program cannot be started.
+  ChildProcess(const std::vector<std::string>& command,
+               const std::vector<std::pair<int, int>>& descriptors);
+  ChildProcess(const ChildProcess&) = delete;
+  ChildProcess& operator=(const ChildProcess&) = delete;
+  ~ChildProcess();
+
+  [[nodiscard]] pid_t id() const { return id_; }
+
+  // How it ended, or nothing if it is still running after `patience`.
+  [[nodiscard]] std::optional<Exit> wait(std::chrono::milliseconds patience) const;
+
+ private:
+  pid_t id_ = 0;
+};
+
+// Makes SIGINT, SIGTERM, SIGHUP and SIGPIPE kill and collect every child before they end us.
+void kill_children_on_signals();
+
+}  // namespace ctc

@@ -1,0 +1,118 @@
+#include "worker/connection.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "worker/protocol.h"
+#include "worker/system_call.h"
+
+namespace ctc {
+namespace {
+
+constexpr std::size_t kKeptOutputBytes = 2000;
+
+struct Ends {
+  Descriptor ours;
+  Descriptor theirs;
+};
+
+Ends make_socket() {
+  std::array<int, 2> ends{};
+  checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "cannot make a socket");
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+// A pipe, since a library may reopen /dev/stderr, which a socket does not allow.
+Ends make_output_pipe() {
+  std::array<int, 2> ends{};
+  checked(pipe2(ends.data(), O_CLOEXEC), "cannot make a pipe");
+  fcntl(ends[0], F_SETFL, O_NONBLOCK);
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+bool should_retry() { return errno == EAGAIN || errno == EINTR; }
+
+}  // namespace
+
+Connection::Connection(const std::vector<std::string>& command, const Descriptor& shared_memory) {
+  Ends socket = make_socket();
+  Ends output = make_output_pipe();
+  Ends lifeline = make_socket();
+  process_ = std::make_unique<ChildProcess>(
+      command, std::vector<std::pair<int, int>>{{output.theirs.get(), STDOUT_FILENO},
+                                                {output.theirs.get(), STDERR_FILENO},
+                                                {socket.theirs.get(), kSocketDescriptor},
+                                                {shared_memory.get(), kMemoryDescriptor},
+                                                {lifeline.theirs.get(), kLifelineDescriptor}});
+  socket_ = std::move(socket.ours);
+  output_ = std::move(output.ours);
+  lifeline_ = std::move(lifeline.ours);
+}
+
+std::string Connection::receive(Seconds timeout) {
+  const auto start = std::chrono::steady_clock::now();
+  bool overdue = false;
+  while (true) {
+    if (std::optional<std::string> message = take_message(received_)) return *std::move(message);
+    if (overdue) lose(Ending::timed_out, fmt::format("gave no answer in {:g} s", timeout.count()));
+    send_some();
+    // It looks once more after the deadline, in case it was we who were suspended.
+    const Seconds left = timeout - (std::chrono::steady_clock::now() - start);
+    overdue = left.count() <= 0;
+    const auto socket_events = static_cast<short>(unsent_.empty() ? POLLIN : POLLIN | POLLOUT);
+    std::array<pollfd, 2> watched{{{socket_.get(), socket_events, 0}, {output_.get(), POLLIN, 0}}};
+    const double milliseconds = std::clamp(std::ceil(left.count() * 1000), 0.0, 1000.0);
+    const int ready = poll(watched.data(), watched.size(), static_cast<int>(milliseconds));
+    if (watched[1].revents != 0) read_output();
+    // A process that the worker forked may keep the socket open after the worker's death.
+    const bool gone = watched[0].revents != 0 ? !receive_some() : ready == 0 && process_->wait({});
+    if (!gone) continue;
+    const std::optional<Exit> exit = process_->wait(std::chrono::seconds(5));
+    lose(Ending::crashed, exit ? exit->describe() : "closed its connection");
+  }
+}
+
+void Connection::lose(Ending how, const std::string& what_happened) {
+  process_.reset();
+  for (int round = 0; round < 64 && read_output(); ++round) {
+  }
+  last_output_.erase(last_output_.find_last_not_of(" \r\n") + 1);
+  throw WorkerLost(how, "the worker " + what_happened +
+                            (last_output_.empty() ? "" : "; its last output: " + last_output_));
+}
+
+void Connection::send_some() {
+  if (unsent_.empty()) return;
+  const ssize_t sent =
+      send(socket_.get(), unsent_.data(), unsent_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  if (sent >= 0) {
+    unsent_.erase(0, sent);
+  } else if (!should_retry()) {
+    unsent_.clear();  // Reading will tell what became of the worker.
+  }
+}
+
+bool Connection::receive_some() {
+  std::array<char, 16384> chunk;
+  const ssize_t count = recv(socket_.get(), chunk.data(), chunk.size(), MSG_DONTWAIT);
+  if (count > 0) received_.append(chunk.data(), count);
+  return count > 0 || (count < 0 && should_retry());
+}
+
+bool Connection::read_output() {
+  std::array<char, 16384> chunk;
+  const ssize_t count = read(output_.get(), chunk.data(), chunk.size());
+  if (count == 0) output_ = Descriptor();  // Else poll would report its end for ever.
+  if (count <= 0) return false;
+  last_output_.append(chunk.data(), count);
+  last_output_.erase(0, last_output_.size() - std::min(last_output_.size(), kKeptOutputBytes));
+  return true;
+}
+
+}  // namespace ctc

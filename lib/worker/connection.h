@@ -1,0 +1,54 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "base/descriptor.h"
+#include "contract/outcome.h"
+#include "worker/child_process.h"
+
+namespace ctc {
+
+using Seconds = std::chrono::duration<double>;
+
+// A worker died, hung or broke the protocol.
+class WorkerLost : public std::runtime_error {
+ public:
+  WorkerLost(Ending how, const std::string& message) : std::runtime_error(message), ending(how) {}
+
+  Ending ending;
+};
+
+// A worker's process and the lines to it. Nothing that the worker does can block us for longer
+// than a timeout, or make us hold more than a bounded amount of its text.
+class Connection {
+ public:
+  Connection(const std::vector<std::string>& command, const Descriptor& shared_memory);
+
+  // Queues a message. It is sent while `receive` waits, so that neither side can stall the other.
+  void post(const std::string& message) { unsent_ += message; }
+
+  // The next message. Throws WorkerLost.
+  [[nodiscard]] std::string receive(Seconds timeout);
+
+  // Throws WorkerLost, with the last lines that the worker printed.
+  [[noreturn]] void lose(Ending how, const std::string& what_happened);
+
+ private:
+  void send_some();
+  bool receive_some();  // False once the worker has hung up.
+  bool read_output();   // False if there was none.
+
+  Descriptor socket_;
+  Descriptor output_;
+  Descriptor lifeline_;
+  std::unique_ptr<ChildProcess> process_;
+  std::string unsent_;
+  std::string received_;
+  std::string last_output_;
+};
+
+}  // namespace ctc

@@ -1,0 +1,95 @@
+#include "worker/serve.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <thread>
+
+#include "base/files.h"
+#include "base/input_error.h"
+#include "worker/protocol.h"
+#include "worker/shared_memory.h"
+
+namespace ctc {
+namespace {
+
+bool started_by_main_program() {
+  struct stat status {};
+  return fstat(kLifelineDescriptor, &status) == 0 && S_ISSOCK(status.st_mode);
+}
+
+// Ends our process group when the main program ends, even by SIGKILL, and even if we hang.
+void watch_lifeline() {
+  std::thread([] {
+    char unused = 0;
+    while (read(kLifelineDescriptor, &unused, 1) < 0 && errno == EINTR) {
+    }
+    kill(-getpid(), SIGKILL);
+    _exit(1);
+  }).detach();
+}
+
+std::optional<std::string> next_message(std::string& received) {
+  while (true) {
+    if (std::optional<std::string> message = take_message(received)) return message;
+    std::array<char, 16384> chunk;
+    const ssize_t count = read(kSocketDescriptor, chunk.data(), chunk.size());
+    if (count == 0 || (count < 0 && errno != EINTR)) return std::nullopt;
+    if (count > 0) received.append(chunk.data(), count);
+  }
+}
+
+Reply answer(Backend& backend, const Invocation& invocation) {
+  Reply reply;
+  try {
+    backend.run(invocation, reply);
+  } catch (const std::exception& error) {
+    reply.end(Ending::raised, error.what());
+  }
+  return reply;
+}
+
+}  // namespace
+
+int serve(const std::function<std::unique_ptr<Backend>()>& make_backend) {
+  if (!started_by_main_program()) {
+    std::fputs("error: this is a worker, which only ctc-conform can start\n", stderr);
+    return 2;
+  }
+  for (const int inherited : {kSocketDescriptor, kMemoryDescriptor, kLifelineDescriptor}) {
+    fcntl(inherited, F_SETFD, FD_CLOEXEC);
+  }
+  watch_lifeline();
+  // Crashes are routine here, and each would leave a large file in the user's folder.
+  const rlimit no_core_files{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core_files);
+
+  std::unique_ptr<Backend> backend;
+  BackendStatus status;
+  try {
+    backend = make_backend();
+    status.info = backend->describe();
+  } catch (const InputError& error) {
+    status = {.problem = error.what(), .remedy = error.help()};
+  } catch (const std::exception& error) {
+    status = {.problem = error.what()};
+  }
+  if (!write_all(kSocketDescriptor, hello_message(status)) || !status.info) return 1;
+
+  SharedMemory memory{Descriptor(kMemoryDescriptor)};
+  std::string received;
+  while (const std::optional<std::string> request = next_message(received)) {
+    const Invocation invocation =
+        read_request(*request, status.info->conventions.usual_call, memory);
+    if (!write_all(kSocketDescriptor, reply_message(answer(*backend, invocation)))) return 1;
+  }
+  return 0;
+}
+
+}  // namespace ctc

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "worker/backend.h"
+
+namespace ctc {
+
+// A worker's whole life: makes the backend, then answers calls until the main program hangs up.
+// If `make_backend` throws, that is reported as the reason why the backend cannot run; the help
+// of an InputError is the remedy. Returns the exit status.
+[[nodiscard]] int serve(const std::function<std::unique_ptr<Backend>()>& make_backend);
+
+}  // namespace ctc

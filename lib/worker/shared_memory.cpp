@@ -1,0 +1,41 @@
+#include "worker/shared_memory.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+
+#include "worker/system_call.h"
+
+namespace ctc {
+
+SharedMemory::SharedMemory()
+    : file_(checked(memfd_create("ctc-conform", MFD_CLOEXEC | MFD_ALLOW_SEALING),
+                    "cannot create shared memory")) {
+  // If a worker could shrink it, our next read would end in SIGBUS.
+  checked(fcntl(file_.get(), F_ADD_SEALS, F_SEAL_SHRINK), "cannot seal shared memory");
+}
+
+SharedMemory::~SharedMemory() { unmap(); }
+
+void SharedMemory::reserve(std::size_t size) {
+  if (size <= mapped_.size()) return;
+  size = std::max(size, 2 * mapped_.size());  // Pages cost nothing until they are touched.
+  checked(ftruncate(file_.get(), static_cast<off_t>(size)), "cannot grow shared memory");
+  follow(size);
+}
+
+void SharedMemory::follow(std::size_t size) {
+  if (size == mapped_.size()) return;
+  unmap();
+  void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(), 0);
+  checked(start == MAP_FAILED ? -1 : 0, "cannot map shared memory");
+  mapped_ = {static_cast<std::byte*>(start), size};
+}
+
+void SharedMemory::unmap() {
+  if (!mapped_.empty()) munmap(mapped_.data(), mapped_.size());
+  mapped_ = {};
+}
+
+}  // namespace ctc

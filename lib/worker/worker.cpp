@@ -1,0 +1,61 @@
+#include "worker/worker.h"
+
+#include "base/input_error.h"
+#include "worker/call_buffers.h"
+
+namespace ctc {
+namespace {
+
+// Enough to hide the cost of switching processes, yet within the processor's cache.
+constexpr std::size_t kBytesInFlight = 1U << 20U;
+
+}  // namespace
+
+template <class Read>
+auto Worker::receive(Seconds timeout, Read read) {
+  try {
+    return read(connection_.receive(timeout));
+  } catch (const InputError& error) {
+    connection_.lose(Ending::crashed, std::string("sent a malformed message: ") + error.what());
+  }
+}
+
+Worker::Worker(const std::vector<std::string>& command, Seconds startup_timeout)
+    : connection_(command, memory_.file()) {
+  status_ = receive(startup_timeout, read_hello);
+  usable_ = status_.info.has_value();
+}
+
+std::vector<Outcome> Worker::run(std::span<const Request> requests, Seconds timeout) {
+  const Conventions& conventions = status_.info.value().conventions;
+  std::vector<CallBuffers> calls;
+  std::size_t end = 0;
+  for (std::size_t i = 0; i < requests.size() && end < kBytesInFlight; ++i) {
+    const Call call = resolve_call(requests[i].fields, conventions.usual_call);
+    end = calls.emplace_back(*requests[i].problem, call, conventions.precision(call.dtype), end)
+              .end();
+  }
+  memory_.reserve(end);
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    calls[i].fill(memory_.bytes());
+    connection_.post(request_message(*requests[i].problem, requests[i].fields, calls[i].layout(),
+                                     memory_.bytes().size()));
+  }
+
+  std::vector<Outcome> outcomes;
+  for (std::size_t i = 0; i < calls.size() && usable_; ++i) {
+    Reply reply;
+    try {
+      reply = receive(timeout, read_reply);
+    } catch (const WorkerLost& loss) {
+      reply.end(loss.ending, loss.what());
+    }
+    Outcome& outcome = outcomes.emplace_back(calls[i].collect(memory_.bytes(), std::move(reply)));
+    outcome.earlier_calls = calls_++;
+    usable_ =
+        !outcome.lost_worker() && !outcome.reply.spoils_worker && outcome.memory_faults.empty();
+  }
+  return outcomes;
+}
+
+}  // namespace ctc

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "case/call_fields.h"
+#include "contract/backend_info.h"
+#include "worker/connection.h"
+#include "worker/shared_memory.h"
+
+namespace ctc {
+
+struct Request {
+  const Problem* problem;  // As received; see case/input_kinds.h.
+  CallFields fields;
+};
+
+// A process that runs one backend, from the main program's side.
+class Worker {
+ public:
+  // Waits until it has described its backend. Throws WorkerLost or std::system_error.
+  Worker(const std::vector<std::string>& command, Seconds startup_timeout);
+
+  [[nodiscard]] const BackendStatus& status() const { return status_; }
+  [[nodiscard]] bool is_usable() const { return usable_; }
+
+  // Runs the first of `requests`, and as many more as are worth having in flight at once. A call
+  // that kills the worker, hangs or damages memory is the last, and leaves it unusable.
+  [[nodiscard]] std::vector<Outcome> run(std::span<const Request> requests, Seconds timeout);
+
+ private:
+  template <class Read>
+  auto receive(Seconds timeout, Read read);
+
+  SharedMemory memory_;
+  Connection connection_;
+  BackendStatus status_;
+  bool usable_ = false;
+  std::size_t calls_ = 0;
+};
+
+}  // namespace ctc
