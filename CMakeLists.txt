@@ -23,3 +23,7 @@ foreach(part IN ITEMS base case contract cpu cuda worker backends judge runner r
   add_subdirectory(lib/${part})
 endforeach()
 add_subdirectory(apps)
+
+if(CTC_BUILD_TESTS)
+  add_test(NAME SetUpScripts COMMAND "${PROJECT_SOURCE_DIR}/scripts/setup_test")
+endif()

@@ -3,3 +3,6 @@ ctc_library(judge
           known.cpp loss_check.cpp reference.cpp result.cpp trigger.cpp version_range.cpp
   USES ctc_contract ctc_cpu
   PRIVATE fmt::fmt)
+ctc_test(judge
+  SOURCES bounds_test.cpp diagnosis_test.cpp judge_test.cpp known_test.cpp
+  USES ctc_judge)

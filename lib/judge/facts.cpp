@@ -126,6 +126,7 @@ const std::map<std::string, Fact>& problem_facts() {
       {"batch", {Type::number, false, [](S s) { return count(s.problem.shape.batch); }}},
       {"classes", {Type::number, false, [](S s) { return count(s.problem.shape.classes); }}},
       {"blank", {Type::number, false, [](S s) -> V { return s.problem.blank; }}},
+      {"sample", {Type::number, true, [](S s) { return count(*s.sample); }}},
       {"input_length", {Type::number, true, [](S s) { return count(frames_of(s)); }}},
       {"padded_frames",
        {Type::number, true, [](S s) { return count(s.problem.shape.frames - frames_of(s)); }}},

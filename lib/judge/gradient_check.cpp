@@ -80,7 +80,8 @@ class SampleCheck {
     verdict_.unjudged.gradient_elements += count * problem_.shape.classes;
   }
 
-  // The plain evaluation is costly, so it runs only if it could change the verdict.
+  // The plain evaluation is costly, so it runs only if it could change the verdict, or if the
+  // reported share of the bound would otherwise look close.
   Limits find_limits() {
     const SampleScale scale = reference_.scale(n_);
     const double floor = gradient_floor(scale, precision_);
@@ -90,7 +91,8 @@ class SampleCheck {
     double factor = gradient_factor(scale, precision_, 0);
     const double most = gradient_factor(scale, precision_, kInfinity);
     auto [error, all_finite] = largest_finite_error();
-    if (most > factor && factor <= 1 && (error > bound_for(factor) || (!all_finite && most > 1))) {
+    if (most > factor && factor <= 1 &&
+        (2 * error > bound_for(factor) || (!all_finite && most > 1))) {
       factor = gradient_factor(scale, precision_, reference_.plain_error(n_, precision_));
     }
     const double warning = bound_for(kImpreciseGradient);

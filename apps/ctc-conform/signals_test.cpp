@@ -1,0 +1,86 @@
+#include <fmt/format.h>
+
+#include <csignal>
+#include <fstream>
+#include <thread>
+
+#include "runner/test_worker.h"
+#include "test_program.h"
+
+namespace ctc {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Polls for up to half a minute.
+template <class Condition>
+bool eventually(Condition condition) {
+  for (int attempt = 0; attempt < 3000; ++attempt) {
+    if (condition()) return true;
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  return false;
+}
+
+class HungWorker : public Program {
+ protected:
+  // The living processes of this test's worker.
+  [[nodiscard]] std::vector<pid_t> workers() const {
+    std::vector<pid_t> found;
+    for (const fs::directory_entry& entry : fs::directory_iterator("/proc")) {
+      std::string name;
+      std::getline(std::ifstream(entry.path() / "cmdline"), name, '\0');
+      if (name == folder_.path() / "ctc-conform-worker-cpu")
+        found.push_back(std::stoi(entry.path().filename()));
+    }
+    return found;
+  }
+
+  // Returns once the worker hangs, with a child of its own, in the first of two cases.
+  std::unique_ptr<ChildProcess> start_hanging_run() {
+    use_only_worker(kTestWorker);
+    write_case("cases/a.json",
+               fmt::format(R"("call": {{"pad_value": {}}})", static_cast<int>(Misdeed::hang)));
+    write_case("cases/b.json");
+    auto process = start({"run", folder_.path() / "cases", "-b", "cpu", "--json",
+                          folder_.write("out/report.json", "old")});
+    EXPECT_TRUE(eventually([&] { return workers().size() == 2; }));
+    return process;
+  }
+};
+
+class EndedBySignal : public HungWorker, public testing::WithParamInterface<int> {};
+
+INSTANTIATE_TEST_SUITE_P(Each, EndedBySignal, testing::Values(SIGINT, SIGTERM, SIGKILL));
+
+TEST_P(EndedBySignal, LeavesNoProcessNoNamedMemoryAndNoPartialReport) {
+  const auto process = start_hanging_run();
+  // Memory with no name ends with the processes that map it.
+  const std::string maps = read_file(fmt::format("/proc/{}/maps", process->id()));
+  EXPECT_THAT(maps, testing::HasSubstr("/memfd:ctc-conform (deleted)"));
+  EXPECT_THAT(maps, testing::Not(testing::HasSubstr("/dev/shm")));
+
+  kill(process->id(), GetParam());
+  EXPECT_EQ(finish(*process).status, 128 + GetParam());
+  EXPECT_TRUE(eventually([&] { return workers().empty(); }));
+  EXPECT_EQ(read_file(folder_.path() / "out/report.json"), "old");
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder_.path() / "out"), {}), 1);
+}
+
+TEST_F(HungWorker, KilledFromOutsideIsAFindingAndTheRunGoesOn) {
+  const auto process = start_hanging_run();
+  EXPECT_TRUE(eventually([&] {
+    if (const std::vector<pid_t> hung = workers(); hung.size() == 2) {
+      for (const pid_t id : hung) kill(id, SIGKILL);
+    }
+    return process->wait({}).has_value();
+  }));
+  const Finished finished = finish(*process);
+  EXPECT_EQ(finished.status, 1);
+  EXPECT_THAT(finished.out,
+              testing::HasSubstr("crash (forward): the worker was killed by SIGKILL"));
+  EXPECT_THAT(finished.out, testing::HasSubstr("pass         cpu           1  b\n"));
+}
+
+}  // namespace
+}  // namespace ctc

@@ -1,0 +1,125 @@
+// The bounds from both sides: correct results pass at every size, and wrong ones do not.
+
+#include "judge/bounds.h"
+
+#include "judge/test_bench.h"
+
+namespace ctc {
+namespace {
+
+using testing::ElementsAre;
+
+// As a trained model's: each frame favours one alignment by `margin`.
+Problem confident(Problem problem, double margin) {
+  for (std::size_t n = 0; n < problem.shape.batch; ++n) {
+    const Label& label = problem.labels[n];
+    const std::size_t spacing = problem.shape.frames / label.size();
+    for (std::size_t t = 0; t < problem.shape.frames; ++t) {
+      const bool emits = t % spacing == 0 && t / spacing < label.size();
+      problem.frame(t, n)[emits ? label[t / spacing] : 0] += margin;
+    }
+  }
+  return problem;
+}
+
+Problem shifted(Problem problem, double shift) {
+  for (double& value : problem.input) value += shift;
+  return problem;
+}
+
+struct Size {
+  Shape shape;
+  std::size_t label_length;
+
+  friend std::ostream& operator<<(std::ostream& out, const Size& size) {
+    return out << "T" << size.shape.frames << "L" << size.label_length << "C" << size.shape.classes;
+  }
+};
+
+class CorrectResult : public testing::TestWithParam<Size> {};
+
+INSTANTIATE_TEST_SUITE_P(AtEverySize, CorrectResult,
+                         testing::Values(Size{{2, 9, 2}, 1}, Size{{8, 9, 5}, 3},
+                                         Size{{150, 4, 28}, 40}, Size{{40, 2, 3000}, 10},
+                                         Size{{1500, 1, 32}, 250}, Size{{20'000, 1, 5}, 5}));
+
+TEST_P(CorrectResult, PassesWithRoomToSpare) {
+  const auto& [shape, length] = GetParam();
+  const Problem random = random_batch(shape, length);
+  for (Problem problem : {random, random_batch(shape, length, 0), random_batch(shape, length, 30),
+                          shifted(random, 1000), confident(random, 12)}) {
+    for (const Dtype dtype : kDtypes) {
+      problem.reduction = dtype == Dtype::float16 ? Reduction::mean : Reduction::none;
+      const Result result = Bench(problem, dtype).assess();
+      EXPECT_EQ(result.status, Status::pass)
+          << name_of(dtype) << ": " << result.verdict.findings[0].message;
+      EXPECT_LE(result.verdict.bound_use.loss, 0.5) << name_of(dtype);
+      EXPECT_LE(result.verdict.bound_use.gradient, 0.5) << name_of(dtype);
+    }
+  }
+}
+
+TEST(Bounds, FollowTheirFormula) {
+  // T = 2, C = 3, peaks 4 and 3, loss 6: the drift is 2u · 18 · 10.
+  const SampleScale scale = measure_sample(one_sample({{4, 0, 1}, {-3, -9, -kInf}}, {}), 0, 6);
+  const Precision precision = Precision::all(Dtype::float32);
+  EXPECT_DOUBLE_EQ(loss_bound(scale, precision), 0x1p-23 * (180 + 2 * 3 + 7));
+  EXPECT_DOUBLE_EQ(gradient_factor(scale, precision, 0), std::expm1(0x1p-23 * (180 + 3 + 5)));
+}
+
+TEST(WrongResult, AllZeroGradientFailsAtFifteenHundredFrames) {
+  Bench bench(random_batch({1500, 1, 32}, 250));
+  std::ranges::fill(bench.outcome.gradient, 0);
+  EXPECT_THAT(bench.findings(), testing::Contains("wrong-gradient backward"));
+}
+
+TEST(WrongResult, OneElementOfALargeBatchIsFoundAndNamed) {
+  Bench bench(random_batch({150, 64, 100}, 20));
+  bench.gradient(149, 63, 99) += 0.05;
+  const Result result = bench.assess();
+  ASSERT_EQ(result.verdict.findings.size(), 1);
+  EXPECT_EQ(result.status, Status::diverged);
+  EXPECT_THAT(result.verdict.findings[0].message,
+              testing::MatchesRegex("sample 63, frame 149, class 99: the gradient is 0.0.*; "
+                                    "the right value is 0.0.*, and the bound 0.01.*"));
+}
+
+TEST(WrongResult, NanNeverPasses) {
+  Bench bench(random_batch({1500, 2, 32}, 50));
+  bench.outcome.loss[1] = kNan;
+  bench.gradient(700, 0, 3) = kNan;
+  EXPECT_THAT(bench.findings(),
+              testing::IsSupersetOf({"non-finite forward", "non-finite backward"}));
+}
+
+TEST(WrongResult, SmallErrorFailsInASmallCase) {
+  for (const auto& [dtype, error] :
+       {std::pair{Dtype::float32, 1e-4}, std::pair{Dtype::float64, 1e-12}}) {
+    Bench bench(random_batch({4, 1, 3}, 1), dtype);
+    bench.outcome.loss[0] += error;
+    bench.gradient(2, 0, 1) -= error;
+    EXPECT_THAT(bench.findings(), ElementsAre("wrong-loss forward", "wrong-gradient backward"));
+  }
+}
+
+TEST(WrongResult, LossThatIsOneFrameShortFails) {
+  Bench bench(random_batch({200, 1, 10}, 0, 0));
+  bench.outcome.loss[0] = 199 * std::log(10.0);
+  EXPECT_THAT(bench.findings(), ElementsAre("wrong-loss forward"));
+}
+
+TEST(WrongResult, HalfTypesStillCatchAWrongGradient) {
+  Bench bench(random_batch({20, 1, 5}, 4), Dtype::bfloat16);
+  std::ranges::fill(bench.outcome.gradient, 0);
+  EXPECT_THAT(bench.findings(), testing::Contains("wrong-gradient backward"));
+}
+
+TEST(Bounds, WhereRoundingCanGiveAnyGradientADifferenceIsOnlyAWarning) {
+  Bench bench(random_batch({50, 1, 5}, 10, 1e7));
+  bench.gradient(0, 0, 0) = kNan;
+  EXPECT_THAT(bench.findings(), ElementsAre("imprecise backward"));
+  EXPECT_EQ(bench.assess().verdict.unjudged.gradient_elements, 250);
+}
+
+}  // namespace
+}  // namespace ctc

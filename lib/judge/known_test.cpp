@@ -1,0 +1,86 @@
+#include "judge/known.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/scratch_folder.h"
+#include "base/test_errors.h"
+#include "judge/test_bench.h"
+
+namespace ctc {
+namespace {
+
+using testing::HasSubstr;
+
+// One entry for a NaN gradient in a masked frame, with some fields replaced.
+KnownFindings known_with(const char* changes) {
+  Json entry =
+      parse_json(R"({"id": "mask", "backend": "mine", "versions": "*", "kind": "non-finite",
+      "phase": "backward", "trigger": {"masked_logit": true}, "reason": "because"})");
+  entry.update(parse_json(changes));
+  ScratchFolder folder;
+  return read_known_findings(
+      folder.write("known.json", Json{{"findings", Json::array({entry})}}.dump()));
+}
+
+// Frame 0 of sample 0 is masked, and its gradient is NaN.
+Bench masked_bench(const char* changes = "{}") {
+  Problem problem = random_batch({4, 2, 3}, 1);
+  problem.frame(0, 0)[2] = -kInf;
+  Bench bench(problem);
+  bench.gradient(0, 0, 1) = kNan;
+  bench.policy.known = known_with(changes);
+  return bench;
+}
+
+TEST(Known, MatchingFindingIsKnown) {
+  for (const char* changes :
+       {"{}", R"({"versions": ">=2.4, <=2.14"})", R"({"versions": "2.14.1"})",
+        R"({"kind": ["crash", "non-finite"], "phase": null, "message": "is nan"})",
+        R"({"trigger": {"frames": {"min": 4, "max": 4}, "dtype": ["float16", "float32"]}})"}) {
+    EXPECT_EQ(masked_bench(changes).assess().status, Status::known) << changes;
+  }
+}
+
+TEST(Known, EveryPartOfAnEntryMustMatch) {
+  for (const char* changes :
+       {R"({"backend": "other"})", R"({"versions": "<2.14"})", R"({"versions": ">2.14"})",
+        R"({"versions": ">=2.100"})", R"({"kind": "wrong-gradient"})", R"({"phase": "forward"})",
+        R"({"message": "other"})", R"({"trigger": {"masked_logit": true, "path": "other"}})",
+        R"({"trigger": {"sample": {"min": 1}}})", R"({"trigger": {"device": "cuda"}})"}) {
+    EXPECT_EQ(masked_bench(changes).assess().status, Status::diverged) << changes;
+  }
+}
+
+TEST(Known, CannotHideAFaultInAnotherSampleOrFrame) {
+  for (const auto& [frame, sample] : {std::pair{0, 1}, std::pair{3, 0}}) {
+    Bench bench = masked_bench();
+    bench.gradient(frame, sample, 0) = kNan;
+    EXPECT_EQ(bench.assess().status, Status::diverged);
+    EXPECT_EQ(bench.findings().size(), 2);
+  }
+}
+
+TEST(Known, EntryIsDueOnlyWhereItsTriggerIsMet) {
+  EXPECT_EQ(masked_bench().assess().known_due.size(), 1);
+  EXPECT_EQ(masked_bench(R"({"trigger": {"blank": 1}})").assess().known_due.size(), 0);
+}
+
+TEST(Known, BadEntryIsRefusedWithItsPlace) {
+  const std::vector<std::pair<const char*, const char*>> rows{
+      {R"({"reason": ""})", "known.json: /findings/0/reason: it may not be empty"},
+      {R"({"trigger": null})", R"(/findings/0: the field "trigger" is missing)"},
+      {R"({"versions": "~2"})", R"(/versions: "~2" is not a range of versions)"},
+      {R"({"versions": ""})", "is not a range of versions"},
+      {R"({"kind": "nan"})", R"(/kind: "nan" is not one of)"},
+      {R"({"trigger": {"masked_logits": true}})", R"(did you mean "masked_logit"?)"},
+      {R"({"trigger": {"input": "score"}})", R"(/trigger/input: "score" is not one of)"},
+      {R"({"trigger": {"dtype": {"min": "float32"}}})", "dtype is no number"},
+      {R"({"trigger": {"batch": {"min": 2, "max": 1}}})", "is an empty range"},
+  };
+  for (const auto& row : rows) {
+    EXPECT_THAT(input_error_of([&] { return known_with(row.first); }), HasSubstr(row.second));
+  }
+}
+
+}  // namespace
+}  // namespace ctc

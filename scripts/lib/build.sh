@@ -1,0 +1,48 @@
+# shellcheck shell=bash
+# Installs what the build needs, and brings it up to date. Needs $root.
+
+# shellcheck source=scripts/lib/packages.sh
+source "${root:?}/scripts/lib/packages.sh"
+# shellcheck source=scripts/lib/libtorch.sh
+source "$root/scripts/lib/libtorch.sh"
+
+readonly build_packages=(
+  g++=c++ cmake=cmake ninja-build=ninja libboost-dev libcli11-dev libfmt-dev libhwy-dev libmpfr-dev
+  librapidcheck-dev nlohmann-json3-dev
+)
+
+build_folder() {
+  if [[ $1 == release ]]; then printf '%s\n' "$root/build"; else printf '%s\n' "$root/build-$1"; fi
+}
+
+is_configured() {
+  local folder=$1 setting
+  shift
+  [[ -f $folder/build.ninja || -f $folder/Makefile ]] && [[ ! -e $folder/.configuring ]] || return
+  for setting; do grep -qxF "$setting" "$folder/CMakeCache.txt" || return; done
+}
+
+# Usage: build PRESET TARGET [NAME:TYPE=VALUE]...
+build() {
+  local preset=$1 target=$2 folder libtorch
+  shift 2
+  folder=$(build_folder "$preset")
+  need_packages "${build_packages[@]}"
+  libtorch=$(provide_libtorch) || exit 3
+  local settings=("CTC_LIBTORCH:STRING=$libtorch" "$@")
+  mkdir -p "$folder" || give_up "cannot make $folder"
+  (
+    flock 9
+    if ! is_configured "$folder" "${settings[@]}"; then
+      # A folder that was configured by hand keeps its generator.
+      local how=(--preset "$preset")
+      [[ ! -f $folder/Makefile ]] || how=(-B "$folder")
+      touch "$folder/.configuring"
+      cmake -S "$root" "${how[@]}" "${settings[@]/#/-D}" || exit
+      rm "$folder/.configuring"
+    fi
+    [[ $(cmake --build "$folder" --target "$target" -- -n 2>&1) != *'no work to do'* ]] || exit 0
+    say "building in $folder"
+    cmake --build "$folder" --target "$target" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
+  ) 9>"$folder/.lock" >&2 </dev/null || give_up "the build failed; its messages are above"
+}
