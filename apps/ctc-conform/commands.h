@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +20,7 @@ struct BackendOptions {
   std::vector<std::string> known_files;
   std::vector<std::string> pinned;
   std::vector<std::string> required;
+  std::string baseline;
   double timeout = 60;
   bool strict = false;
 };
@@ -33,11 +36,47 @@ struct EvalOptions {
   bool gradient = false;
 };
 
+// Generated cases are small, and a larger one gets more time.
+inline constexpr double kFuzzTimeout = 3;
+
+// The flags of the commands that fuzz.
+struct CampaignOptions {
+  std::optional<std::uint64_t> seed;
+  std::optional<std::uint64_t> cases;
+  double time = 0;    // 0 if it is not given.
+  unsigned jobs = 0;  // Likewise.
+  std::string out;
+  std::vector<std::string> suite;
+};
+
+struct FuzzOptions {
+  BackendOptions backend{.timeout = kFuzzTimeout};
+  CampaignOptions campaign{.out = "ctc-conform-findings"};
+  std::string profile = "default";
+  std::string shard = "1/1";
+  bool stop_at_first = false;
+};
+
+struct ShrinkOptions {
+  std::string file;
+  BackendOptions backend;
+  std::string out;
+  double time = 60;
+};
+
+struct SelfTestOptions {
+  std::vector<std::string> faults;
+  CampaignOptions campaign;
+};
+
 class Output;
 
 // Each throws InputError for what keeps it from starting.
 ExitStatus run_command(const RunOptions& options, Output& output);
 ExitStatus eval_command(const EvalOptions& options, Output& output);
+ExitStatus fuzz_command(const FuzzOptions& options, Output& output);
+ExitStatus shrink_command(const ShrinkOptions& options, Output& output);
+ExitStatus selftest_command(const SelfTestOptions& options, Output& output);
 ExitStatus backends_command(const BackendOptions& options, Output& output);
 
 }  // namespace ctc

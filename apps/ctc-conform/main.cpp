@@ -1,12 +1,15 @@
 // The command line. All of it is here, since CLI11 is slow to compile.
 
+#include <fmt/format.h>
 #include <CLI/CLI.hpp>
 
+#include <charconv>
 #include <functional>
 #include <map>
 #include <new>
 
 #include "commands.h"
+#include "fuzz/profile.h"
 #include "output.h"
 #include "worker/child_process.h"
 
@@ -23,7 +26,10 @@ class CommandLine {
     app_.require_subcommand(0, 1);
     add_run();
     add_eval();
+    add_fuzz();
+    add_shrink();
     add_backends();
+    add_selftest();
   }
 
   ExitStatus execute(int argc, char** argv) {
@@ -76,7 +82,8 @@ class CommandLine {
   }
 
   static void add_backend_flag(CLI::App& command, BackendOptions& options) {
-    add_list(command, "-b,--backend", "NAME", options.backends, "cpu or libtorch; both by default");
+    add_list(command, "-b,--backend", "NAME", options.backends,
+             "cpu, libtorch or plugin:FILE.so; the first two by default");
   }
 
   static void add_judging_flags(CLI::App& command, BackendOptions& options) {
@@ -85,11 +92,90 @@ class CommandLine {
              "Findings that are understood, and do not fail");
     add_list(command, "--set", "FIELD=VALUE", options.pinned,
              "Pin a call field, such as dtype=float64");
-    add_list(command, "--require", "FIELD=VALUE", options.required,
-             "Exit 3 unless a call with this field, or this path, really ran");
+    command
+        .add_option("--baseline", options.baseline,
+                    "Findings that this backend shares are inherited, and do not fail")
+        ->type_name("NAME");
     command.add_flag("--strict", options.strict, "Fail on warnings too");
     add_seconds(command, "--timeout", options.timeout, "How long one call may take")
         ->capture_default_str();
+  }
+
+  static void add_require_flag(CLI::App& command, BackendOptions& options) {
+    add_list(command, "--require", "FIELD=VALUE", options.required,
+             "Exit 3 unless a call with this field, or this path, really ran");
+  }
+
+  // CLI11's own conversion takes -1 and 010 for other numbers.
+  template <class Target>
+  static void add_count(CLI::App& command, const std::string& flag, Target& target,
+                        std::uint64_t least, std::uint64_t most, const std::string& help) {
+    const auto read = [&target, flag, least, most](const std::string& text) {
+      std::uint64_t value = 0;
+      const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+      if (error != std::errc() || end != text.data() + text.size() || value < least ||
+          value > most) {
+        throw InputError(flag + " " + text,
+                         fmt::format("it must be a whole number from {} to {}", least, most));
+      }
+      target = static_cast<Target>(value);
+    };
+    command.add_option_function<std::string>(flag, read, help)->type_name("N");
+  }
+
+  static void add_campaign_flags(CLI::App& command, CampaignOptions& options,
+                                 const std::string& default_seed) {
+    add_count(command, "--seed", options.seed, 0, UINT64_MAX,
+              "Chooses the cases; " + default_seed + " by default");
+    add_count(command, "--cases", options.cases, 1, INT64_MAX,
+              "Stop after this many, over all shards");
+    add_seconds(command, "--time", options.time,
+                "Stop after this long; 10 if --cases is not given");
+    add_count(command, "--jobs", options.jobs, 1, 256,
+              "Cases to run at once; one for each core by default");
+    command.add_option("--out", options.out, "Where findings are saved")
+        ->type_name("FOLDER")
+        ->capture_default_str();
+  }
+
+  void add_fuzz() {
+    CLI::App& command =
+        add_command("fuzz", "Generate cases, and shrink and save each fault that they show",
+                    "fuzz -b plugin:mine.so --time 60",
+                    [&](Output& output) { return fuzz_command(fuzz_, output); });
+    add_judging_flags(command, fuzz_.backend);
+    add_require_flag(command, fuzz_.backend);
+    add_campaign_flags(command, fuzz_.campaign, "random");
+    command.add_option("--profile", fuzz_.profile, "How large the cases get")
+        ->check(CLI::IsMember(all_names<Profile>()));
+    command.add_option("--shard", fuzz_.shard, "Run only this share of the cases, from 1")
+        ->type_name("I/N");
+    add_list(command, "--suite", "PATH", fuzz_.campaign.suite,
+             "Cases to mutate, in place of the built-in suite");
+    command.add_flag("--stop-at-first", fuzz_.stop_at_first, "Stop at the first new finding");
+  }
+
+  void add_shrink() {
+    CLI::App& command =
+        add_command("shrink", "Make a failing case as small as it can be, and name its trigger",
+                    "shrink batch.json -b libtorch -o small.json",
+                    [&](Output& output) { return shrink_command(shrink_, output); });
+    command.add_option("case", shrink_.file, "A case file")->type_name("FILE")->required();
+    add_judging_flags(command, shrink_.backend);
+    command.add_option("-o,--out", shrink_.out, "The shrunk case; NAME.shrunk.json by default")
+        ->type_name("FILE");
+    add_seconds(command, "--time", shrink_.time, "Stop shrinking after this long")
+        ->capture_default_str();
+  }
+
+  void add_selftest() {
+    CLI::App& command = add_command(
+        "selftest", "Plant faults in a CTC loss one by one, and see that fuzzing finds each",
+        "selftest skip-over-repeat",
+        [&](Output& output) { return selftest_command(selftest_, output); });
+    command.add_option("faults", selftest_.faults, "Faults to plant; all by default")
+        ->type_name("NAME");
+    add_campaign_flags(command, selftest_.campaign, "0");
   }
 
   void add_run() {
@@ -100,6 +186,7 @@ class CommandLine {
         ->type_name("PATH")
         ->required();
     add_judging_flags(command, run_.backend);
+    add_require_flag(command, run_.backend);
     command.add_flag("-v,--verbose", run_.every_call, "Give each call a row of its own");
   }
 
@@ -124,7 +211,10 @@ class CommandLine {
   std::string json_file_;
   RunOptions run_;
   EvalOptions eval_;
+  FuzzOptions fuzz_;
+  ShrinkOptions shrink_;
   BackendOptions backends_;
+  SelfTestOptions selftest_;
 };
 
 ExitStatus guarded_main(int argc, char** argv) {

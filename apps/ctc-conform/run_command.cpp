@@ -33,11 +33,11 @@ ExitStatus run_command(const RunOptions& options, Output& output) {
   Setup setup(options.backend, usable_cores(), output, files.known);
 
   Report report{.errors = std::move(files.errors)};
-  Table table{.colour = Output::wants_colour(), .every_call = options.every_call};
+  Table table = setup.table();
+  table.every_call = options.every_call;
   std::deque<Examiner> examiners;
   for (const BackendSpec& spec : setup.backends) {
-    report.backends.push_back(examiners.emplace_back(spec, setup.timeout, setup.policy).backend());
-    table.backend_width = std::max(table.backend_width, spec.name.size());
+    report.backends.push_back(examiners.emplace_back(spec, setup.rules).testbed().backend());
   }
 
   const auto run_case = [&](const Case& the_case) {
@@ -48,7 +48,7 @@ ExitStatus run_command(const RunOptions& options, Output& output) {
       output.text(table.rows(results));
       for (Result& result : results) {
         for (Requirement& requirement : setup.requirements)
-          requirement.observe(result, examiner.usual_call());
+          requirement.observe(result, examiner.testbed().backend().usual_call());
         report.summary.count(result);
         report.results.push_back(std::move(result));
       }

@@ -7,13 +7,17 @@
 #include <set>
 #include <thread>
 
+#include "case/case_reader.h"
 #include "report/report_json.h"
-#include "report/table.h"
+#include "runner/case_files.h"
 
 namespace ctc {
 namespace {
 
 namespace fs = std::filesystem;
+
+// Some fifty times what a plain implementation takes.
+constexpr Seconds kPatienceForACell{2e-6};
 
 template <class Read>
 void read_each(const char* flag, const std::vector<std::string>& values, Read read) {
@@ -24,6 +28,16 @@ void read_each(const char* flag, const std::vector<std::string>& values, Read re
       throw error.inside(flag + (" " + value));
     }
   }
+}
+
+std::vector<Case> read_suite(std::vector<std::string> paths) {
+  const fs::path built_in = program_folder() / "../share/ctc-conform/cases";
+  if (paths.empty() && fs::exists(built_in)) paths = {built_in};
+  const CaseFiles files = find_case_files(paths);
+  if (!files.errors.empty()) throw InputError(files.errors.front());
+  std::vector<Case> suite;
+  std::ranges::transform(files.cases, std::back_inserter(suite), read_case);
+  return suite;
 }
 
 // Why the run shows less than was asked of it.
@@ -55,8 +69,18 @@ Setup::Setup(const BackendOptions& options, unsigned worker_threads, const Outpu
              const std::vector<fs::path>& more_known)
     : backends(find_backends(options.backends, worker_threads)),
       backends_were_named(!options.backends.empty()),
-      timeout(options.timeout),
-      policy{.strict = options.strict} {
+      rules{.policy = {.strict = options.strict}, .patience = {Seconds(options.timeout)}} {
+  if (!options.baseline.empty()) {
+    rules.baseline = find_backends({options.baseline}, worker_threads).front();
+    if (std::ranges::count(backends, options.baseline, &BackendSpec::name) > 0) {
+      throw InputError("--baseline " + options.baseline,
+                       "a backend shares every finding with itself",
+                       "name the backends to test with -b");
+    }
+    const BackendStatus status = WorkerPool(*rules.baseline, rules.patience).status();
+    if (!status.info)
+      throw std::runtime_error("the baseline " + status.name + " cannot run: " + status.problem);
+  }
   read_each("--set", options.pinned, [&](const std::string& assignment) {
     const auto [name, value] = parse_call_field(assignment);
     if (pinned.emplace(name, value).first->second != value)
@@ -73,8 +97,30 @@ Setup::Setup(const BackendOptions& options, unsigned worker_threads, const Outpu
     std::error_code error;
     const fs::path resolved = fs::canonical(file, error);
     if (!error && !seen.insert(resolved).second) continue;
-    std::ranges::move(read_known_findings(file), std::back_inserter(policy.known));
+    std::ranges::move(read_known_findings(file), std::back_inserter(rules.policy.known));
   }
+}
+
+Table Setup::table() const {
+  Table table{.colour = Output::wants_colour()};
+  for (const BackendSpec& spec : backends)
+    table.backend_width = std::max(table.backend_width, spec.name.size());
+  return table;
+}
+
+Plan Setup::plan(const CampaignOptions& options) const {
+  Plan plan{.backends = backends,
+            .rules = rules,
+            .pinned = pinned,
+            .requirements = requirements,
+            .seed = options.seed.value_or(0),
+            .suite = read_suite(options.suite),
+            .cases = options.cases,
+            .jobs = options.jobs > 0 ? options.jobs : usable_cores(),
+            .folder = options.out};
+  if (options.time > 0) plan.time = Seconds(options.time);
+  plan.rules.patience.for_each_cell = kPatienceForACell;
+  return plan;
 }
 
 ExitStatus Setup::conclude(Report& report, const Output& output) const {

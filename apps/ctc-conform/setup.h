@@ -5,11 +5,10 @@
 #include <vector>
 
 #include "commands.h"
+#include "fuzz/plan.h"
 #include "output.h"
 #include "report/report.h"
-#include "runner/backend_catalog.h"
-#include "runner/requirement.h"
-#include "worker/connection.h"
+#include "report/table.h"
 
 namespace ctc {
 
@@ -22,13 +21,17 @@ struct Setup {
   Setup(const BackendOptions& options, unsigned worker_threads, const Output& output,
         const std::vector<std::filesystem::path>& more_known = {});
 
+  [[nodiscard]] Table table() const;
+
+  // A campaign on these backends, with the suite read. Throws InputError.
+  [[nodiscard]] Plan plan(const CampaignOptions& options) const;
+
   // Completes the report, prints its summary and any errors, and writes its JSON.
   [[nodiscard]] ExitStatus conclude(Report& report, const Output& output) const;
 
   std::vector<BackendSpec> backends;
   bool backends_were_named;
-  Seconds timeout;
-  Policy policy;
+  Rules rules;
   CallFields pinned;
   std::vector<Requirement> requirements;
   std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();

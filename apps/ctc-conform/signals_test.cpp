@@ -36,6 +36,16 @@ class HungWorker : public Program {
     return found;
   }
 
+  [[nodiscard]] std::vector<pid_t> hung_workers() const {
+    std::vector<pid_t> found = workers();
+    std::erase_if(found, [](pid_t id) {
+      std::string name;
+      std::ifstream(fmt::format("/proc/{}/comm", id)) >> name;
+      return name != "hung";
+    });
+    return found;
+  }
+
   // Returns once the worker hangs, with a child of its own, in the first of two cases.
   std::unique_ptr<ChildProcess> start_hanging_run() {
     use_only_worker(kTestWorker);
@@ -44,7 +54,7 @@ class HungWorker : public Program {
     write_case("cases/b.json");
     auto process = start({"run", folder_.path() / "cases", "-b", "cpu", "--json",
                           folder_.write("out/report.json", "old")});
-    EXPECT_TRUE(eventually([&] { return workers().size() == 2; }));
+    EXPECT_TRUE(eventually([&] { return hung_workers().size() == 2; }));
     return process;
   }
 };
@@ -70,7 +80,7 @@ TEST_P(EndedBySignal, LeavesNoProcessNoNamedMemoryAndNoPartialReport) {
 TEST_F(HungWorker, KilledFromOutsideIsAFindingAndTheRunGoesOn) {
   const auto process = start_hanging_run();
   EXPECT_TRUE(eventually([&] {
-    if (const std::vector<pid_t> hung = workers(); hung.size() == 2) {
+    if (const std::vector<pid_t> hung = hung_workers(); hung.size() == 2) {
       for (const pid_t id : hung) kill(id, SIGKILL);
     }
     return process->wait({}).has_value();

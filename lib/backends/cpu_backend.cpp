@@ -16,7 +16,12 @@ class CpuBackend final : public Backend {
 
   BackendInfo describe() override {
     BackendInfo info{.version = CTC_VERSION, .devices = {"cpu"}};
-    info.conventions = {.normalises = false,
+    info.conventions = {.offered = {{"dtype", {"float64", "float16", "bfloat16"}},
+                                    {"label_dtype", {"int32"}},
+                                    {"length_dtype", {"int32"}},
+                                    {"label_form", {"concatenated"}},
+                                    {"requires_grad", {false}}},
+                        .normalises = false,
                         .repeatable_paths = {path_},
                         .limits = {"strides, length_form and unbatched make no difference to it"}};
     info.conventions.precisions.fill(kPrecision);

@@ -82,13 +82,11 @@ void assign(Member& member, const FieldValue& value) {
 }
 
 template <class Member>
-void spell(const char* name, const Member& member, CallFields& fields) {
+std::optional<FieldValue> spell(const Member& member) {
   if constexpr (NamedEnum<Member>) {
-    fields[name] = name_of(member);
-  } else if constexpr (std::is_same_v<Member, Width>) {
-    if (member) fields[name] = *member;
+    return name_of(member);
   } else {
-    fields[name] = member;
+    return member;
   }
 }
 
@@ -107,7 +105,7 @@ const std::vector<std::string>& call_field_names() {
 FieldValue read_call_field(const std::string& name, const JsonField& value) {
   std::optional<FieldValue> result;
   const Call call;
-  for_each_field(call, [&]<class Member>(const char* candidate, const Member&) {
+  for_each_field(call, [&]<class Member>(std::string_view candidate, const Member&) {
     if (name == candidate) result = read_as<Member>(value);
   });
   if (!result) {
@@ -166,16 +164,28 @@ Call resolve_call(const CallFields& stated, const Call& usual) {
     call.input_length_device = call.label_device;
     call.label_length_device = call.label_device;
   }
-  for_each_field(call, [&](const char* name, auto& member) {
-    if (const auto value = stated.find(name); value != stated.end()) assign(member, value->second);
-  });
+  for (const auto& field : stated) {
+    for_each_field(call, [&](std::string_view name, auto& member) {
+      if (field.first == name) assign(member, field.second);
+    });
+  }
   return call;
 }
 
 CallFields spell_out(const Call& call) {
   CallFields fields;
-  for_each_field(call, [&](const char* name, const auto& member) { spell(name, member, fields); });
+  for_each_field(call, [&](const char* name, const auto& member) {
+    if (const auto value = spell(member)) fields[name] = *value;
+  });
   return fields;
+}
+
+std::optional<FieldValue> field_value(const Call& call, std::string_view name) {
+  std::optional<FieldValue> value;
+  for_each_field(call, [&](std::string_view candidate, const auto& member) {
+    if (name == candidate) value = spell(member);
+  });
+  return value;
 }
 
 bool field_matches(const std::string& name, const FieldValue& wanted, const FieldValue& actual) {

@@ -40,6 +40,9 @@ using CallFields = std::map<std::string, FieldValue>;
 // Every field of `call`; resolve_call gives it back.
 [[nodiscard]] CallFields spell_out(const Call& call);
 
+// One of them; nothing for a label_width that is unset.
+[[nodiscard]] std::optional<FieldValue> field_value(const Call& call, std::string_view name);
+
 // Whether the value `actual` of the field `name` is the `wanted` one. A wanted device with no
 // index stands for any device of its type.
 [[nodiscard]] bool field_matches(const std::string& name, const FieldValue& wanted,

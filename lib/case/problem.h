@@ -62,6 +62,10 @@ struct Problem {
   // The sample's input length, kept inside the array even when it is invalid.
   [[nodiscard]] std::size_t real_frames(std::size_t sample) const;
   [[nodiscard]] std::size_t longest_label() const;
+  // The inputs and lattice states of the padded batch: a measure of any backend's work.
+  [[nodiscard]] std::size_t cells() const {
+    return shape.frames * shape.batch * (shape.classes + 2 * longest_label() + 1);
+  }
   [[nodiscard]] std::size_t loss_count() const {
     return reduction == Reduction::none ? shape.batch : 1;
   }

@@ -21,8 +21,34 @@ bool Conventions::promises_repeatability(const std::string& path) const {
   return std::ranges::find(repeatable_paths, path) != repeatable_paths.end();
 }
 
+bool BackendInfo::offers(const std::string& field, const FieldValue& value) const {
+  if (field == "label_width" || field == "pad_value") return true;
+  if (field.ends_with("device")) {
+    return std::ranges::any_of(
+        devices, [&](const std::string& device) { return field_matches(field, device, value); });
+  }
+  const auto values = conventions.offered.find(field);
+  return (values != conventions.offered.end() && std::ranges::count(values->second, value) > 0) ||
+         field_value(conventions.usual_call, field) == value;
+}
+
+CallFields BackendInfo::offered_part(CallFields fields) const {
+  std::erase_if(fields, [&](const auto& field) { return !offers(field.first, field.second); });
+  return fields;
+}
+
+std::string BackendStatus::short_name() const {
+  const std::size_t last_slash = name.rfind('/');
+  if (last_slash == std::string::npos) return name;
+  return name.substr(0, name.find(':') + 1) + name.substr(last_slash + 1);
+}
+
 Json backend_info_json(const BackendInfo& info) {
   const Conventions& conventions = info.conventions;
+  Json offered = Json::object();
+  for (const auto& [field, values] : conventions.offered) {
+    for (const FieldValue& value : values) offered[field].push_back(field_json(value));
+  }
   Json precisions;
   for (const Dtype input : kDtypes) {
     const Precision& precision = conventions.precision(input);
@@ -35,6 +61,7 @@ Json backend_info_json(const BackendInfo& info) {
           {"devices", info.devices},
           {"conventions",
            {{"usual_call", fields_json(spell_out(conventions.usual_call))},
+            {"offered", offered},
             {"precision", precisions},
             {"infeasible_loss", number_json(conventions.infeasible_loss)},
             {"infeasible_slack", conventions.infeasible_slack},
@@ -56,6 +83,10 @@ BackendInfo read_backend_info(const JsonField& field) {
       .trusts_caller = stated.require("trusts_caller").flag(),
       .repeatable_paths = read_texts(stated.require("repeatable_paths")),
       .limits = read_texts(stated.require("limits"))};
+  for (const auto& [name, values] : stated.require("offered").members()) {
+    for (const JsonField& value : values.items())
+      conventions.offered[name].push_back(read_call_field(name, value));
+  }
   for (std::size_t i = 0; i < kDtypes.size(); ++i) {
     const JsonField precision = stated.require("precision").require(name_of(kDtypes[i]));
     const auto dtype = [&](const char* key) { return precision.require(key).named<Dtype>(); };

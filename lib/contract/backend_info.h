@@ -2,12 +2,13 @@
 
 #include <array>
 #include <limits>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/json_field.h"
-#include "case/call.h"
+#include "case/call_fields.h"
 
 namespace ctc {
 
@@ -25,6 +26,9 @@ struct Precision {
 // What a backend documents about itself. The judge holds it to this.
 struct Conventions {
   Call usual_call;
+  // The values that it takes for each call field, besides the usual one. A fuzzer keeps to these.
+  // Devices are in BackendInfo, and any label_width and pad_value will do.
+  std::map<std::string, std::vector<FieldValue>> offered;
   std::array<Precision, kDtypes.size()> precisions;  // In the order of kDtypes.
   double infeasible_loss = std::numeric_limits<double>::infinity();
   double infeasible_slack = 0;  // How far a finite stand-in may lie from infeasible_loss.
@@ -45,6 +49,10 @@ struct BackendInfo {
   std::string version;
   std::vector<std::string> devices;  // Those that work on this machine.
   Conventions conventions;
+
+  [[nodiscard]] bool offers(const std::string& field, const FieldValue& value) const;
+  // `fields` without those that it does not offer.
+  [[nodiscard]] CallFields offered_part(CallFields fields) const;
 };
 
 // A backend as the main program knows it: either `info`, or why it cannot run.
@@ -53,6 +61,10 @@ struct BackendStatus {
   std::optional<BackendInfo> info;
   std::string problem;
   std::string remedy;
+
+  [[nodiscard]] Call usual_call() const { return info ? info->conventions.usual_call : Call{}; }
+  // The name with no folders in it, as in "plugin:mine.so", which is the same on every machine.
+  [[nodiscard]] std::string short_name() const;
 };
 
 [[nodiscard]] Json backend_info_json(const BackendInfo& info);

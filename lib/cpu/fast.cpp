@@ -47,11 +47,7 @@ void evaluate_sample(const Problem& problem, std::size_t n, const FastOptions& o
 }
 
 std::size_t useful_threads(const Problem& problem, unsigned allowed) {
-  std::size_t cells = 0;
-  for (std::size_t n = 0; n < problem.shape.batch; ++n) {
-    cells += problem.real_frames(n) * (2 * problem.labels[n].size() + problem.shape.classes);
-  }
-  return std::min({std::size_t{allowed}, problem.shape.batch, cells / kCellsForAThread});
+  return std::min({std::size_t{allowed}, problem.shape.batch, problem.cells() / kCellsForAThread});
 }
 
 }  // namespace

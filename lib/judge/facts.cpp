@@ -93,8 +93,7 @@ FieldValue largest_label(const Scene& scene) {
 }
 
 FieldValue upstream_sign(const Scene& scene) {
-  const double value =
-      scene.problem.grad_output_at(scene.problem.reduction == Reduction::none ? *scene.sample : 0);
+  const double value = scene.problem.upstream(*scene.sample);
   if (value == 0 || value == 1) return value == 0 ? "zero" : "one";
   return value < 0 ? "negative" : "positive";
 }
@@ -125,6 +124,7 @@ const std::map<std::string, Fact>& problem_facts() {
       {"frames", {Type::number, false, [](S s) { return count(s.problem.shape.frames); }}},
       {"batch", {Type::number, false, [](S s) { return count(s.problem.shape.batch); }}},
       {"classes", {Type::number, false, [](S s) { return count(s.problem.shape.classes); }}},
+      {"elements", {Type::number, false, [](S s) { return count(s.problem.shape.size()); }}},
       {"blank", {Type::number, false, [](S s) -> V { return s.problem.blank; }}},
       {"sample", {Type::number, true, [](S s) { return count(*s.sample); }}},
       {"input_length", {Type::number, true, [](S s) { return count(frames_of(s)); }}},
@@ -137,6 +137,8 @@ const std::map<std::string, Fact>& problem_facts() {
       {"largest_label", {Type::number, true, largest_label}},
       {"infeasible",
        {Type::flag, true, [](S s) -> V { return frames_of(s) < frames_needed(label_of(s)); }}},
+      {"spare_frames",
+       {Type::number, true, [](S s) { return count(frames_of(s) - frames_needed(label_of(s))); }}},
       {"logit_gap",
        {Type::number, true, [](S s) { return rounded_down(largest_over_frames(s, widest_gap)); }}},
       {"logit_peak",
@@ -174,7 +176,7 @@ std::optional<FieldValue> fact_value(const std::string& name, const Scene& scene
     return fact->second.value(scene);
   }
   if (name == "label_width") return count(scene.call.padded_width(scene.problem));
-  return spell_out(scene.call).at(name);
+  return field_value(scene.call, name);
 }
 
 FieldValue read_fact_value(const std::string& name, const JsonField& value) {

@@ -59,6 +59,9 @@ struct Finding {
   std::size_t samples = 1;
   std::string signature;
   const KnownFinding* known = nullptr;  // Points into the KnownFindings, which must outlive this.
+  std::string inherited_from;           // The baseline, if it has this finding too.
+
+  [[nodiscard]] bool is_understood() const { return known != nullptr || !inherited_from.empty(); }
 };
 
 // The finding for an element that is not what it should be. `kind` applies to a finite value:

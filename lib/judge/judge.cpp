@@ -169,4 +169,25 @@ std::optional<Finding> judge_repeat(const Problem& problem, const Outcome& first
   return std::nullopt;
 }
 
+bool is_shared(const Finding& finding, const Problem& problem, const Outcome& other_outcome,
+               const Verdict& other_verdict) {
+  const Location& where = finding.where;
+  const auto alike = [&](const Finding& other) {
+    return other.kind == finding.kind && other.phase == finding.phase &&
+           other.where.sample == where.sample &&
+           (finding.kind != Kind::non_finite || other.elements >= finding.elements);
+  };
+  if (std::ranges::none_of(other_verdict.findings, alike)) return false;
+  if (!finding.mismatch || finding.kind == Kind::imprecise) return true;
+  const double theirs =
+      finding.phase == Phase::forward
+          ? other_outcome.loss.at(where.sample.value_or(0))
+          : other_outcome.gradient.at(problem.shape.offset(*where.frame, *where.sample) +
+                                      *where.class_index);
+  const Mismatch& ours = *finding.mismatch;
+  if (!std::isfinite(ours.value)) return !std::isfinite(theirs);
+  // Rounding errors grow with a value, and a wrong one may be far larger than the right one.
+  return std::abs(theirs - ours.value) <= 2 * ours.bound + 1e-3 * ours.error();
+}
+
 }  // namespace ctc

@@ -22,4 +22,8 @@ bool arbitrate(Reference& reference, const Finding& finding, const Precision& pr
 [[nodiscard]] std::optional<Finding> judge_repeat(const Problem& problem, const Outcome& first,
                                                   const Outcome& second);
 
+// Whether another backend, given the same call, has the same finding with the same wrong value.
+[[nodiscard]] bool is_shared(const Finding& finding, const Problem& problem,
+                             const Outcome& other_outcome, const Verdict& other_verdict);
+
 }  // namespace ctc

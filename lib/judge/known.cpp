@@ -49,7 +49,9 @@ KnownFindings read_entries(const JsonField& root) {
 }  // namespace
 
 bool KnownFinding::applies(const BackendStatus& backend, const Scene& scene) const {
-  return std::ranges::find(backends, backend.name) != backends.end() &&
+  return std::ranges::count(backends, backend.name) +
+                 std::ranges::count(backends, backend.short_name()) >
+             0 &&
          (phase != Phase::backward || scene.call.requires_grad) && meets(scene, trigger) &&
          versions.contains(backend.info.value().version);
 }

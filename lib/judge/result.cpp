@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "case/validity.h"
 #include "judge/judge.h"
 
 namespace ctc {
@@ -24,7 +25,7 @@ void match_known(const Hearing& hearing, const Scene& scene, Finding& finding) {
 void merge_into(std::vector<Finding>& merged, Finding finding) {
   const auto twin = std::ranges::find_if(merged, [&](const Finding& other) {
     return other.mismatch && finding.mismatch && other.signature == finding.signature &&
-           other.known == finding.known;
+           other.known == finding.known && other.inherited_from == finding.inherited_from;
   });
   if (twin == merged.end()) {
     merged.push_back(std::move(finding));
@@ -40,13 +41,22 @@ void merge_into(std::vector<Finding>& merged, Finding finding) {
   }
 }
 
+// A backend may decline an empty input, or one with no right answer. It may not crash on it.
+bool may_be_refused(const Problem& problem) {
+  if (!find_violations(problem).empty()) return false;
+  for (std::size_t n = 0; n < problem.shape.batch; ++n) {
+    if (!has_right_answer(problem, n)) return true;
+  }
+  return problem.shape.size() == 0;
+}
+
 // Adds the findings, one for each signature, and sets the status.
 void record(const Hearing& hearing, const Call& call, std::vector<Finding> findings,
             Result& result) {
   std::vector<Finding>& merged = result.verdict.findings;
   for (Finding& finding : findings) {
     finding.signature =
-        make_signature(hearing.backend.name, result.path, finding.kind, finding.phase,
+        make_signature(hearing.backend.short_name(), result.path, finding.kind, finding.phase,
                        presumed_trigger(scene_of(hearing, call, result.path, finding)));
     merge_into(merged, std::move(finding));
   }
@@ -56,7 +66,7 @@ void record(const Hearing& hearing, const Call& call, std::vector<Finding> findi
   });
   result.status = Status::pass;
   for (const Finding& finding : merged) {
-    if (finding.known != nullptr) result.status = Status::known;
+    if (finding.is_understood()) result.status = Status::known;
   }
   if (std::ranges::any_of(merged,
                           [&](const Finding& finding) { return hearing.policy.fails(finding); })) {
@@ -66,11 +76,18 @@ void record(const Hearing& hearing, const Call& call, std::vector<Finding> findi
 
 }  // namespace
 
+const Finding& Policy::first_failure(const Result& result) const {
+  return *std::ranges::find_if(result.verdict.findings,
+                               [&](const Finding& finding) { return fails(finding); });
+}
+
 Result Hearing::assess(const Outcome& outcome) const {
   const Reply& reply = outcome.reply;
   Result result{
       .backend = backend.name, .fields = fields, .path = reply.path, .loss = outcome.loss};
-  if (reply.ending == Ending::unsupported || reply.ending == Ending::skipped) {
+  const bool excused = reply.ending == Ending::raised && outcome.memory_faults.empty() &&
+                       may_be_refused(reference.problem());
+  if (excused || reply.ending == Ending::unsupported || reply.ending == Ending::skipped) {
     result.status = reply.ending == Ending::skipped ? Status::skipped : Status::unsupported;
     result.reason = reply.message;
     return result;
@@ -87,6 +104,9 @@ Result Hearing::assess(const Outcome& outcome) const {
       }
     }
   }
+  const auto fails = [&](const Finding& finding) { return policy.fails(finding); };
+  if (mark_inherited && std::ranges::any_of(result.verdict.findings, fails))
+    mark_inherited(result.verdict.findings);
   record(*this, resolved, std::exchange(result.verdict.findings, {}), result);
   for (const KnownFinding& entry : policy.known) {
     if (entry.applies(backend, {reference.problem(), resolved, reply.path}))

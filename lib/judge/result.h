@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +20,15 @@ constexpr auto enum_names(Status /*tag*/) {
 // Stands for the case in the result of a worker's death that no case is to blame for.
 inline constexpr const char* kIncidentCaseName = "(worker)";
 
+// What shrinking or fuzzing has learnt of a finding.
+struct Discovery {
+  Trigger trigger;
+  std::string sentence;        // The trigger in words.
+  std::size_t count = 1;       // The calls that showed it.
+  std::size_t first_case = 0;  // The index of the first of them.
+  double seconds = 0;          // Into the campaign, when that was judged.
+};
+
 // One call of one case on one backend.
 struct Result {
   std::string case_name;
@@ -30,6 +41,7 @@ struct Result {
   std::vector<double> loss;
   Verdict verdict;
   std::vector<const KnownFinding*> known_due;  // The entries whose trigger this call met.
+  std::optional<Discovery> discovery;
 
   [[nodiscard]] bool ran() const {
     return status != Status::unsupported && status != Status::skipped;
@@ -43,8 +55,10 @@ struct Policy {
 
   // Whether the finding makes its result `diverged`.
   [[nodiscard]] bool fails(const Finding& finding) const {
-    return finding.known == nullptr && (strict || finding.kind != Kind::imprecise);
+    return !finding.is_understood() && (strict || finding.kind != Kind::imprecise);
   }
+  // Of a result that diverged.
+  [[nodiscard]] const Finding& first_failure(const Result& result) const;
 };
 
 // One call of an available backend.
@@ -53,6 +67,7 @@ struct Hearing {
   Reference& reference;
   const CallFields& fields;
   const Policy& policy;
+  std::function<void(std::vector<Finding>&)> mark_inherited;  // Empty if there is no baseline.
 
   [[nodiscard]] const Conventions& conventions() const { return backend.info.value().conventions; }
   [[nodiscard]] Call call() const { return resolve_call(fields, conventions().usual_call); }

@@ -1,47 +1,22 @@
 #pragma once
 
-#include <array>
-#include <set>
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/input_error.h"
-#include "judge/result.h"
+#include "judge/summary.h"
 
 namespace ctc {
 
-// Counts over every call, which may be far more than a report lists.
-class Summary {
- public:
-  void count(const Result& result);
-  void add(const Summary& other);
-
-  [[nodiscard]] std::size_t with(Status status) const {
-    return statuses_.at(static_cast<std::size_t>(status));
-  }
-  [[nodiscard]] std::size_t calls() const;
-  [[nodiscard]] bool anything_ran() const {
-    return calls() > with(Status::unsupported) + with(Status::skipped);
-  }
-  [[nodiscard]] std::size_t warnings() const { return warnings_; }
-  [[nodiscard]] const Unjudged& unjudged() const { return unjudged_; }
-  [[nodiscard]] const BoundUse& bound_use() const { return bound_use_; }
-
-  // The known findings whose trigger was met, but which never showed.
-  [[nodiscard]] std::vector<const KnownFinding*> stale() const;
-
-  std::size_t cases = 0;
-  double seconds = 0;
-
- private:
-  void add_measures(const Unjudged& unjudged, const BoundUse& bound_use);
-
-  std::array<std::size_t, enum_names(Status{}).size()> statuses_{};
-  std::size_t warnings_ = 0;
-  Unjudged unjudged_;
-  BoundUse bound_use_;
-  std::set<const KnownFinding*> due_;
-  std::set<const KnownFinding*> fired_;
+// What a fuzzing campaign was asked to do, and how far it got.
+struct CampaignRecord {
+  std::uint64_t seed = 0;
+  std::string profile;
+  std::size_t shard = 1;
+  std::size_t shards = 1;
+  std::map<std::string, std::size_t> reached;  // The largest length of each axis.
 };
 
 struct Report {
@@ -50,6 +25,7 @@ struct Report {
   std::vector<Result> results;
   std::vector<InputError> errors;  // Files that could not be run.
   std::vector<std::string> unmet_requirements;
+  std::optional<CampaignRecord> campaign;
 };
 
 }  // namespace ctc

@@ -36,6 +36,7 @@ Json finding_json(const Finding& finding) {
   }
   out["message"] = finding.message;
   if (finding.known != nullptr) out["known"] = known_json(finding.known);
+  if (!finding.inherited_from.empty()) out["inherited_from"] = finding.inherited_from;
   return out;
 }
 
@@ -55,6 +56,12 @@ Json result_json(const Result& result) {
   out["loss"] = numbers_json(result.loss);
   out["reference_loss"] = numbers_json(result.verdict.reference_loss);
   out["findings"] = list_of(result.verdict.findings, finding_json);
+  if (const std::optional<Discovery>& discovery = result.discovery) {
+    out["trigger"] = trigger_json(discovery->trigger);
+    out["trigger_text"] = discovery->sentence;
+    out["count"] = discovery->count;
+    out["first_case"] = discovery->first_case;
+  }
   if (result.ran()) {
     out["unjudged"] = unjudged_json(result.verdict.unjudged);
     out["bound_used"] = bound_use_json(result.verdict.bound_use);
@@ -88,14 +95,22 @@ Json report_json(const Report& report) {
   const auto error_json = [](const InputError& error) {
     return Json{{"message", error.what()}, {"help", error.help()}};
   };
-  return {{"format", "ctc-conform/report"},
-          {"version", 1},
-          {"environment", environment_json(report)},
-          {"summary", summary_json(report.summary)},
-          {"results", list_of(report.results, result_json)},
-          {"errors", list_of(report.errors, error_json)},
-          {"stale", list_of(report.summary.stale(), known_json)},
-          {"unmet_requirements", report.unmet_requirements}};
+  Json out = {{"format", "ctc-conform/report"},
+              {"version", 1},
+              {"environment", environment_json(report)},
+              {"summary", summary_json(report.summary)},
+              {"results", list_of(report.results, result_json)},
+              {"errors", list_of(report.errors, error_json)},
+              {"stale", list_of(report.summary.stale(), known_json)},
+              {"unmet_requirements", report.unmet_requirements}};
+  if (const std::optional<CampaignRecord>& campaign = report.campaign) {
+    out["campaign"] = {{"seed", campaign->seed},
+                       {"profile", campaign->profile},
+                       {"shard", campaign->shard},
+                       {"shards", campaign->shards},
+                       {"reached", campaign->reached}};
+  }
+  return out;
 }
 
 Json backend_json(const BackendStatus& backend) {

@@ -60,6 +60,12 @@ std::string details(const Group& group) {
   for (const Finding& finding : first.verdict.findings) {
     text += detail_line(finding_text(finding));
     if (finding.known != nullptr) text += detail_line("known as " + finding.known->id);
+    if (!finding.inherited_from.empty())
+      text += detail_line("inherited from " + finding.inherited_from);
+  }
+  if (first.discovery && first.status == Status::diverged) {
+    text += detail_line(first.discovery->sentence) +
+            fmt::format("{}saved as {}\n", kIndent, printable(first.file));
   }
   return text;
 }
@@ -93,10 +99,10 @@ std::string Table::rows(std::span<const Result> results) const {
   for (const Group& group : groups) {
     const Result& first = *group.front();
     const std::string fields = to_text(distinguishing_fields(group, results));
-    text += fmt::format("{}  {:<{}}  {:>5}  {}{}\n{}", status_cell(first.status, colour),
-                        printable(first.backend), backend_width, group.size(),
-                        printable(first.case_name), fields.empty() ? "" : "  [" + fields + "]",
-                        details(group));
+    text += fmt::format(
+        "{}  {:<{}}  {:>5}  {}{}\n{}", status_cell(first.status, colour), printable(first.backend),
+        backend_width, first.discovery ? first.discovery->count : group.size(),
+        printable(first.case_name), fields.empty() ? "" : "  [" + fields + "]", details(group));
   }
   return text;
 }
@@ -109,6 +115,11 @@ std::string finding_text(const Finding& finding) {
                         counted(finding.samples, "sample"));
   }
   return text;
+}
+
+std::string size_text(const Problem& problem) {
+  const auto [frames, batch, classes] = problem.shape;
+  return fmt::format("T={} N={} C={} L={}", frames, batch, classes, problem.longest_label());
 }
 
 std::string summary_text(const Summary& summary) {

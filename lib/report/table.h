@@ -21,6 +21,9 @@ struct Table {
 // "non-finite (backward): sample 0, …"
 [[nodiscard]] std::string finding_text(const Finding& finding);
 
+// "T=2 N=1 C=2 L=2"
+[[nodiscard]] std::string size_text(const Problem& problem);
+
 [[nodiscard]] std::string summary_text(const Summary& summary);
 
 }  // namespace ctc

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,9 @@ struct BackendSpec {
   std::string if_missing;  // What it means when the command does not exist.
   std::string remedy;
 };
+
+// Where the main program really is, wherever it was linked from. Its workers lie beside it.
+[[nodiscard]] std::filesystem::path program_folder();
 
 // The backends for the names given with -b, each once; for no names, all the built-in ones.
 // A worker uses up to `threads`. Throws InputError for an unknown name.

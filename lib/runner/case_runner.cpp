@@ -5,13 +5,14 @@
 namespace ctc {
 
 std::vector<Result> CaseRunner::run(Examiner& examiner) {
+  const Testbed& bed = examiner.testbed();
   std::vector<Request> earlier;
   for (const Case& predecessor : case_.preceded_by) {
-    for (const Trial& trial : trials_of(predecessor, examiner)) {
-      if (!examiner.refuse(trial)) earlier.push_back(trial.request());
+    for (const Trial& trial : trials_of(predecessor, bed)) {
+      if (!bed.refuse(trial)) earlier.push_back(trial.request());
     }
   }
-  std::vector<Result> own = examiner.examine(trials_of(case_, examiner), earlier);
+  std::vector<Result> own = examiner.examine(trials_of(case_, bed), earlier);
   std::vector<Result> results = examiner.take_incidents();
   for (Result& result : own) {
     result.case_name = case_.name;
@@ -21,13 +22,13 @@ std::vector<Result> CaseRunner::run(Examiner& examiner) {
   return results;
 }
 
-std::vector<Trial> CaseRunner::trials_of(const Case& source, const Examiner& examiner) {
+std::vector<Trial> CaseRunner::trials_of(const Case& source, const Testbed& bed) {
   std::vector<Trial> trials;
   for (CallFields& fields : pin_fields(source.calls, pinned_)) {
-    const Dtype dtype = resolve_call(fields, examiner.usual_call()).dtype;
-    const std::tuple key{&source, dtype, examiner.oracle()};
+    const Dtype dtype = bed.resolve(fields).dtype;
+    const std::tuple key{&source, dtype, bed.oracle()};
     if (!references_.contains(key)) {
-      references_.try_emplace(key, as_received(source.problem, dtype), examiner.oracle(), threads_);
+      references_.try_emplace(key, as_received(source.problem, dtype), bed.oracle(), threads_);
     }
     trials.push_back({&references_.at(key), std::move(fields)});
   }

@@ -21,7 +21,7 @@ class CaseRunner {
   [[nodiscard]] std::vector<Result> run(Examiner& examiner);
 
  private:
-  [[nodiscard]] std::vector<Trial> trials_of(const Case& source, const Examiner& examiner);
+  [[nodiscard]] std::vector<Trial> trials_of(const Case& source, const Testbed& bed);
 
   const Case& case_;
   CallFields pinned_;

@@ -29,7 +29,7 @@ class Examining : public testing::Test {
  protected:
   // Each result as "case status: kind phase message; …".
   std::vector<std::string> run(const Case& the_case) {
-    if (!examiner_) examiner_.emplace(BackendSpec{"test", command_}, timeout_, policy_);
+    if (!examiner_) examiner_.emplace(BackendSpec{"test", command_}, rules_);
     std::vector<std::string> lines;
     for (const Result& result : CaseRunner(the_case, {}, 1).run(*examiner_)) {
       std::string& line = lines.emplace_back(result.case_name + " " + name_of(result.status));
@@ -47,8 +47,7 @@ class Examining : public testing::Test {
   }
 
   std::vector<std::string> command_{kTestWorker};
-  Seconds timeout_{60};
-  Policy policy_;
+  Rules rules_;
   std::optional<Examiner> examiner_;
 };
 
@@ -60,7 +59,7 @@ TEST_F(Examining, DeathIsAFindingWithItsPhaseAndLastWords) {
 }
 
 TEST_F(Examining, HangIsATimeoutHoweverMuchTheWorkerPrints) {
-  timeout_ = Seconds(1);
+  rules_.patience = {Seconds(1)};
   expect_finding(Misdeed::hang, "timeout forward the worker gave no answer in 1 s");
   expect_finding(Misdeed::flood_output, "timeout forward");
 }
@@ -135,7 +134,7 @@ TEST_F(Examining, ManyCallsAndALargeOneShareAWorker) {
 TEST_F(Examining, WorkerThatNeverStartsIsSkippedWithItsOutput) {
   command_ = {"sh", "-c", "echo no such library >&2; exit 127"};
   EXPECT_THAT(run(case_with({Misdeed::none})), ElementsAre("case skipped"));
-  EXPECT_THAT(examiner_->backend().problem,
+  EXPECT_THAT(examiner_->testbed().backend().problem,
               HasSubstr("status 127; its last output: no such library"));
 }
 

@@ -14,9 +14,9 @@ Requirement::Requirement(const std::string& assignment) : name_("path") {
 
 void Requirement::observe(const Result& result, const Call& usual_call) {
   if (met_ || !result.ran() || result.case_name == kIncidentCaseName) return;
-  CallFields fields = spell_out(resolve_call(result.fields, usual_call));
-  fields["path"] = result.path;
-  met_ = fields.contains(name_) && field_matches(name_, value_, fields.at(name_));
+  const std::optional<FieldValue> actual =
+      name_ == "path" ? result.path : field_value(resolve_call(result.fields, usual_call), name_);
+  met_ = actual && field_matches(name_, value_, *actual);
 }
 
 }  // namespace ctc

@@ -2,6 +2,7 @@
 
 #include "runner/test_worker.h"
 
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <cmath>
@@ -27,6 +28,7 @@ namespace {
 [[noreturn]] void hang() {
   std::signal(SIGINT, SIG_IGN);
   std::signal(SIGTERM, SIG_IGN);
+  prctl(PR_SET_NAME, "hung");
   static_cast<void>(fork());
   while (true) pause();
 }

@@ -13,8 +13,8 @@ Outcome lost(Ending how, const std::string& message) { return {.reply = {how, me
 
 }  // namespace
 
-WorkerPool::WorkerPool(BackendSpec spec, Seconds timeout)
-    : spec_(std::move(spec)), timeout_(timeout) {
+WorkerPool::WorkerPool(BackendSpec spec, const Patience& patience)
+    : spec_(std::move(spec)), patience_(patience) {
   try {
     long_lived_ = start_worker();
     status_ = long_lived_->status();
@@ -32,20 +32,30 @@ std::vector<Outcome> WorkerPool::run_some(std::span<const Request> requests) {
   return run_on(long_lived_, requests);
 }
 
-std::vector<Outcome> WorkerPool::run_fresh(std::span<const Request> requests) {
+Outcome WorkerPool::run_fresh(std::span<const Request> requests) {
   std::unique_ptr<Worker> worker;
-  std::vector<Outcome> outcomes;
-  do {
-    std::ranges::move(run_on(worker, requests.subspan(outcomes.size())),
-                      std::back_inserter(outcomes));
-  } while (worker && outcomes.size() < requests.size());
-  return outcomes;
+  while (true) {
+    std::vector<Outcome> outcomes = run_on(worker, requests);
+    requests = requests.subspan(outcomes.size());
+    if (!worker || requests.empty()) return std::move(outcomes.back());
+  }
+}
+
+// The first worker is started directly: most runs need no other, and it shows why one cannot start.
+std::unique_ptr<ChildProcess> WorkerPool::launch(const DescriptorMap& descriptors) {
+  if (status_.info) {
+    if (!fork_server_) fork_server_.emplace(spec_.command);
+    if (auto process = fork_server_->fork_worker(descriptors)) return process;
+    fork_server_.reset();
+  }
+  return std::make_unique<ChildProcess>(spec_.command, descriptors);
 }
 
 // It tries twice, to tell a worker that was killed from a backend that cannot start.
 std::unique_ptr<Worker> WorkerPool::start_worker() {
   const auto start = [&] {
-    return std::make_unique<Worker>(spec_.command, std::max(timeout_, kLeastStartupTimeout));
+    return std::make_unique<Worker>(std::bind_front(&WorkerPool::launch, this),
+                                    std::max(patience_.for_any_call, kLeastStartupTimeout));
   };
   try {
     return start();
@@ -67,7 +77,7 @@ std::vector<Outcome> WorkerPool::run_on(std::unique_ptr<Worker>& worker,
   }
   std::vector<Outcome> outcomes =
       worker->is_usable()
-          ? worker->run(requests, timeout_)
+          ? worker->run(requests, patience_)
           : std::vector{lost(Ending::crashed, no_restart + worker->status().problem)};
   if (!worker->is_usable()) worker.reset();
   return outcomes;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "runner/backend_catalog.h"
+#include "worker/fork_server.h"
 #include "worker/worker.h"
 
 namespace ctc {
@@ -13,7 +14,7 @@ namespace ctc {
 class WorkerPool {
  public:
   // Starts the long-lived worker. If that fails, status() says why.
-  WorkerPool(BackendSpec spec, Seconds timeout);
+  WorkerPool(BackendSpec spec, const Patience& patience);
 
   [[nodiscard]] const BackendSpec& spec() const { return spec_; }
   [[nodiscard]] const BackendStatus& status() const { return status_; }
@@ -23,8 +24,13 @@ class WorkerPool {
   // one.
   [[nodiscard]] std::vector<Outcome> run_some(std::span<const Request> requests);
 
-  // Runs `requests` in a new worker, and throws that away. Stops at a call that makes it unusable.
-  [[nodiscard]] std::vector<Outcome> run_fresh(std::span<const Request> requests);
+  // Runs `requests` in a new worker, and throws that away. Returns the last outcome, which is
+  // that of an earlier call if it left the worker unusable.
+  [[nodiscard]] Outcome run_fresh(std::span<const Request> requests);
+
+  // The next call of run_some gets a new worker.
+  void retire_long_lived() { long_lived_.reset(); }
+  void set_patience(const Patience& patience) { patience_ = patience; }
 
   // The deaths of workers that had not yet started, since the last time that this was asked.
   [[nodiscard]] std::vector<Outcome> take_failed_starts() {
@@ -32,13 +38,15 @@ class WorkerPool {
   }
 
  private:
+  [[nodiscard]] std::unique_ptr<ChildProcess> launch(const DescriptorMap& descriptors);
   [[nodiscard]] std::unique_ptr<Worker> start_worker();
   [[nodiscard]] std::vector<Outcome> run_on(std::unique_ptr<Worker>& worker,
                                             std::span<const Request> requests);
 
   BackendSpec spec_;
-  Seconds timeout_;
+  Patience patience_;
   BackendStatus status_;
+  std::optional<ForkServer> fork_server_;
   std::unique_ptr<Worker> long_lived_;
   std::vector<Outcome> failed_starts_;
 };

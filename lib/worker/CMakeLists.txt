@@ -1,5 +1,5 @@
 ctc_library(worker
-  SOURCES call_buffers.cpp child_process.cpp connection.cpp protocol.cpp serve.cpp shared_memory.cpp
-          worker.cpp
+  SOURCES call_buffers.cpp child_process.cpp connection.cpp fork_server.cpp protocol.cpp serve.cpp
+          shared_memory.cpp worker.cpp
   USES ctc_contract
   PRIVATE fmt::fmt Threads::Threads)

@@ -29,8 +29,11 @@ void replace_entry(pid_t from, pid_t to) {
   }
 }
 
+// Its orphans too, where they have come to us.
 void collect(pid_t child) {
-  while (waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
+  for (const pid_t whom : {child, -child}) {
+    while (waitpid(whom, nullptr, 0) > 0 || errno == EINTR) {
+    }
   }
 }
 
@@ -39,6 +42,7 @@ extern "C" void kill_children_and_die(int signal) {
     const pid_t child = entry.load();
     if (child == 0) continue;
     kill(-child, SIGKILL);
+    kill(child, SIGKILL);
     collect(child);
   }
   std::signal(signal, SIG_DFL);
@@ -57,7 +61,7 @@ std::string Exit::describe() const {
 }
 
 ChildProcess::ChildProcess(const std::vector<std::string>& command,
-                           const std::vector<std::pair<int, int>>& descriptors) {
+                           const DescriptorMap& descriptors) {
   // Out of the way first, lest one's new number be another's old one.
   std::vector<Descriptor> moved;
   moved.reserve(descriptors.size());
@@ -91,6 +95,8 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command,
     throw std::system_error(error, std::generic_category(), "cannot start " + command.at(0));
   replace_entry(0, id_);
 }
+
+ChildProcess::ChildProcess(pid_t child) : id_(child) { replace_entry(0, id_); }
 
 ChildProcess::~ChildProcess() {
   kill(-id_, SIGKILL);

@@ -17,13 +17,16 @@ struct Exit {
   [[nodiscard]] std::string describe() const;  // "was killed by SIGSEGV"
 };
 
+// Each pair is one of our descriptors and its number in a child, below 10.
+using DescriptorMap = std::vector<std::pair<int, int>>;
+
 // A process in a group of its own, which is killed with all that it started when this goes.
 class ChildProcess {
  public:
-  // Each pair is one of our descriptors and its number in the child, below 10. Standard input is
-  // empty. Throws std::system_error if the program cannot be started.
-  ChildProcess(const std::vector<std::string>& command,
-               const std::vector<std::pair<int, int>>& descriptors);
+  // Standard input is empty. Throws std::system_error if the program cannot be started.
+  ChildProcess(const std::vector<std::string>& command, const DescriptorMap& descriptors);
+  // Takes over a child that already leads its group.
+  explicit ChildProcess(pid_t child);
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
   ~ChildProcess();

@@ -40,16 +40,15 @@ bool should_retry() { return errno == EAGAIN || errno == EINTR; }
 
 }  // namespace
 
-Connection::Connection(const std::vector<std::string>& command, const Descriptor& shared_memory) {
+Connection::Connection(const Launch& launch, const Descriptor& shared_memory) {
   Ends socket = make_socket();
   Ends output = make_output_pipe();
   Ends lifeline = make_socket();
-  process_ = std::make_unique<ChildProcess>(
-      command, std::vector<std::pair<int, int>>{{output.theirs.get(), STDOUT_FILENO},
-                                                {output.theirs.get(), STDERR_FILENO},
-                                                {socket.theirs.get(), kSocketDescriptor},
-                                                {shared_memory.get(), kMemoryDescriptor},
-                                                {lifeline.theirs.get(), kLifelineDescriptor}});
+  process_ = launch({{output.theirs.get(), STDOUT_FILENO},
+                     {output.theirs.get(), STDERR_FILENO},
+                     {socket.theirs.get(), kSocketDescriptor},
+                     {shared_memory.get(), kMemoryDescriptor},
+                     {lifeline.theirs.get(), kLifelineDescriptor}});
   socket_ = std::move(socket.ours);
   output_ = std::move(output.ours);
   lifeline_ = std::move(lifeline.ours);

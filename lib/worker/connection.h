@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -14,6 +15,9 @@ namespace ctc {
 
 using Seconds = std::chrono::duration<double>;
 
+// Starts a worker's process with these descriptors.
+using Launch = std::function<std::unique_ptr<ChildProcess>(const DescriptorMap&)>;
+
 // A worker died, hung or broke the protocol.
 class WorkerLost : public std::runtime_error {
  public:
@@ -26,7 +30,7 @@ class WorkerLost : public std::runtime_error {
 // than a timeout, or make us hold more than a bounded amount of its text.
 class Connection {
  public:
-  Connection(const std::vector<std::string>& command, const Descriptor& shared_memory);
+  Connection(const Launch& launch, const Descriptor& shared_memory);
 
   // Queues a message. It is sent while `receive` waits, so that neither side can stall the other.
   void post(const std::string& message) { unsent_ += message; }

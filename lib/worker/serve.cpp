@@ -13,6 +13,7 @@
 
 #include "base/files.h"
 #include "base/input_error.h"
+#include "worker/fork_server.h"
 #include "worker/protocol.h"
 #include "worker/shared_memory.h"
 
@@ -58,6 +59,7 @@ Reply answer(Backend& backend, const Invocation& invocation) {
 }  // namespace
 
 int serve(const std::function<std::unique_ptr<Backend>()>& make_backend) {
+  serve_forks_if_asked();
   if (!started_by_main_program()) {
     std::fputs("error: this is a worker, which only ctc-conform can start\n", stderr);
     return 2;

@@ -20,13 +20,13 @@ auto Worker::receive(Seconds timeout, Read read) {
   }
 }
 
-Worker::Worker(const std::vector<std::string>& command, Seconds startup_timeout)
-    : connection_(command, memory_.file()) {
+Worker::Worker(const Launch& launch, Seconds startup_timeout)
+    : connection_(launch, memory_.file()) {
   status_ = receive(startup_timeout, read_hello);
   usable_ = status_.info.has_value();
 }
 
-std::vector<Outcome> Worker::run(std::span<const Request> requests, Seconds timeout) {
+std::vector<Outcome> Worker::run(std::span<const Request> requests, const Patience& patience) {
   const Conventions& conventions = status_.info.value().conventions;
   std::vector<CallBuffers> calls;
   std::size_t end = 0;
@@ -46,7 +46,7 @@ std::vector<Outcome> Worker::run(std::span<const Request> requests, Seconds time
   for (std::size_t i = 0; i < calls.size() && usable_; ++i) {
     Reply reply;
     try {
-      reply = receive(timeout, read_reply);
+      reply = receive(patience.for_call(*requests[i].problem), read_reply);
     } catch (const WorkerLost& loss) {
       reply.end(loss.ending, loss.what());
     }

@@ -16,18 +16,29 @@ struct Request {
   CallFields fields;
 };
 
+// How long a call may take.
+struct Patience {
+  Seconds for_any_call{60};
+  Seconds for_each_cell{0};  // See Problem::cells.
+
+  [[nodiscard]] Seconds for_call(const Problem& problem) const {
+    return for_any_call + for_each_cell * static_cast<double>(problem.cells());
+  }
+};
+
 // A process that runs one backend, from the main program's side.
 class Worker {
  public:
   // Waits until it has described its backend. Throws WorkerLost or std::system_error.
-  Worker(const std::vector<std::string>& command, Seconds startup_timeout);
+  Worker(const Launch& launch, Seconds startup_timeout);
 
   [[nodiscard]] const BackendStatus& status() const { return status_; }
   [[nodiscard]] bool is_usable() const { return usable_; }
 
   // Runs the first of `requests`, and as many more as are worth having in flight at once. A call
   // that kills the worker, hangs or damages memory is the last, and leaves it unusable.
-  [[nodiscard]] std::vector<Outcome> run(std::span<const Request> requests, Seconds timeout);
+  [[nodiscard]] std::vector<Outcome> run(std::span<const Request> requests,
+                                         const Patience& patience);
 
  private:
   template <class Read>

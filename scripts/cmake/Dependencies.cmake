@@ -15,6 +15,7 @@ target_link_libraries(mpfr::mpfr INTERFACE "${MPFR_LIBRARY}" "${GMP_LIBRARY}")
 
 include(LibTorch)
 
+set(test_requirement QUIET)
 if(CTC_REQUIRE_TESTS)
   set(test_requirement REQUIRED)
 endif()

@@ -7,7 +7,7 @@ source "${root:?}/scripts/lib/packages.sh"
 source "$root/scripts/lib/libtorch.sh"
 
 readonly build_packages=(
-  g++=c++ cmake=cmake ninja-build=ninja libboost-dev libcli11-dev libfmt-dev libhwy-dev libmpfr-dev
+  g++:c++ cmake:cmake ninja-build:ninja libboost-dev libcli11-dev libfmt-dev libhwy-dev libmpfr-dev
   librapidcheck-dev nlohmann-json3-dev
 )
 

@@ -13,16 +13,16 @@ give_up() {
 
 has_command() { command -v "$1" >/dev/null; }
 
-# Usage: need_packages PACKAGE[=COMMAND]...
+# Usage: need_packages PACKAGE[:COMMAND]...
 # A package with a command is not needed if that command exists, wherever it came from.
 need_packages() {
   has_command dpkg-query || return 0
   local wanted installed missing=()
   # shellcheck disable=SC2016 # The dollars are dpkg-query's.
-  installed=$(dpkg-query -W -f '${Package} ${db:Status-Status}\n' "${@%=*}" 2>/dev/null || true)
+  installed=$(dpkg-query -W -f '${Package} ${db:Status-Status}\n' "${@%:*}" 2>/dev/null || true)
   for wanted; do
-    [[ $wanted == *=* ]] && has_command "${wanted#*=}" && continue
-    grep -qxF "${wanted%=*} installed" <<<"$installed" || missing+=("${wanted%=*}")
+    [[ $wanted == *:* ]] && has_command "${wanted#*:}" && continue
+    grep -qxF "${wanted%:*} installed" <<<"$installed" || missing+=("${wanted%:*}")
   done
   ((${#missing[@]} > 0)) || return 0
 

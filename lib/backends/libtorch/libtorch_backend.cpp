@@ -155,9 +155,7 @@ class LibTorchBackend final : public Backend {
     try {
       call_through_autograd(in, reply);
     } catch (const c10::Error& error) {
-      // An empty input is still tried, since it has crashed some releases.
-      const bool empty = in.shape.frames == 0 || in.shape.batch == 0;
-      reply.end(empty ? Ending::unsupported : Ending::raised, error.what_without_backtrace());
+      reply.end(Ending::raised, error.what_without_backtrace());
       reply.spoils_worker = !is_host(in.call.device);
     }
   }

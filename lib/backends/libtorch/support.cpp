@@ -3,7 +3,19 @@
 namespace ctc {
 
 Conventions libtorch_conventions() {
-  Conventions conventions{.normalises = false,
+  Conventions conventions{.offered = {{"dtype", {"float64", "float16", "bfloat16"}},
+                                      {"label_dtype", {"int32"}},
+                                      {"length_dtype", {"int32"}},
+                                      {"label_form", {"concatenated"}},
+                                      {"length_form", {"list"}},
+                                      {"strides", {"permuted", "sliced"}},
+                                      {"api", {"module"}},
+                                      {"unbatched", {true}},
+                                      {"autocast", {true}},
+                                      {"deterministic", {true}},
+                                      {"cudnn", {false}},
+                                      {"requires_grad", {false}}},
+                          .normalises = false,
                           .repeatable_paths = {"native-cpu"},
                           .limits = {"float16 and bfloat16 need autocast",
                                      "the input needs at least one frame and one sample",

@@ -1,4 +1,4 @@
-#include "report/report.h"
+#include "judge/summary.h"
 
 #include <algorithm>
 #include <numeric>

@@ -1,0 +1,67 @@
+/* The interface between ctc-conform and a CTC loss in a shared library:
+ *
+ *   cc -shared -fPIC -O2 mine.c -o mine.so && ctc-conform fuzz -b plugin:mine.so
+ *
+ * Only ctc_conform_loss_f32 is needed. The library is loaded in a worker process, so a crash or a
+ * hang is a finding like any other. */
+#ifndef CTC_CONFORM_PLUGIN_H
+#define CTC_CONFORM_PLUGIN_H
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define CTC_CONFORM_EXPORT __attribute__((visibility("default")))
+
+enum {
+  CTC_CONFORM_OK = 0,
+  /* The blank or a label is out of range, a label is the blank, or a length is out of range. */
+  CTC_CONFORM_INVALID = 1,
+  /* The input is valid, but past a limit of this implementation. */
+  CTC_CONFORM_UNSUPPORTED = 2
+};
+
+/* All pointers are to host memory, in row-major order, and none is null.
+ *
+ *   logits, gradient              [frames][batch][classes]
+ *   labels                        [batch][label_width]; past a label's length, any value
+ *   input_lengths, label_lengths  [batch]
+ *   grad_output, loss             [batch]
+ *
+ * `gradient` is that of the sum of grad_output[n] * loss[n], by the logits. Outputs arrive
+ * holding NaN, and every element must be written. An infeasible sample costs +inf, and its
+ * gradient may be anything. Frames past a sample's length may hold anything, and get a zero
+ * gradient. */
+CTC_CONFORM_EXPORT int ctc_conform_loss_f32(int frames, int batch, int classes, int label_width,
+                                            int blank, const float* logits, const int* labels,
+                                            const int* input_lengths, const int* label_lengths,
+                                            const float* grad_output, float* loss, float* gradient);
+
+/* Optional: the same in double precision. */
+CTC_CONFORM_EXPORT int ctc_conform_loss_f64(int frames, int batch, int classes, int label_width,
+                                            int blank, const double* logits, const int* labels,
+                                            const int* input_lengths, const int* label_lengths,
+                                            const double* grad_output, double* loss,
+                                            double* gradient);
+
+/* Later releases add fields only at the end. */
+struct ctc_conform_conventions {
+  size_t size;              /* Of the caller's struct. Write nothing beyond it. */
+  const char* version;      /* For known findings, such as "1.4.0". Default "0". */
+  double infeasible_loss;   /* Default +inf. */
+  double infeasible_slack;  /* How far a finite infeasible_loss may be off. Default 0. */
+  int writes_padded_frames; /* Default 1. */
+  int trusts_caller;        /* 1 if it need not reject an invalid input. Default 0. */
+  int repeatable;           /* 1 if the same call gives the same bits. Default 0. */
+};
+
+/* Optional: changes the fields that differ from their defaults, with which they arrive. */
+CTC_CONFORM_EXPORT void ctc_conform_describe(struct ctc_conform_conventions* conventions);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,138 @@
+#include "backends/plugin/plugin_backend.h"
+
+#include <ctc-conform/plugin.h>
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "backends/host_call.h"
+#include "base/input_error.h"
+#include "cpu/evaluation.h"
+
+namespace ctc {
+namespace {
+
+constexpr const char* kPath = "host";
+
+template <class Element>
+Element* as(std::span<std::byte> buffer) {
+  return reinterpret_cast<Element*>(buffer.data());
+}
+
+template <class Real, class Function>
+int call_plugin(Function* function, const Invocation& in, const Real* grad_output, Real* loss) {
+  return function(static_cast<int>(in.shape.frames), static_cast<int>(in.shape.batch),
+                  static_cast<int>(in.shape.classes), static_cast<int>(in.label_width),
+                  static_cast<int>(in.blank), as<Real>(in.input), as<int>(in.labels),
+                  as<int>(in.input_lengths), as<int>(in.label_lengths), grad_output, loss,
+                  as<Real>(in.gradient));
+}
+
+// The interface has no reduction and no zero_infinity, so they are done round the call, as a
+// framework's binding would do them.
+template <class Real, class Function>
+int call_and_reduce(Function* function, const Invocation& in) {
+  if (in.reduction == Reduction::none && !in.zero_infinity) {
+    return call_plugin(function, in, as<Real>(in.grad_output), as<Real>(in.loss));
+  }
+  const Shape& shape = in.shape;
+  Problem problem{.shape = shape, .reduction = in.reduction, .zero_infinity = in.zero_infinity};
+  problem.grad_output.assign(as<Real>(in.grad_output),
+                             as<Real>(in.grad_output) + problem.loss_count());
+  std::vector<Real> upstream(shape.batch + 1);
+  std::vector<Real> losses(shape.batch + 1, std::numeric_limits<Real>::quiet_NaN());
+  for (std::size_t n = 0; n < shape.batch; ++n) {
+    problem.labels.emplace_back(as<int>(in.label_lengths)[n]);
+    upstream[n] = static_cast<Real>(problem.upstream(n));
+  }
+  const int status = call_plugin(function, in, upstream.data(), losses.data());
+  losses.pop_back();
+  for (std::size_t n = 0; n < shape.batch && in.zero_infinity; ++n) {
+    if (losses[n] != std::numeric_limits<Real>::infinity()) continue;
+    for (std::size_t t = 0; t < shape.frames; ++t)
+      std::fill_n(as<Real>(in.gradient) + shape.offset(t, n), shape.classes, 0);
+  }
+  encode(in.call.dtype, reduce(problem, {{losses.begin(), losses.end()}}).loss, in.loss);
+  return status;
+}
+
+class PluginBackend final : public Backend {
+ public:
+  // Absolute, or a bare name would be sought on the library path and not in this folder.
+  explicit PluginBackend(const std::string& file)
+      : library_(dlopen(std::filesystem::absolute(file).c_str(), RTLD_NOW)) {
+    if (library_ == nullptr) throw InputError("", dlerror(), "give the path of a shared library");
+    float32_ = find<decltype(ctc_conform_loss_f32)>("ctc_conform_loss_f32");
+    float64_ = find<decltype(ctc_conform_loss_f64)>("ctc_conform_loss_f64");
+    if (float32_ == nullptr) {
+      throw InputError(file, "it has no symbol ctc_conform_loss_f32",
+                       "include ctc-conform/plugin.h, which exports it with C linkage");
+    }
+    if (auto* describe = find<decltype(ctc_conform_describe)>("ctc_conform_describe"))
+      describe(&declared_);
+  }
+
+  BackendInfo describe() override {
+    Conventions conventions{
+        .usual_call = {.label_dtype = IntType::int32, .length_dtype = IntType::int32},
+        .infeasible_loss = declared_.infeasible_loss,
+        .infeasible_slack = declared_.infeasible_slack,
+        .writes_padded_frames = declared_.writes_padded_frames != 0,
+        .trusts_caller = declared_.trusts_caller != 0,
+        .limits = {"reductions and zero_infinity are done round the call, not by the plugin"}};
+    for (std::size_t i = 0; i < kDtypes.size(); ++i)
+      conventions.precisions[i] = Precision::all(kDtypes[i]);
+    if (float64_ != nullptr) conventions.offered["dtype"] = {"float64"};
+    if (declared_.repeatable != 0) conventions.repeatable_paths = {kPath};
+    return {declared_.version == nullptr ? "0" : declared_.version, {"cpu"}, conventions};
+  }
+
+  void run(const Invocation& in, Reply& reply) override {
+    if (auto why = why_unsupported(in)) return reply.end(Ending::unsupported, *why);
+    reply.path = kPath;
+    const int status = in.call.dtype == Dtype::float32 ? call_and_reduce<float>(float32_, in)
+                                                       : call_and_reduce<double>(float64_, in);
+    if (status == CTC_CONFORM_OK)
+      return report_host_outputs(in, Precision::all(in.call.dtype), reply);
+    reply.end(status == CTC_CONFORM_UNSUPPORTED ? Ending::unsupported : Ending::raised,
+              fmt::format("the plugin returned status {}", status));
+  }
+
+ private:
+  template <class Function>
+  Function* find(const char* name) const {
+    return reinterpret_cast<Function*>(dlsym(library_, name));
+  }
+
+  [[nodiscard]] std::optional<std::string> why_unsupported(const Invocation& in) const {
+    const Call& call = in.call;
+    if (auto why = why_not_a_host_call(call)) return why;
+    if (call.dtype != Dtype::float32 && (call.dtype != Dtype::float64 || float64_ == nullptr)) {
+      return "it has no function for " + name_of(call.dtype);
+    }
+    if (call.label_form != LabelForm::padded || call.label_dtype != IntType::int32 ||
+        call.length_dtype != IntType::int32 || call.length_form != LengthForm::tensor ||
+        call.strides != Strides::contiguous || call.unbatched || !std::in_range<int>(in.blank)) {
+      return "it takes contiguous batches, with padded int32 labels and int32 lengths";
+    }
+    if (!call.requires_grad) return "it always gives a gradient";
+    if (in.zero_infinity && std::isfinite(declared_.infeasible_loss))
+      return "its loss is never infinite";
+    return std::nullopt;
+  }
+
+  void* library_;  // Never closed: the process ends first.
+  decltype(&ctc_conform_loss_f32) float32_ = nullptr;
+  decltype(&ctc_conform_loss_f64) float64_ = nullptr;
+  ctc_conform_conventions declared_{
+      sizeof declared_, "0", std::numeric_limits<double>::infinity(), 0, 1, 0, 0};
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_plugin_backend(const std::string& file) {
+  return std::make_unique<PluginBackend>(file);
+}
+
+}  // namespace ctc

@@ -1,0 +1,65 @@
+#include "fuzz/lab.h"
+
+#include <array>
+
+#include "case/input_kinds.h"
+#include "case/validity.h"
+#include "judge/judge.h"
+
+namespace ctc {
+
+Observation::Observation(const Testbed& bed, std::shared_ptr<Reference> received, Result judged)
+    : reference(std::move(received)), call(bed.resolve(judged.fields)), result(std::move(judged)) {
+  if (result.status != Status::diverged) return;
+  const std::vector<Violation> violations = find_violations(reference->problem(), call);
+  symptom.emplace(bed.policy().first_failure(result), result.path, !violations.empty());
+  for (const Finding& finding : result.verdict.findings) {
+    if (!sample && bed.policy().fails(finding)) sample = finding.where.sample;
+  }
+}
+
+std::shared_ptr<Reference> reference_for(const Testbed& bed, Specimen specimen) {
+  return std::make_shared<Reference>(
+      as_received(std::move(specimen.problem), bed.resolve(specimen.fields).dtype), bed.oracle());
+}
+
+Patience brief(const Patience& full) {
+  return {std::min(full.for_any_call, Seconds(0.04)), Seconds(3e-7)};
+}
+
+Observation Lab::observe(const Sequence& sequence, const Conditions& conditions) {
+  Testbed& bed = testbed();
+  bed.pool().set_patience(conditions.hurried ? brief(patience_) : patience_);
+  std::vector<std::shared_ptr<Reference>> references;
+  std::vector<Request> earlier;
+  for (const Specimen& specimen : sequence) {
+    const Trial trial{references.emplace_back(reference_for(bed, specimen)).get(), specimen.fields};
+    if (&specimen != &sequence.back() && !bed.refuse(trial)) earlier.push_back(trial.request());
+  }
+  const Trial trial{references.back().get(), sequence.back().fields};
+  std::optional<Result> result = bed.refuse(trial);
+  if (!result)
+    result =
+        earlier.empty() ? judge_alone(trial, conditions) : examiner_.examine_fresh(trial, earlier);
+  return {bed, references.back(), *std::move(result)};
+}
+
+Result Lab::judge_alone(const Trial& trial, const Conditions& conditions) {
+  Testbed& bed = testbed();
+  const bool invalid = bed.is_invalid(trial);
+  const bool fresh = conditions.fresh || invalid;
+  const Outcome outcome = fresh ? bed.run_fresh(trial) : bed.run_shared(trial);
+  const Hearing hearing = bed.hearing(trial);
+  Result result = hearing.assess(outcome);
+  if (!conditions.repeated || invalid || result.status == Status::diverged || !result.ran() ||
+      !hearing.conventions().promises_repeatability(result.path)) {
+    return result;
+  }
+  const Outcome again =
+      fresh ? bed.run_fresh(trial, std::array{trial.request()}) : bed.run_shared(trial);
+  if (const auto finding = judge_repeat(trial.reference->problem(), outcome, again))
+    hearing.add_finding(*finding, result);
+  return result;
+}
+
+}  // namespace ctc

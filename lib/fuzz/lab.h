@@ -1,0 +1,53 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <optional>
+
+#include "fuzz/specimen.h"
+#include "fuzz/symptom.h"
+#include "runner/examiner.h"
+
+namespace ctc {
+
+// What came of one call.
+struct Observation {
+  std::shared_ptr<Reference> reference;
+  Call call;
+  Result result;
+  std::optional<Symptom> symptom;     // Of the first failure, if it diverged.
+  std::optional<std::size_t> sample;  // The sample that failed, where one can be named.
+
+  Observation(const Testbed& bed, std::shared_ptr<Reference> received, Result judged);
+
+  [[nodiscard]] Scene scene() const { return {reference->problem(), call, result.path, sample}; }
+};
+
+[[nodiscard]] std::shared_ptr<Reference> reference_for(const Testbed& bed, Specimen specimen);
+
+// Enough to tell a hang that is expected from an answer, without the full wait each time.
+[[nodiscard]] Patience brief(const Patience& full);
+
+// Makes single experiments on one backend, apart from the workers that hunt for findings.
+class Lab {
+ public:
+  struct Conditions {
+    bool fresh = true;     // In a worker of its own. A sequence or an invalid call always is.
+    bool repeated = true;  // Made twice, if the backend promises the same result.
+    bool hurried = false;  // With brief patience.
+  };
+
+  Lab(const BackendSpec& spec, const Rules& rules)
+      : examiner_(spec, rules), patience_(rules.patience) {}
+
+  [[nodiscard]] Testbed& testbed() { return examiner_.testbed(); }
+  [[nodiscard]] Observation observe(const Sequence& sequence, const Conditions& conditions);
+
+ private:
+  [[nodiscard]] Result judge_alone(const Trial& trial, const Conditions& conditions);
+
+  Examiner examiner_;
+  Patience patience_;
+};
+
+}  // namespace ctc

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "fuzz/generator.h"
+#include "runner/requirement.h"
+#include "runner/testbed.h"
+
+namespace ctc {
+
+struct Shard {
+  std::uint64_t number = 1;
+  std::uint64_t count = 1;
+
+  // The drift keeps checks that go by the index from all falling to one shard.
+  [[nodiscard]] bool has(std::uint64_t index) const {
+    return (index + index / 97) % count == number - 1;
+  }
+};
+
+// What a campaign is to do.
+struct Plan {
+  std::vector<BackendSpec> backends;
+  Rules rules;
+  CallFields pinned;
+  std::vector<Requirement> requirements;
+  std::uint64_t seed = 0;
+  Profile profile = Profile::standard;
+  std::vector<Case> suite;
+  std::optional<std::uint64_t> cases;  // Over all shards.
+  std::optional<Seconds> time;
+  unsigned jobs = 1;
+  Shard shard;
+  bool stop_at_first = false;
+  std::filesystem::path folder;  // For the findings' case files.
+};
+
+}  // namespace ctc

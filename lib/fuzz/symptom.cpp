@@ -1,0 +1,46 @@
+#include "fuzz/symptom.h"
+
+namespace ctc {
+namespace {
+
+using Family = Symptom::Family;
+
+Family family_of(Kind kind) {
+  switch (kind) {
+    case Kind::crash:
+    case Kind::memory_error: return Family::memory;
+    case Kind::timeout: return Family::timeout;
+    case Kind::rejects_valid: return Family::rejection;
+    case Kind::accepts_invalid: return Family::invalid_call;
+    case Kind::wrong_placement: return Family::placement;
+    case Kind::nondeterministic: return Family::repeat;
+    case Kind::inconsistent: return Family::history;
+    case Kind::imprecise: return Family::warning;
+    default: return Family::value;
+  }
+}
+
+}  // namespace
+
+Symptom::Symptom(const Finding& finding, std::string code_path, bool call_is_invalid)
+    : family(call_is_invalid ? Family::invalid_call : family_of(finding.kind)),
+      phase(finding.phase),
+      path(std::move(code_path)) {
+  if (family != Family::rejection) return;
+  error = finding.message;
+  std::erase_if(error, [](char letter) { return letter >= '0' && letter <= '9'; });
+  error.resize(60);
+}
+
+bool Symptom::explains(const Symptom& other) const {
+  // What a stray access does is a matter of luck, and a dead worker reports no path.
+  if (family == Family::memory)
+    return other.family == Family::memory || other.family == Family::value;
+  if (family != other.family) return false;
+  if (family == Family::invalid_call || family == Family::history) return true;
+  const bool follows = family == Family::value || family == Family::repeat;
+  return path == other.path && error == other.error &&
+         (phase == other.phase || (follows && phase < other.phase));
+}
+
+}  // namespace ctc

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+
+#include "judge/result.h"
+
+namespace ctc {
+
+// A finding, reduced to what stays the same from one case of a fault to the next. The kind does
+// not: one slip in a recursion gives a wrong loss here, a NaN there, and elsewhere only a wrong
+// gradient.
+struct Symptom {
+  enum class Family {
+    invalid_call,
+    memory,
+    timeout,
+    rejection,
+    placement,
+    value,
+    repeat,
+    history,
+    warning
+  };
+
+  Family family = Family::value;
+  Phase phase = Phase::forward;
+  std::string path;
+  std::string error;  // How a rejection's message starts, less its numbers.
+
+  Symptom(const Finding& finding, std::string code_path, bool call_is_invalid);
+
+  // Whether a fault with this symptom may also show as `other`.
+  [[nodiscard]] bool explains(const Symptom& other) const;
+};
+
+}  // namespace ctc

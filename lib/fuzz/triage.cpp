@@ -1,0 +1,211 @@
+#include "fuzz/triage.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/input_error.h"
+#include "case/case_writer.h"
+#include "case/recipe.h"
+
+namespace ctc {
+namespace {
+
+// A fault with no sharp trigger would otherwise be shrunk again and again.
+constexpr std::size_t kMostInvestigations = 60;
+
+// How long past the campaign's end a shrink may go on.
+constexpr std::chrono::seconds kGrace{5};
+
+// The same on every platform, and safe in a file name.
+std::string name_for(Kind kind, const std::string& signature) {
+  std::uint64_t hash = 0;
+  for (const char letter : signature) hash = split_mix(hash, static_cast<unsigned char>(letter));
+  return fmt::format("{}-{:08x}", name_of(kind), hash >> 32U);
+}
+
+// Keeps the conditions that both have, with ranges that cover both.
+void widen(Trigger& trigger, const Trigger& other) {
+  std::erase_if(trigger, [&](const auto& entry) { return !other.contains(entry.first); });
+  for (auto& [name, condition] : trigger) {
+    const Condition& theirs = other.at(name);
+    condition.min = std::min(condition.min, theirs.min);
+    condition.max =
+        condition.max && theirs.max ? std::max(condition.max, theirs.max) : std::nullopt;
+  }
+  std::erase_if(trigger, [](const auto& entry) { return entry.second == Condition{}; });
+}
+
+bool needs_history(const Fault& fault) { return fault.sequence.size() > 1 || !fault.reproduced; }
+
+}  // namespace
+
+Triage::Ruling Triage::handle(Hit hit, Seconds elapsed) {
+  const Discovery discovery{.first_case = hit.step.index, .seconds = elapsed.count()};
+  if (!hit.seen.symptom) {
+    count_understood(hit.seen.result, discovery);
+    return {std::move(hit.seen.result)};
+  }
+  if (Entry* cause = find_cause(hit.seen)) {
+    ++cause->discovery.count;
+    return {std::move(hit.seen.result)};
+  }
+
+  const bool timed_out = hit.seen.symptom->family == Symptom::Family::timeout;
+  Observation alone = lab().observe({specimen(hit.step)}, {.hurried = timed_out && !hit.hurried});
+  if (alone.symptom) {
+    std::optional<Result> news = handle_reproducible(hit, alone, discovery);
+    return {std::move(hit.seen.result), std::move(news)};
+  }
+  if (!(timed_out && hit.hurried)) {
+    // As `run` would put it, so that a known entry can match.
+    const Finding& cause = plan_.rules.policy.first_failure(hit.seen.result);
+    const Trial trial{alone.reference.get(), alone.result.fields};
+    lab().testbed().hearing(trial).add_finding(
+        {Kind::inconsistent, cause.phase, cause.message, cause.where}, alone.result);
+  }
+  if (alone.result.status != Status::diverged) {
+    count_understood(alone.result, discovery);
+    return {std::move(alone.result)};
+  }
+  std::optional<Result> news = handle_history(hit, discovery);
+  return {std::move(hit.seen.result), std::move(news)};
+}
+
+std::vector<Result> Triage::results() const {
+  std::vector<Result> all;
+  for (const Entry& entry : entries_) all.push_back(result_of(entry));
+  for (const auto& [key, result] : understood_) all.push_back(result);
+  return all;
+}
+
+Lab& Triage::lab() {
+  if (!lab_) lab_.emplace(spec_, plan_.rules);
+  if (const BackendStatus& status = lab_->testbed().backend(); !status.info) {
+    throw std::runtime_error(status.name + " has stopped starting: " + status.problem);
+  }
+  return *lab_;
+}
+
+Specimen Triage::specimen(Step step) {
+  return specimen_for(generator_.generate(step.index), step, *lab().testbed().backend().info,
+                      plan_.pinned);
+}
+
+Triage::Entry* Triage::find_cause(const Observation& seen) {
+  const bool no_more_shrinking =
+      investigations_ >= kMostInvestigations || std::chrono::steady_clock::now() >= deadline_;
+  for (const bool by_symptom_alone : {false, no_more_shrinking}) {
+    for (Entry& entry : entries_) {
+      if (needs_history(entry.fault)) continue;
+      if (by_symptom_alone ? entry.fault.seen.symptom->explains(*seen.symptom)
+                           : entry.fault.explains(seen))
+        return &entry;
+    }
+  }
+  return nullptr;
+}
+
+std::optional<Result> Triage::handle_reproducible(const Hit& hit, const Observation& seen,
+                                                  Discovery discovery) {
+  if (Entry* cause = find_cause(seen)) {
+    ++cause->discovery.count;
+    return std::nullopt;
+  }
+  // The hit lacks what every recorded fault needs. Shrinking must not hand it that, or a second
+  // fault would slip into the first for ever.
+  Inquiry apart = inquiry();
+  apart.wanted = [&](const Observation& candidate) {
+    return std::ranges::none_of(entries_, [&](const Entry& entry) {
+      return !needs_history(entry.fault) && entry.fault.explains(candidate);
+    });
+  };
+  ++investigations_;
+  return add(investigate(lab(), {specimen(hit.step)}, seen, apart), std::move(discovery));
+}
+
+std::optional<Result> Triage::handle_history(const Hit& hit, Discovery discovery) {
+  const auto recorded =
+      std::ranges::find_if(entries_, [](const Entry& entry) { return needs_history(entry.fault); });
+  if (recorded != entries_.end()) {
+    ++recorded->discovery.count;
+    return std::nullopt;
+  }
+  // The latest calls first, since most such faults need only those.
+  for (std::size_t count = 1; hit.history.length > 0; count *= 4) {
+    count = std::min(count, hit.history.length);
+    Sequence sequence;
+    for (std::size_t i = hit.history.length - count; i < hit.history.length; ++i)
+      sequence.push_back(specimen(hit.history.steps->at(i)));
+    sequence.push_back(specimen(hit.step));
+    if (const Observation seen = lab().observe(sequence, {}); seen.symptom) {
+      return add(investigate(lab(), sequence, seen, inquiry()), std::move(discovery));
+    }
+    if (count == hit.history.length) break;
+  }
+  return add(unreproduced_fault(lab(), {specimen(hit.step)}, hit.seen), std::move(discovery));
+}
+
+std::optional<Result> Triage::add(Fault fault, Discovery discovery) {
+  const auto twin = std::ranges::find(entries_, fault.signature,
+                                      [](const Entry& entry) { return entry.fault.signature; });
+  if (twin != entries_.end()) {
+    widen(twin->fault.analysis.trigger, fault.analysis.trigger);
+    ++twin->discovery.count;
+    return std::nullopt;
+  }
+  // Had this fault come first, it would have explained those, which are special cases of it.
+  entries_.remove_if([&](const Entry& entry) {
+    if (needs_history(fault) || needs_history(entry.fault) || !fault.explains(entry.fault.seen))
+      return false;
+    discovery.count += entry.discovery.count;
+    discovery.first_case = std::min(discovery.first_case, entry.discovery.first_case);
+    discovery.seconds = std::min(discovery.seconds, entry.discovery.seconds);
+    return true;
+  });
+  const std::string name =
+      name_for(plan_.rules.policy.first_failure(fault.seen.result).kind, fault.signature);
+  const std::filesystem::path file = plan_.folder / (name + ".json");
+  std::error_code error;
+  std::filesystem::create_directories(plan_.folder, error);
+  if (error) throw InputError(plan_.folder.string(), "cannot make the folder: " + error.message());
+  write_case(fault.as_case(name), file);
+  return result_of(
+      entries_.emplace_back(Entry{std::move(fault), std::move(discovery), name, file}));
+}
+
+Inquiry Triage::inquiry() const {
+  Inquiry inquiry{.pinned = plan_.pinned};
+  if (deadline_ != Deadline::max())
+    inquiry.limits.deadline = std::max(deadline_, std::chrono::steady_clock::now()) + kGrace;
+  return inquiry;
+}
+
+void Triage::count_understood(const Result& result, const Discovery& discovery) {
+  std::set<std::string> counted_keys;
+  for (const Finding& finding : result.verdict.findings) {
+    const std::string& key = finding.known != nullptr ? finding.known->id : finding.signature;
+    if (!finding.is_understood() || !counted_keys.insert(key).second) continue;
+    if (const auto entry = understood_.find(key); entry != understood_.end()) {
+      ++entry->second.discovery->count;
+      continue;
+    }
+    Result& entry = understood_[key] = result;
+    entry.case_name = fmt::format("case-{}", discovery.first_case);
+    entry.discovery = discovery;
+    entry.verdict.findings = {finding};
+    if (finding.known == nullptr) continue;
+    entry.discovery->trigger = finding.known->trigger;
+    entry.discovery->sentence = trigger_sentence({finding.known->trigger}, 0);
+  }
+}
+
+Result Triage::result_of(const Entry& entry) const {
+  Result result = entry.fault.as_result(plan_.rules.policy, entry.name, entry.file);
+  result.discovery->count = entry.discovery.count;
+  result.discovery->first_case = entry.discovery.first_case;
+  result.discovery->seconds = entry.discovery.seconds;
+  return result;
+}
+
+}  // namespace ctc

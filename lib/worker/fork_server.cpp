@@ -1,0 +1,117 @@
+#include "worker/fork_server.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <cstring>
+
+#include "worker/protocol.h"
+#include "worker/system_call.h"
+
+namespace ctc {
+namespace {
+
+// A worker's descriptors: standard output and error, and the three of protocol.h.
+using Numbers = std::array<int, 5>;
+
+// A request: the descriptors themselves, and the number that each is to have.
+struct Parcel {
+  Parcel() {
+    header.msg_iov = &payload;
+    header.msg_iovlen = 1;
+    header.msg_control = control.data();
+    header.msg_controllen = control.size();
+  }
+  Parcel(const Parcel&) = delete;
+  Parcel& operator=(const Parcel&) = delete;
+  ~Parcel() = default;
+
+  Numbers targets{};
+  iovec payload{targets.data(), sizeof targets};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(Numbers))> control{};
+  msghdr header{};
+};
+
+void become_worker(Numbers received, const Numbers& targets) {
+  setpgid(0, 0);
+  // Out of the way first, lest one's new number be another's old one.
+  for (int& descriptor : received) descriptor = fcntl(Descriptor(descriptor).get(), F_DUPFD, 10);
+  for (std::size_t i = 0; i < targets.size(); ++i) dup2(Descriptor(received[i]).get(), targets[i]);
+}
+
+void answer(pid_t value) { send(kSocketDescriptor, &value, sizeof value, MSG_NOSIGNAL); }
+
+}  // namespace
+
+ForkServer::ForkServer(const std::vector<std::string>& command) {
+  // Each copy is orphaned on purpose, and so comes to us, who can then wait for it.
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  // The type of this socket is what tells the program to be a fork server.
+  std::array<int, 2> ends{};
+  checked(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()),
+          "cannot make a socket");
+  socket_ = Descriptor(ends[0]);
+  const Descriptor theirs(ends[1]);
+  const timeval patience{60, 0};
+  setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  const Descriptor nowhere(
+      checked(open("/dev/null", O_WRONLY | O_CLOEXEC), "cannot open /dev/null"));
+  process_ =
+      std::make_unique<ChildProcess>(command, DescriptorMap{{nowhere.get(), STDOUT_FILENO},
+                                                            {nowhere.get(), STDERR_FILENO},
+                                                            {theirs.get(), kSocketDescriptor}});
+}
+
+std::unique_ptr<ChildProcess> ForkServer::fork_worker(const DescriptorMap& descriptors) {
+  Parcel parcel;
+  Numbers ours{};
+  for (std::size_t i = 0; i < ours.size(); ++i)
+    std::tie(ours[i], parcel.targets[i]) = descriptors.at(i);
+  cmsghdr* rights = CMSG_FIRSTHDR(&parcel.header);
+  rights->cmsg_len = CMSG_LEN(sizeof ours);
+  rights->cmsg_level = SOL_SOCKET;
+  rights->cmsg_type = SCM_RIGHTS;
+  std::memcpy(CMSG_DATA(rights), ours.data(), sizeof ours);
+
+  const auto receive = [&](pid_t& value) {
+    return recv(socket_.get(), &value, sizeof value, 0) == sizeof value;
+  };
+  pid_t worker = 0;
+  if (sendmsg(socket_.get(), &parcel.header, MSG_NOSIGNAL) < 0 || !receive(worker) || worker <= 0)
+    return nullptr;
+  auto process = std::make_unique<ChildProcess>(worker);
+  pid_t orphaned = 0;
+  return receive(orphaned) ? std::move(process) : nullptr;
+}
+
+void serve_forks_if_asked() {
+  int type = 0;
+  socklen_t size = sizeof type;
+  if (getsockopt(kSocketDescriptor, SOL_SOCKET, SO_TYPE, &type, &size) != 0 ||
+      type != SOCK_SEQPACKET)
+    return;
+  while (true) {
+    Parcel parcel;
+    if (recvmsg(kSocketDescriptor, &parcel.header, 0) <= 0 ||
+        CMSG_FIRSTHDR(&parcel.header) == nullptr)
+      _exit(0);
+    Numbers received{};
+    std::memcpy(received.data(), CMSG_DATA(CMSG_FIRSTHDR(&parcel.header)), sizeof received);
+    const pid_t go_between = fork();
+    if (go_between == 0) {
+      const pid_t worker = fork();
+      if (worker == 0) return become_worker(received, parcel.targets);
+      setpgid(worker, worker);  // Here too, so that the group exists before anyone kills it.
+      answer(worker);
+      _exit(0);
+    }
+    for (const int descriptor : received) close(descriptor);
+    if (go_between > 0) waitpid(go_between, nullptr, 0);
+    answer(0);
+  }
+}
+
+}  // namespace ctc

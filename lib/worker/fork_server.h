@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/descriptor.h"
+#include "worker/child_process.h"
+
+// Loading LibTorch takes 400 ms, and each invalid call and each suspect crash needs a new worker.
+// A fork server is a worker's program that has loaded its libraries and done nothing else: it has
+// made no backend, thread or CUDA context. A copy of it is as fresh as a new process, at a
+// twentieth of the cost.
+
+namespace ctc {
+
+// The main program's side.
+class ForkServer {
+ public:
+  explicit ForkServer(const std::vector<std::string>& command);
+
+  // A new worker, as our own child, or null if the server has failed.
+  [[nodiscard]] std::unique_ptr<ChildProcess> fork_worker(const DescriptorMap& descriptors);
+
+ private:
+  Descriptor socket_;
+  std::unique_ptr<ChildProcess> process_;
+};
+
+// The worker's side. Returns at once unless this process was started as a fork server, and then
+// only in the copies.
+void serve_forks_if_asked();
+
+}  // namespace ctc
