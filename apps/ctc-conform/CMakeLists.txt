@@ -5,6 +5,9 @@ ctc_program(ctc-conform
 
 # These run the built program as a user would.
 ctc_test(program
-  SOURCES cases_test.cpp commands_test.cpp signals_test.cpp
+  SOURCES cases_test.cpp commands_test.cpp fuzz_test.cpp plugin_test.cpp signals_test.cpp
   USES ctc_worker
   NEEDS programs test_worker)
+if(CTC_BUILD_TESTS)
+  target_compile_definitions(program_test PRIVATE CTC_C_COMPILER="${CMAKE_C_COMPILER}")
+endif()

@@ -137,7 +137,8 @@ ExitStatus selftest_command(const SelfTestOptions& options, Output& output) {
     caught += test.try_fault(fault, rows.emplace_back()) ? 1 : 0;
   output.text(fmt::format("\n{} of {} caught and replayed; times are in seconds\n", caught,
                           counted(faults.size(), "fault")));
-  const bool clean = test.control_is_clean();
+  // Whoever names a fault is looking at that one, and should not wait for more.
+  const bool clean = !options.faults.empty() || test.control_is_clean();
   output.json(
       {{"format", "ctc-conform/selftest"},
        {"version", 1},

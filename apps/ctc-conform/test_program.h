@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <filesystem>
 #include <memory>
 #include <string>
@@ -18,6 +19,7 @@ namespace ctc {
 
 inline const std::string kCases = CTC_SOURCE_DIR "/cases";
 inline const std::string kPrograms = CTC_BINARY_DIR "/bin";
+inline const std::string kExamplePlugin = "plugin:" CTC_BINARY_DIR "/example-plugin.so";
 
 struct Finished {
   int status = 0;  // 128 plus the signal, if one ended it.
@@ -44,6 +46,14 @@ class Program : public testing::Test {
   }
 
   Finished run(const std::vector<std::string>& arguments) { return finish(*start(arguments)); }
+
+  // Fuzzes, and saves findings in the test's folder.
+  Finished fuzz(const std::string& backend, int cases, std::vector<std::string> more = {}) {
+    more.insert(more.begin(), {"fuzz", "-b", backend, "--cases", std::to_string(cases), "--json",
+                               "-", "--out", folder_.path() / "findings"});
+    if (std::ranges::count(more, "--seed") == 0) more.insert(more.end(), {"--seed", "1"});
+    return run(more);
+  }
 
   // From now on, runs a copy of the program that has only `worker`, as its cpu backend.
   void use_only_worker(const std::string& worker) {

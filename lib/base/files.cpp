@@ -46,7 +46,7 @@ class DeferredSignals {
 // The file that a write to `path` should replace: a symbolic link stays, and its target changes.
 fs::path replaced_file(const fs::path& path) {
   std::error_code error;
-  const fs::path resolved = fs::weakly_canonical(fs::absolute(path, error), error);
+  fs::path resolved = fs::weakly_canonical(fs::absolute(path, error), error);
   if (error) fail(path, "write", error.value());
   return resolved;
 }

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "base/input_error.h"
+#include "base/numbers.h"
 #include "base/text.h"
 
 namespace ctc {
@@ -74,9 +74,9 @@ bool JsonField::flag() const {
 
 double JsonField::number() const {
   if (value_->is_number()) return value_->get<double>();
-  if (*value_ == "inf") return std::numeric_limits<double>::infinity();
-  if (*value_ == "-inf") return -std::numeric_limits<double>::infinity();
-  if (*value_ == "nan") return std::numeric_limits<double>::quiet_NaN();
+  if (*value_ == "inf") return kInfinity;
+  if (*value_ == "-inf") return -kInfinity;
+  if (*value_ == "nan") return kNan;
   fail(shown() + " is not a number",
        R"(write numbers without quotes, and non-finite ones as "inf", "-inf" and "nan")");
 }

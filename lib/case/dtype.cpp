@@ -9,8 +9,6 @@
 namespace ctc {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
 double round_to_half(const FloatFormat& format, double value) {
   if (!std::isfinite(value)) return value;
   const int exponent = std::ilogb(std::max(std::abs(value), format.smallest_normal));
@@ -33,7 +31,7 @@ std::uint16_t float16_bits(double value) {
 double float16_value(std::uint16_t bits) {
   const int exponent = (bits / 1024) % 32;
   const int fraction = bits % 1024;
-  double magnitude = fraction == 0 ? kInfinity : std::numeric_limits<double>::quiet_NaN();
+  double magnitude = fraction == 0 ? kInfinity : kNan;
   if (exponent == 0) magnitude = std::ldexp(fraction, -24);
   if (exponent > 0 && exponent < 31) magnitude = std::ldexp(fraction + 1024, exponent - 25);
   return bits >= 0x8000 ? -magnitude : magnitude;

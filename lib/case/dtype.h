@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/enum_names.h"
+#include "base/numbers.h"
 
 namespace ctc {
 

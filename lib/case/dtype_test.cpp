@@ -4,12 +4,9 @@
 
 #include <bit>
 #include <cmath>
-#include <limits>
 
 namespace ctc {
 namespace {
-
-constexpr double kInf = std::numeric_limits<double>::infinity();
 
 double value_of(Dtype dtype, std::uint16_t bits) {
   double value = 0;
@@ -21,7 +18,7 @@ TEST(Dtype, DecodesKnownHalfValues) {
   EXPECT_EQ(value_of(Dtype::float16, 0x3C00), 1);
   EXPECT_EQ(value_of(Dtype::float16, 0xFBFF), -65504);
   EXPECT_EQ(value_of(Dtype::float16, 0x0001), 0x1p-24);
-  EXPECT_EQ(value_of(Dtype::float16, 0x7C00), kInf);
+  EXPECT_EQ(value_of(Dtype::float16, 0x7C00), kInfinity);
   EXPECT_EQ(value_of(Dtype::bfloat16, 0xC049), -3.140625);
 }
 
@@ -48,8 +45,8 @@ TEST(Dtype, RoundsOnceNotThroughFloat32) { EXPECT_EQ(round_to(Dtype::float16, 20
 
 TEST(Dtype, OverflowsToInfinity) {
   EXPECT_EQ(round_to(Dtype::float16, 65519), 65504);
-  EXPECT_EQ(round_to(Dtype::float16, -65520), -kInf);
-  EXPECT_EQ(round_to(Dtype::float32, 1e39), kInf);
+  EXPECT_EQ(round_to(Dtype::float16, -65520), -kInfinity);
+  EXPECT_EQ(round_to(Dtype::float32, 1e39), kInfinity);
 }
 
 }  // namespace

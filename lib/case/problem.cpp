@@ -1,12 +1,8 @@
 #include "case/problem.h"
 
 #include <algorithm>
-#include <limits>
 
 namespace ctc {
-namespace {
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-}
 
 std::size_t Problem::real_frames(std::size_t sample) const {
   return std::clamp<std::int64_t>(input_lengths[sample], 0,

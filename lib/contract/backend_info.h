@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <limits>
 #include <map>
 #include <optional>
 #include <string>
@@ -30,7 +29,7 @@ struct Conventions {
   // Devices are in BackendInfo, and any label_width and pad_value will do.
   std::map<std::string, std::vector<FieldValue>> offered;
   std::array<Precision, kDtypes.size()> precisions;  // In the order of kDtypes.
-  double infeasible_loss = std::numeric_limits<double>::infinity();
+  double infeasible_loss = kInfinity;
   double infeasible_slack = 0;  // How far a finite stand-in may lie from infeasible_loss.
   bool writes_padded_frames = true;
   bool normalises = true;      // It takes a softmax of any input, so it cannot be given scores.

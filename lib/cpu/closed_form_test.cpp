@@ -49,7 +49,7 @@ TEST_P(ClosedForm, EmptyLabelCostsLnCForEachUniformFrame) {
 
 TEST_P(ClosedForm, MaskedClassHasNoGradient) {
   // Three of the four paths over classes 0 and 1 spell [1]; two of those have 1 in a given frame.
-  const Evaluation result = evaluate(one_sample({{0, 0, -kInf}, {0, 0, -kInf}}, {1}));
+  const Evaluation result = evaluate(one_sample({{0, 0, -kInfinity}, {0, 0, -kInfinity}}, {1}));
   EXPECT_THAT(result.loss, near({-std::log(0.75)}));
   EXPECT_THAT(result.gradient, near({1. / 6, -1. / 6, 0, 1. / 6, -1. / 6, 0}));
   EXPECT_EQ(result.gradient[2], 0);
@@ -63,13 +63,13 @@ TEST_P(ClosedForm, RepeatWithJustEnoughFramesHasOnePath) {
 
 TEST_P(ClosedForm, RepeatWithoutRoomForItsBlankIsInfeasible) {
   const Evaluation result = evaluate(one_sample({{0, 0}, {0, 0}}, {1, 1}));
-  EXPECT_THAT(result.loss, ElementsAre(kInf));
+  EXPECT_THAT(result.loss, ElementsAre(kInfinity));
   EXPECT_THAT(result.gradient, Each(0.0));
 }
 
 TEST_P(ClosedForm, MaskOnEveryPathIsInfeasible) {
-  const Evaluation result = evaluate(one_sample({{0, -kInf}, {0, -kInf}}, {1}));
-  EXPECT_THAT(result.loss, ElementsAre(kInf));
+  const Evaluation result = evaluate(one_sample({{0, -kInfinity}, {0, -kInfinity}}, {1}));
+  EXPECT_THAT(result.loss, ElementsAre(kInfinity));
   EXPECT_THAT(result.gradient, Each(0.0));
 }
 
@@ -86,7 +86,7 @@ TEST_P(ClosedForm, NoFramesCostNothingOrInfinity) {
   problem.labels[0].clear();
   problem.input_lengths = {0, 0};
   const Evaluation result = evaluate(problem);
-  EXPECT_THAT(result.loss, ElementsAre(0, kInf));
+  EXPECT_THAT(result.loss, ElementsAre(0, kInfinity));
   EXPECT_THAT(result.gradient, Each(0.0));
 }
 
@@ -114,7 +114,7 @@ TEST_P(ClosedForm, ScoresAreUsedAsGiven) {
 }
 
 TEST_P(ClosedForm, NanInAPaddedFrameIsIgnored) {
-  Problem problem = one_sample({{0, 0}, {kNan, kInf}}, {1});
+  Problem problem = one_sample({{0, 0}, {kNan, kInfinity}}, {1});
   problem.input_lengths = {1};
   const Evaluation result = evaluate(problem);
   EXPECT_THAT(result.loss, near({std::log(2.0)}));
@@ -122,7 +122,8 @@ TEST_P(ClosedForm, NanInAPaddedFrameIsIgnored) {
 }
 
 TEST_P(ClosedForm, FrameWithNoSoftmaxHasNoAnswer) {
-  for (const auto& frame : {std::vector{0.0, kNan}, {kNan, 0.0}, {kInf, 0.0}, {-kInf, -kInf}}) {
+  for (const auto& frame :
+       {std::vector{0.0, kNan}, {kNan, 0.0}, {kInfinity, 0.0}, {-kInfinity, -kInfinity}}) {
     for (const Label& label : {Label{}, Label{1, 1}}) {
       const Evaluation result = evaluate(one_sample({{0, 0}, frame}, label));
       EXPECT_THAT(result.loss, Each(testing::IsNan()));

@@ -54,7 +54,7 @@ double enumerate_sample(const Problem& problem, std::size_t n, std::vector<doubl
     for (std::size_t t = 0; t < frames; ++t) score += weights[t][path[t]];
     if (std::isfinite(score)) alignments.emplace_back(score, path);
   } while (advance(path, classes));
-  if (alignments.empty()) return std::numeric_limits<double>::infinity();
+  if (alignments.empty()) return kInfinity;
 
   const Real best = std::ranges::max_element(alignments)->first;
   Real total = 0;

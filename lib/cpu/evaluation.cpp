@@ -9,7 +9,7 @@ Evaluation reduce(const Problem& problem, Evaluation per_sample) {
   long double total = 0;
   for (std::size_t n = 0; n < shape.batch; ++n) {
     double& loss = per_sample.loss[n];
-    if (problem.zero_infinity && loss == std::numeric_limits<double>::infinity()) loss = 0;
+    if (problem.zero_infinity && loss == kInfinity) loss = 0;
     total += static_cast<long double>(loss) * problem.weight(n);
     const double upstream = problem.upstream(n);
     if (upstream == 1 || per_sample.gradient.empty()) continue;
@@ -19,7 +19,7 @@ Evaluation reduce(const Problem& problem, Evaluation per_sample) {
     }
   }
   if (problem.reduction == Reduction::mean && shape.batch == 0) {
-    total = std::numeric_limits<double>::quiet_NaN();
+    total = kNan;
   }
   if (problem.reduction != Reduction::none) per_sample.loss = {static_cast<double>(total)};
   return per_sample;

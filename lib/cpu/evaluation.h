@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <cstddef>
-#include <limits>
 #include <vector>
 
 #include "case/problem.h"
@@ -40,7 +39,6 @@ void replace_sample(const Shape& shape, std::size_t sample, const Evaluation& al
 template <class EvaluateSample>
 [[nodiscard]] Evaluation evaluate_each_sample(const Problem& problem,
                                               EvaluateSample evaluate_sample) {
-  constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
   Evaluation result{std::vector(problem.shape.batch, kNan), std::vector(problem.shape.size(), 0.0)};
   for (std::size_t n = 0; n < problem.shape.batch; ++n) {
     if (has_right_answer(problem, n)) result.loss[n] = evaluate_sample(n, result.gradient);

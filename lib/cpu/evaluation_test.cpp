@@ -35,9 +35,9 @@ TEST(Reduce, EachSampleHasItsOwnUpstreamGradient) {
 
 TEST(Reduce, ZeroInfinityActsBeforeTheSum) {
   Problem problem = pair_of_samples(Reduction::sum);
-  EXPECT_THAT(reduce(problem, {{3, kInf}, {}}).loss, ElementsAre(kInf));
+  EXPECT_THAT(reduce(problem, {{3, kInfinity}, {}}).loss, ElementsAre(kInfinity));
   problem.zero_infinity = true;
-  EXPECT_THAT(reduce(problem, {{3, kInf}, {}}).loss, ElementsAre(3));
+  EXPECT_THAT(reduce(problem, {{3, kInfinity}, {}}).loss, ElementsAre(3));
 }
 
 }  // namespace

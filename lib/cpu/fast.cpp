@@ -30,11 +30,11 @@ void evaluate_sample(const Problem& problem, std::size_t n, const FastOptions& o
       .normalise = problem.kind != InputKind::scores,
       .max_table_bytes = options.max_table_bytes};
 
-  std::optional<double> loss = std::numeric_limits<double>::infinity();
+  std::optional<double> loss = kInfinity;
   if (frames >= frames_needed(problem.labels[n])) {
     loss = run_fast_kernel(sample, workspace);
   } else if (!has_right_answer(problem, n)) {
-    loss = std::numeric_limits<double>::quiet_NaN();
+    loss = kNan;
   }
   if (!loss) {
     return replace_sample(shape, n, evaluate_mpfr(select_samples(problem, std::array{n})), result);

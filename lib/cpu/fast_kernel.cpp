@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "cpu/fast.h"
 
@@ -17,8 +16,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace ctc::HWY_NAMESPACE {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // Mantissas stay below 9^32 = 2^102 between normalisations.
 constexpr std::ptrdiff_t kFramesBetweenNormalising = 32;
@@ -61,7 +58,7 @@ class SampleKernel {
   std::optional<double> run() {
     index_label();
     for (std::ptrdiff_t t = 0; t < frames_; ++t) {
-      if (!take_emissions(t)) return std::numeric_limits<double>::quiet_NaN();
+      if (!take_emissions(t)) return kNan;
     }
     const std::ptrdiff_t block = frames_in_a_block();
     const States alpha = zero_states(work_.alpha);

@@ -34,8 +34,8 @@ TEST(Fast, IsExactForManyClasses) { expect_exact(random_batch({12, 2, 5001}, 5))
 TEST(Fast, KeepsAStateThatIsNegligibleUntilTheEnd) {
   // Class 1 is cheapest early, but then the mask leaves only paths that wait for it in the blank.
   std::vector<std::vector<double>> frames(100, {-500, 0, -500});
-  frames.push_back({-kInf, -kInf, 0});
-  frames.push_back({-kInf, 0, -kInf});
+  frames.push_back({-kInfinity, -kInfinity, 0});
+  frames.push_back({-kInfinity, 0, -kInfinity});
   expect_exact(one_sample(frames, {2, 1}));
 }
 

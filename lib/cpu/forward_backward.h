@@ -99,7 +99,7 @@ class ForwardBackward {
       beta[s] = Domain::one();
       total = Domain::plus(total, alphas.back()[s]);
     }
-    if (total == Domain::zero()) return std::numeric_limits<double>::infinity();
+    if (total == Domain::zero()) return kInfinity;
 
     for (std::size_t t = frames_; t-- > 0;) {
       if (alphas.empty()) alphas = forward(block_starts[t / block], t + 1 - block, t + 1);

@@ -34,7 +34,7 @@ Problem pick_problem(const Shape& most, const std::vector<double>& scales) {
     }
   }
   const std::size_t masks = pick(0, 1) * pick(0, shape.size() / 6);
-  for (std::size_t i = 0; i < masks; ++i) problem.input[pick(0, shape.size() - 1)] = -kInf;
+  for (std::size_t i = 0; i < masks; ++i) problem.input[pick(0, shape.size() - 1)] = -kInfinity;
   return problem;
 }
 

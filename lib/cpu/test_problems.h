@@ -3,7 +3,6 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
-#include <limits>
 #include <utility>
 #include <vector>
 
@@ -14,9 +13,6 @@
 // Problems for the tests of this folder and of those above it.
 
 namespace ctc {
-
-inline constexpr double kInf = std::numeric_limits<double>::infinity();
-inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 // One sample, with one list of logits for each frame.
 inline Problem one_sample(const std::vector<std::vector<double>>& frames, Label label) {

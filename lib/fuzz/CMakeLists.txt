@@ -4,3 +4,4 @@ ctc_library(fuzz
           symptom.cpp triage.cpp trigger_analysis.cpp trigger_text.cpp
   USES ctc_runner
   PRIVATE rapidcheck fmt::fmt Threads::Threads)
+ctc_test(fuzz SOURCES edits_test.cpp generator_test.cpp USES ctc_fuzz)

@@ -90,6 +90,17 @@ void append_copy_of_sample(Problem& problem, std::size_t sample) {
   problem = select_samples(problem, samples);
 }
 
+void replace_with_plain_sample(Problem& problem, std::size_t frames, const Label& label,
+                               double gap) {
+  problem.shape = {frames, 1, 3};
+  problem.input.assign(problem.shape.size(), 0);
+  for (std::size_t t = 0; t < frames; ++t) problem.frame(t, 0)[1] = gap;
+  problem.labels = {label};
+  problem.input_lengths = {static_cast<std::int64_t>(frames)};
+  problem.blank = 0;
+  if (!problem.grad_output.empty()) problem.grad_output.resize(1);
+}
+
 void swap_classes(Problem& problem, std::int64_t first, std::int64_t second) {
   for (std::size_t start = 0; start < problem.input.size(); start += problem.shape.classes) {
     std::swap(problem.input[start + first], problem.input[start + second]);

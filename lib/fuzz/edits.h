@@ -33,6 +33,10 @@ void append_copy_of_sample(Problem& problem, std::size_t sample);
 // The same problem, with the two classes' names exchanged.
 void swap_classes(Problem& problem, std::int64_t first, std::int64_t second);
 
+// Keeps the options, for one sample of three classes whose blank, 0, lies `gap` below class 1.
+void replace_with_plain_sample(Problem& problem, std::size_t frames, const Label& label,
+                               double gap);
+
 // The class that is `rank`th, from 0, among those that are not the blank.
 [[nodiscard]] inline std::int64_t nonblank(const Problem& problem, std::size_t rank) {
   const auto id = static_cast<std::int64_t>(rank);

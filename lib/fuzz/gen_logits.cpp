@@ -10,9 +10,6 @@
 namespace ctc {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-
 enum class Family { uniform, random, confident, confidently_wrong, huge_gaps, ties };
 
 // Where exp rounds away, goes subnormal, overflows or vanishes, in each precision.
@@ -133,11 +130,11 @@ void draw_input(Draw& draw, Problem& problem) {
   const double scale =
       draw.weighted<double>({{70, 1},
                              {12, 3},
-                             {6, 0.1},
+                             {family == Family::confident ? 30 : 6, 0.1},
                              {family == Family::random ? 12 : 0, draw_gap(draw) / 4},
                              {3, 0}});
   const double gap = family == Family::confident && draw.chance(70)
-                         ? draw.one_of({4.0, 7.0, 10.0, 17.0})
+                         ? draw.one_of({4.0, 7.0, 10.0, 17.0, 17.0})
                          : draw_gap(draw);
   for (std::size_t n = 0; n < problem.shape.batch; ++n)
     fill_sample(draw, family, scale, gap, n, problem);

@@ -33,7 +33,13 @@ std::string Fault::sentence() const {
 }
 
 bool Fault::explains(const Observation& other) const {
-  return seen.symptom->explains(*other.symptom) && meets(other.scene(), analysis.trigger);
+  if (!seen.symptom->explains(*other.symptom)) return false;
+  // A fault of rounding or range sets in gradually, a little before its convincing case.
+  Trigger reach = analysis.trigger;
+  for (const char* name : {"loss", "logit_gap", "logit_peak"}) {
+    if (reach.contains(name)) reach[name].min = reach[name].min.value_or(0) * 3 / 4;
+  }
+  return meets(other.scene(), reach);
 }
 
 Case Fault::as_case(const std::string& name) const {
@@ -62,8 +68,9 @@ Fault investigate(Lab& lab, const Sequence& sequence, const Observation& seen,
   const Symptom::Family family = seen.symptom->family;
   const bool repeated = family == Symptom::Family::repeat;
   // Quickly at first. If a fresh worker then disagrees, the shared one misled us.
+  lab.testbed().pool().retire_long_lived();
   const Lab::Conditions quick{
-      .fresh = false, .repeated = repeated, .hurried = family == Symptom::Family::timeout};
+      .fresh = repeated, .repeated = repeated, .hurried = family == Symptom::Family::timeout};
   for (const Lab::Conditions& conditions : {quick, Lab::Conditions{.repeated = repeated}}) {
     Search search(lab, conditions, sequence, seen, inquiry.limits, inquiry.wanted);
     shrink(search, inquiry.pinned);

@@ -12,7 +12,10 @@ Observation::Observation(const Testbed& bed, std::shared_ptr<Reference> received
     : reference(std::move(received)), call(bed.resolve(judged.fields)), result(std::move(judged)) {
   if (result.status != Status::diverged) return;
   const std::vector<Violation> violations = find_violations(reference->problem(), call);
-  symptom.emplace(bed.policy().first_failure(result), result.path, !violations.empty());
+  const Finding& first = bed.policy().first_failure(result);
+  symptom.emplace(first, result.path, !violations.empty());
+  if (first.mismatch && first.kind != Kind::imprecise)
+    severity = first.mismatch->error() / first.mismatch->bound;
   for (const Finding& finding : result.verdict.findings) {
     if (!sample && bed.policy().fails(finding)) sample = finding.where.sample;
   }

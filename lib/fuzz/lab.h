@@ -18,9 +18,11 @@ struct Observation {
   std::optional<Symptom> symptom;     // Of the first failure, if it diverged.
   std::optional<std::size_t> sample;  // The sample that failed, where one can be named.
 
+  double severity = kInfinity;  // The error as a multiple of its bound.
+
   Observation(const Testbed& bed, std::shared_ptr<Reference> received, Result judged);
 
-  [[nodiscard]] Scene scene() const { return {reference->problem(), call, result.path, sample}; }
+  [[nodiscard]] Scene scene() const { return Scene(*reference, call, result.path).at(sample); }
 };
 
 [[nodiscard]] std::shared_ptr<Reference> reference_for(const Testbed& bed, Specimen specimen);

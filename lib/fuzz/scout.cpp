@@ -103,7 +103,11 @@ Harvest Scout::explore(Range indices) {
         }
       }
     }
+    const std::size_t earlier_hits = harvest.hits.size();
     run_probes(backend, probes, harvest);
+    // A worker that fails most calls may be stuck in a bad state, and would hide all else.
+    if (2 * (harvest.hits.size() - earlier_hits) > cases.size() && cases.size() > 1)
+      bed.pool().retire_long_lived();
   }
   std::ranges::stable_sort(harvest.hits, {}, [](const Hit& hit) { return hit.step.index; });
   return harvest;

@@ -7,6 +7,8 @@
 namespace ctc {
 namespace {
 
+constexpr double kConvincingSeverity = 30;
+
 // What "simpler" means: less of the first of these that differs.
 enum Measure {
   kCalls,
@@ -109,11 +111,14 @@ bool Search::attempt(Sequence candidate) {
   spend(left_.attempts, 1);
   spend(left_.calls, candidate.size());
   for (const Specimen& specimen : candidate) spend(left_.cells, specimen.problem.cells());
+  // Left alone, shrinking ends where the error is barely over its bound, which convinces nobody.
+  least_severity_ = std::max(least_severity_, std::min(seen_.severity / 4, kConvincingSeverity));
   Observation seen = lab_.observe(candidate, conditions_);
+  if (seen.severity < least_severity_) return false;
   // It may move from an effect to its cause, such as from a wrong gradient to a wrong loss.
   if (!seen.symptom || !seen.symptom->explains(*seen_.symptom) || !wanted_(seen)) return false;
   if (seen.symptom->family == Symptom::Family::invalid_call &&
-      fact_value("invalid", seen.scene()) != fact_value("invalid", seen_.scene())) {
+      seen.scene().broken_rule != seen_.scene().broken_rule) {
     return false;
   }
   best_ = std::move(candidate);

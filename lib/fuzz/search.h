@@ -15,7 +15,7 @@ using Deadline = std::chrono::steady_clock::time_point;
 struct ShrinkLimits {
   std::size_t calls = 150'000;  // With their predecessors.
   std::size_t attempts = 2000;
-  std::size_t cells = 120'000'000;  // See Problem::cells.
+  std::size_t cells = 60'000'000;  // See Problem::cells.
   Deadline deadline = Deadline::max();
 };
 
@@ -43,6 +43,7 @@ class Search {
   std::function<bool(const Observation&)> wanted_;
   std::set<std::size_t> tried_;
   std::size_t successes_ = 0;
+  double least_severity_ = 0;
 };
 
 }  // namespace ctc

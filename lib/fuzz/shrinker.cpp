@@ -54,13 +54,13 @@ class CallShrinker {
     keep_failing_sample();
     reset_fields();
     reset_options();
+    gather_loss_into_one_frame();
     drop_samples();
     drop_padding();
     edit([](Problem& p) { std::ranges::fill(p.input, 0); });
     drop_labels_with_their_frames();
     drop_frames();
     drop_labels();
-    move_size_into_classes();
     rename_classes();
     drop_classes();
     tidy_samples();
@@ -131,6 +131,18 @@ class CallShrinker {
     }
   }
 
+  // A fault that needs only a large loss then ends the same, however the loss came about.
+  void gather_loss_into_one_frame() {
+    const Observation& seen = search_.observation();
+    if (!seen.sample || !seen.symptom || seen.symptom->family != Symptom::Family::value) return;
+    const double loss = std::abs(seen.reference->answer().loss[*seen.sample]);
+    if (!std::isfinite(loss) || loss < 20) return;
+    edit([&](Problem& p) {
+      replace_with_plain_sample(p, 1, {}, std::ceil(loss) + 4);
+      p.kind = InputKind::logits;
+    });
+  }
+
   // An empty input is a case of its own, so the last sample and the last frame stay.
   void drop_samples() {
     shorten([&] { return problem().shape.batch; },
@@ -193,23 +205,6 @@ class CallShrinker {
       });
     };
     shorten([&] { return problem().longest_label(); }, erase, is_cheap());
-  }
-
-  // A fault that needs only a large tensor then ends the same, whichever axes made it large.
-  void move_size_into_classes() {
-    if (problem().shape.frames * problem().shape.batch <= kShortLength) return;
-    for (const std::size_t frames : {2, 1}) {
-      edit([&](Problem& p) {
-        const std::size_t elements = p.shape.size();
-        if (frames > p.shape.frames) return;
-        p = select_samples(p, std::array{p.shape.batch - 1});
-        erase_frames(p, {frames, p.shape.frames});
-        erase_labels(p, {1, p.longest_label() + 1});
-        append_classes(p, elements / frames);
-        p.input_lengths = {static_cast<std::int64_t>(frames)};
-        for (std::size_t i = 0; i < p.input.size(); ++i) p.input[i] = static_cast<double>(i % 3);
-      });
-    }
   }
 
   // Gives every valid label the id `choose(its position, its id)`.
@@ -338,7 +333,8 @@ class CallShrinker {
   }
 
   void clear_logits() {
-    map_logits([](double x) { return std::isfinite(x) ? x : 0; });
+    for (const double stand_in : {0, 1})
+      map_logits([&](double x) { return std::isfinite(x) ? x : stand_in; });
     map_logits([](double x) { return std::isfinite(x) ? 0 : x; });
     std::vector<std::size_t> places = nonzero_logits();
     const auto clear = [&](Range range) {

@@ -5,14 +5,15 @@ namespace {
 
 using Family = Symptom::Family;
 
-Family family_of(Kind kind) {
-  switch (kind) {
+Family family_of(const Finding& finding) {
+  switch (finding.kind) {
     case Kind::crash:
     case Kind::memory_error: return Family::memory;
     case Kind::timeout: return Family::timeout;
     case Kind::rejects_valid: return Family::rejection;
     case Kind::accepts_invalid: return Family::invalid_call;
-    case Kind::wrong_placement: return Family::placement;
+    case Kind::wrong_placement:
+      return finding.error.empty() ? Family::placement : Family::rejection;
     case Kind::nondeterministic: return Family::repeat;
     case Kind::inconsistent: return Family::history;
     case Kind::imprecise: return Family::warning;
@@ -23,13 +24,13 @@ Family family_of(Kind kind) {
 }  // namespace
 
 Symptom::Symptom(const Finding& finding, std::string code_path, bool call_is_invalid)
-    : family(call_is_invalid ? Family::invalid_call : family_of(finding.kind)),
+    : family(call_is_invalid ? Family::invalid_call : family_of(finding)),
       phase(finding.phase),
       path(std::move(code_path)) {
   if (family != Family::rejection) return;
-  error = finding.message;
+  error = finding.error;
   std::erase_if(error, [](char letter) { return letter >= '0' && letter <= '9'; });
-  error.resize(60);
+  error.resize(40);
 }
 
 bool Symptom::explains(const Symptom& other) const {

@@ -38,6 +38,24 @@ void widen(Trigger& trigger, const Trigger& other) {
 
 bool needs_history(const Fault& fault) { return fault.sequence.size() > 1 || !fault.reproduced; }
 
+// Whether `special` is a special case of `general`, whose trigger then covers it. Small lengths
+// are no obstacle, unless the other fault needs them small.
+bool absorb(Fault& general, const Fault& special) {
+  const Trigger& theirs = special.analysis.trigger;
+  const Trigger defining = defining_part(general.analysis.trigger);
+  Trigger relaxed = general.analysis.trigger;
+  std::erase_if(relaxed, [&](const auto& entry) {
+    const auto& [name, condition] = entry;
+    const bool bounded = theirs.contains(name) && theirs.at(name).max;
+    return !defining.contains(name) && !bounded && !meets(special.seen.scene(), {entry});
+  });
+  if (!general.seen.symptom->explains(*special.seen.symptom) ||
+      !meets(special.seen.scene(), relaxed))
+    return false;
+  general.analysis.trigger = relaxed;
+  return true;
+}
+
 }  // namespace
 
 Triage::Ruling Triage::handle(Hit hit, Seconds elapsed) {
@@ -51,8 +69,11 @@ Triage::Ruling Triage::handle(Hit hit, Seconds elapsed) {
     return {std::move(hit.seen.result)};
   }
 
-  const bool timed_out = hit.seen.symptom->family == Symptom::Family::timeout;
-  Observation alone = lab().observe({specimen(hit.step)}, {.hurried = timed_out && !hit.hurried});
+  const Symptom::Family family = hit.seen.symptom->family;
+  const bool timed_out = family == Symptom::Family::timeout;
+  Observation alone = lab().observe(
+      {specimen(hit.step)},
+      {.repeated = family == Symptom::Family::repeat, .hurried = timed_out && !hit.hurried});
   if (alone.symptom) {
     std::optional<Result> news = handle_reproducible(hit, alone, discovery);
     return {std::move(hit.seen.result), std::move(news)};
@@ -156,7 +177,7 @@ std::optional<Result> Triage::add(Fault fault, Discovery discovery) {
   }
   // Had this fault come first, it would have explained those, which are special cases of it.
   entries_.remove_if([&](const Entry& entry) {
-    if (needs_history(fault) || needs_history(entry.fault) || !fault.explains(entry.fault.seen))
+    if (needs_history(fault) || needs_history(entry.fault) || !absorb(fault, entry.fault))
       return false;
     discovery.count += entry.discovery.count;
     discovery.first_case = std::min(discovery.first_case, entry.discovery.first_case);

@@ -38,13 +38,16 @@ class Analyst {
       flip_fields();
       return analysis_;
     }
-    note_what_shrinking_kept();
+    note_options();
     flip_fields();
     if (problem_.shape.size() == 0) {
       trigger()[problem_.shape.batch == 0 ? "batch" : "frames"].max = 0;
       return analysis_;
     }
-    flip_options();
+    if (needs_only_infeasibility() || needs_only_a_large_loss()) return analysis_;
+    note_sizes();
+    note_logits();
+    flip_blank();
     flip_sizes();
     flip_label();
     return analysis_;
@@ -73,11 +76,9 @@ class Analyst {
     change(candidate.back());
     for (std::uint64_t round = 0;; ++round) {
       const Observation seen = lab_.observe(candidate, conditions_);
-      if (seen.symptom)
-        return seen_.symptom->explains(*seen.symptom) || seen.symptom->explains(*seen_.symptom)
-                   ? Effect::persists
-                   : Effect::unknown;
-      if (seen.result.status != Status::pass) return Effect::unknown;
+      if (seen.symptom && seen.symptom->explains(*seen_.symptom)) return Effect::persists;
+      if (!seen.result.ran() || (seen.symptom && !seen_.symptom->explains(*seen.symptom)))
+        return Effect::unknown;
       if (round == (problem_.cells() < 100'000 ? 2 : 0)) return Effect::cures;
       std::vector<double>& input = candidate.back().problem.input;
       for (std::size_t i = 0; i < input.size(); ++i) input[i] += recipe_normal(round, i) / 2;
@@ -96,31 +97,78 @@ class Analyst {
     });
   }
 
-  void note_what_shrinking_kept() {
+  void note_options() {
     if (fact("input") != FieldValue("logits")) require("input");
     if (problem_.zero_infinity) require("zero_infinity");
     if (problem_.reduction == Reduction::mean) require("reduction");
     if (problem_.reduction == Reduction::sum) trigger()["reduction"].values = {"sum", "mean"};
+    if (!problem_.grad_output.empty() && problem_.shape.batch == 1)
+      trigger()["upstream"].values = {"zero", "negative", "positive"};
+  }
+
+  // Whether the fault also shows with another sample altogether, and the same options.
+  Effect flip_to_sample(std::size_t frames, const Label& label, double gap) {
+    return flip_problem([&](Problem& p) { replace_with_plain_sample(p, frames, label, gap); });
+  }
+
+  // A sample can be infeasible through its length, a repeat, a mask or having no frames.
+  bool needs_only_infeasibility() {
+    if (fact("infeasible") == FieldValue(false) ||
+        flip_to_sample(1, {1, 2}, 0) != Effect::persists ||
+        flip_to_sample(3, {1, 2}, 0) != Effect::cures) {
+      return false;
+    }
+    require("infeasible");
+    return true;
+  }
+
+  // A loss can be large through one wide gap, or through many frames.
+  bool needs_only_a_large_loss() {
+    constexpr std::int64_t kGap = 4;
+    const std::int64_t loss = number("loss");
+    if (loss <= kSmallLogit || loss > 100'000 || number("input_length") > 1 ||
+        problem_.shape.batch > 1 || flip_to_sample(loss / kGap + 4, {}, kGap) != Effect::persists ||
+        flip_to_sample(1, {}, 1) != Effect::cures) {
+      return false;
+    }
+    require_above("loss", 0);
+    return true;
+  }
+
+  void note_sizes() {
     require_above("blank", 0);
     if (trigger().contains("blank") && number("blank") <= kSmallSize) trigger()["blank"].min = 1;
     require_above("batch", 1);
     require_above("classes", kSmallSize);
-    if (!scene_.sample) return;
     require_above("label_length", 0);
     require_above("input_length", 1);
-    if (number("padded_frames") > 0 && number("input_length") > 0) {
+    if (number("padded_frames") > 0) {
       trigger()["padded_frames"].min = 1;
     } else if (fact("ragged") == FieldValue(true)) {
       require("ragged");
     }
     if (sequence_.back().fields.contains("label_width")) require_above("label_padding", 0);
+  }
+
+  void note_logits() {
     for (const char* name : {"masked_logit", "non_finite_padding"}) {
       if (fact(name) == FieldValue(true)) require(name);
     }
-    require_above("logit_gap", kSmallLogit);
-    if (number("logit_peak") > number("logit_gap")) require_above("logit_peak", kSmallLogit);
-    if (!problem_.grad_output.empty() && problem_.shape.batch == 1)
-      trigger()["upstream"].values = {"zero", "negative", "positive"};
+    // Shrinking may leave a gap as a peak, or a peak as a gap. `change(logit, its frame's peak)`
+    // takes one away and keeps the other.
+    const auto require_if_cured_by = [&](const char* name, double (*change)(double, double)) {
+      const auto apply = [&](Problem& p) {
+        for (std::size_t t = 0; t < p.real_frames(*scene_.sample); ++t) {
+          const std::span<double> frame = p.frame(t, *scene_.sample);
+          const double peak = std::ranges::max(frame);
+          for (double& value : frame) value = std::isfinite(value) ? change(value, peak) : value;
+        }
+      };
+      if (number(name) > kSmallLogit && flip_problem(apply) != Effect::persists)
+        require_above(name, 0);
+    };
+    require_if_cured_by("logit_gap", [](double /*value*/, double peak) { return peak; });
+    require_if_cured_by("logit_peak", [](double value, double peak) { return value - peak; });
   }
 
   void flip_fields() {
@@ -156,7 +204,7 @@ class Analyst {
     if (name == "dtype") note_unneeded(strongest, name);
   }
 
-  void flip_options() {
+  void flip_blank() {
     const auto last = static_cast<std::int64_t>(problem_.shape.classes) - 1;
     if (problem_.blank == 0 && last > 0) {
       const Effect effect = flip_problem([&](Problem& p) { swap_classes(p, 0, last); });
@@ -176,6 +224,8 @@ class Analyst {
         flip_problem([](Problem& p) { append_frames(p, 1, true); }) == Effect::cures) {
       require("ragged");
     }
+    if (trigger().contains("classes")) trade_classes_for_samples();
+    if (needs_certain_logits()) return;
     if (flip_problem([](Problem& p) { append_classes(p, 1); }) == Effect::cures)
       trigger()["classes"].max = number("classes");
 
@@ -186,15 +236,20 @@ class Analyst {
       p.input_lengths[n] = length + more;
       for (std::int64_t t = length; t < length + more; ++t) std::ranges::fill(p.frame(t, n), 0);
     });
-    // New frames also give a path round a large gap, which says nothing about lengths.
-    if (longer == Effect::cures && !trigger().contains("logit_gap")) note_shortness();
-    if (trigger().contains("classes") && !trigger()["classes"].max) trade_classes_for_samples();
+    if (longer == Effect::cures) note_shortness();
+  }
+
+  // Then new frames, classes or labels may cure it just by changing which logits count.
+  [[nodiscard]] bool needs_certain_logits() const {
+    return std::ranges::any_of(
+        std::array{"logit_gap", "logit_peak", "masked_logit", "non_finite_padding", "elements"},
+        [&](const char* name) { return analysis_.trigger.contains(name); });
   }
 
   void note_shortness() {
     if (number("input_length") == 0) {
       trigger()["input_length"].max = 0;
-      trigger().erase("ragged");
+      trigger().erase("padded_frames");
     } else if (number("spare_frames") < 0) {
       require("infeasible");
     } else if (number("input_length") == 1 ||
@@ -207,13 +262,12 @@ class Analyst {
 
   void trade_classes_for_samples() {
     Problem narrower = problem_;
-    if (problem_.shape.batch > kSmallSize ||
-        !erase_classes(narrower, {problem_.shape.classes / 2 + 1, problem_.shape.classes}))
-      return;
+    if (!erase_classes(narrower, {problem_.shape.classes / 2 + 1, problem_.shape.classes})) return;
     const Effect effect = flip_problem([&](Problem& p) {
       p = narrower;
-      for (std::size_t i = p.shape.batch * 2; i > 0; --i) append_copy_of_sample(p, 0);
-      for (std::size_t i = 0; i < p.input.size(); ++i) p.input[i] = static_cast<double>(i % 7);
+      std::vector<std::size_t> thrice(3 * p.shape.batch);
+      for (std::size_t i = 0; i < thrice.size(); ++i) thrice[i] = i % p.shape.batch;
+      p = select_samples(p, thrice);
     });
     if (effect != Effect::persists) return;
     for (const char* name : {"classes", "batch", "input_length"}) trigger().erase(name);
@@ -230,12 +284,14 @@ class Analyst {
       });
     };
     if (number("repeats") > 0 && relabel_with_period(2) == Effect::cures) {
-      trigger()["repeats"].min = 1;
+      const bool apart_too =
+          number("label_length") == 2 && flip_to_sample(4, {1, 2, 1}, 0) == Effect::persists;
+      trigger()[apart_too ? "duplicates" : "repeats"].min = 1;
     } else if (number("duplicates") > 0 && number("label_length") <= 64 &&
                relabel_with_period(number("label_length")) == Effect::cures) {
       trigger()["duplicates"].min = 1;
     }
-    if (number("input_length") == 0) return;
+    if (number("input_length") == 0 || needs_certain_logits()) return;
     const Effect longer = flip_problem([&](Problem& p) {
       const bool infeasible = number("spare_frames") < 0;
       append_classes(p, 1);
@@ -249,7 +305,7 @@ class Analyst {
     const bool explained = std::ranges::any_of(
         std::array{"classes", "input_length"},
         [&](const char* name) { return trigger().contains(name) && trigger()[name].max; });
-    if (longer == Effect::cures && !explained && !trigger().contains("logit_gap"))
+    if (longer == Effect::cures && !explained)
       trigger()["label_length"].max = number("label_length");
     if (number("label_length") == 0) note_unneeded(longer, "the label");
   }

@@ -17,6 +17,7 @@ std::string range_text(const std::string& name, const Condition& range) {
       {"label_length", "L"},
       {"input_length", "Tn"},
       {"spare_frames", "Tn − L − R"},
+      {"loss", "a loss"},
       {"logit_gap", "a logit gap"},
       {"logit_peak", "a frame's largest |logit|"}};
   static const std::map<std::string, std::string> at_least_one{

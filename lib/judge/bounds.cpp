@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "case/input_kinds.h"
 
@@ -36,7 +35,6 @@ double underflow(Dtype dtype) {
 }  // namespace
 
 SampleScale measure_sample(const Problem& problem, std::size_t sample, double loss) {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
   SampleScale scale{.frames = static_cast<double>(problem.real_frames(sample)),
                     .classes = static_cast<double>(problem.shape.classes),
                     .loss = std::abs(loss)};

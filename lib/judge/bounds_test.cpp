@@ -61,7 +61,7 @@ TEST_P(CorrectResult, PassesWithRoomToSpare) {
 
 TEST(Bounds, FollowTheirFormula) {
   // T = 2, C = 3, peaks 4 and 3, loss 6: the drift is 2u · 18 · 10.
-  const SampleScale scale = measure_sample(one_sample({{4, 0, 1}, {-3, -9, -kInf}}, {}), 0, 6);
+  const SampleScale scale = measure_sample(one_sample({{4, 0, 1}, {-3, -9, -kInfinity}}, {}), 0, 6);
   const Precision precision = Precision::all(Dtype::float32);
   EXPECT_DOUBLE_EQ(loss_bound(scale, precision), 0x1p-23 * (180 + 2 * 3 + 7));
   EXPECT_DOUBLE_EQ(gradient_factor(scale, precision, 0), std::expm1(0x1p-23 * (180 + 3 + 5)));

@@ -15,8 +15,6 @@
 namespace ctc {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
 class SampleInspector {
  public:
   SampleInspector(const Problem& problem, std::size_t sample, SampleDiagnosis& diagnosis)

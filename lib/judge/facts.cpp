@@ -8,7 +8,6 @@
 #include <set>
 
 #include "base/text.h"
-#include "case/validity.h"
 
 namespace ctc {
 namespace {
@@ -27,6 +26,10 @@ FieldValue rounded_down(double value) { return static_cast<std::int64_t>(std::mi
 
 const Label& label_of(const Scene& scene) { return scene.problem.labels[*scene.sample]; }
 std::size_t frames_of(const Scene& scene) { return scene.problem.real_frames(*scene.sample); }
+
+double loss_of(const Scene& scene) {
+  return scene.losses.empty() ? 0 : scene.losses[*scene.sample];
+}
 
 // The largest `measure` of any real frame of the sample that has a softmax.
 template <class Measure>
@@ -68,19 +71,12 @@ FieldValue non_finite_padding(const Scene& scene) {
 }
 
 FieldValue broken_rule(const Scene& scene) {
-  const std::vector<Violation> violations = find_violations(scene.problem, scene.call);
-  return violations.empty() ? "none" : name_of(violations.front().rule);
-}
-
-FieldValue is_ragged(const Scene& scene) {
-  return std::ranges::any_of(scene.problem.input_lengths, [&](std::int64_t length) {
-    return length != static_cast<std::int64_t>(scene.problem.shape.frames);
-  });
+  return scene.broken_rule ? name_of(*scene.broken_rule) : "none";
 }
 
 FieldValue label_padding(const Scene& scene) {
   if (scene.call.label_form != LabelForm::padded) return count(0);
-  return count(scene.call.padded_width(scene.problem) - label_of(scene).size());
+  return count(scene.label_width - label_of(scene).size());
 }
 
 FieldValue duplicates(const Scene& scene) {
@@ -120,7 +116,7 @@ const std::map<std::string, Fact>& problem_facts() {
         all_names<Reduction>()}},
       {"zero_infinity", {Type::flag, false, [](S s) -> V { return s.problem.zero_infinity; }}},
       {"mixed_placement", {Type::flag, false, [](S s) -> V { return s.call.mixes_devices(); }}},
-      {"ragged", {Type::flag, false, is_ragged}},
+      {"ragged", {Type::flag, false, [](S s) -> V { return s.ragged; }}},
       {"frames", {Type::number, false, [](S s) { return count(s.problem.shape.frames); }}},
       {"batch", {Type::number, false, [](S s) { return count(s.problem.shape.batch); }}},
       {"classes", {Type::number, false, [](S s) { return count(s.problem.shape.classes); }}},
@@ -135,8 +131,10 @@ const std::map<std::string, Fact>& problem_facts() {
       {"repeats", {Type::number, true, [](S s) { return count(count_repeats(label_of(s))); }}},
       {"duplicates", {Type::number, true, duplicates}},
       {"largest_label", {Type::number, true, largest_label}},
-      {"infeasible",
-       {Type::flag, true, [](S s) -> V { return frames_of(s) < frames_needed(label_of(s)); }}},
+      {"infeasible", {Type::flag, true, [](S s) -> V { return std::isinf(loss_of(s)); }}},
+      {"loss",
+       {Type::number, true,
+        [](S s) { return rounded_down(std::isfinite(loss_of(s)) ? std::abs(loss_of(s)) : 0); }}},
       {"spare_frames",
        {Type::number, true, [](S s) { return count(frames_of(s) - frames_needed(label_of(s))); }}},
       {"logit_gap",
@@ -161,6 +159,28 @@ const std::map<std::string, Fact>& problem_facts() {
 
 }  // namespace
 
+Scene::Scene(Reference& reference, const Call& made, const std::string& code_path)
+    : problem(reference.problem()),
+      call(made),
+      path(code_path),
+      label_width(call.padded_width(problem)),
+      ragged(std::ranges::count(problem.input_lengths, problem.shape.frames) !=
+             std::ssize(problem.input_lengths)) {
+  const std::vector<Violation> violations = find_violations(problem, call);
+  if (violations.empty()) {
+    losses = reference.answer().loss;
+  } else {
+    broken_rule = violations.front().rule;
+  }
+}
+
+Scene Scene::at(std::optional<std::size_t> in_sample, std::optional<std::size_t> in_frame) const {
+  Scene scene = *this;
+  scene.sample = in_sample;
+  scene.frame = in_frame;
+  return scene;
+}
+
 const std::vector<std::string>& fact_names() {
   static const std::vector<std::string> names = [] {
     std::vector<std::string> collected = call_field_names();
@@ -175,7 +195,7 @@ std::optional<FieldValue> fact_value(const std::string& name, const Scene& scene
     if (fact->second.of_sample && !scene.sample) return std::nullopt;
     return fact->second.value(scene);
   }
-  if (name == "label_width") return count(scene.call.padded_width(scene.problem));
+  if (name == "label_width") return count(scene.label_width);
   return field_value(scene.call, name);
 }
 

@@ -6,19 +6,32 @@
 #include <vector>
 
 #include "case/call_fields.h"
+#include "case/validity.h"
+#include "judge/reference.h"
 
 // The facts that a trigger can state: every call field, and properties of the batch, of one
 // sample and of one frame. docs/known-findings.md lists them.
 
 namespace ctc {
 
-// Where a finding arose.
+// A call, and perhaps a place in it. The reference, the call and the path must outlive it.
 struct Scene {
-  const Problem& problem;  // As received.
+  Scene(Reference& reference, const Call& made, const std::string& code_path);
+
+  [[nodiscard]] Scene at(std::optional<std::size_t> in_sample,
+                         std::optional<std::size_t> in_frame = {}) const;
+
+  const Problem& problem;
   const Call& call;
   const std::string& path;
   std::optional<std::size_t> sample;
   std::optional<std::size_t> frame;  // Unset: any real frame of the sample.
+
+  // Each takes a pass over the batch, which a finding in every sample could not afford.
+  std::optional<Rule> broken_rule;
+  std::size_t label_width;
+  bool ragged;
+  std::span<const double> losses;  // Each sample's right one; empty for an invalid call.
 };
 
 [[nodiscard]] const std::vector<std::string>& fact_names();

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 namespace ctc {
 namespace {
@@ -28,7 +27,7 @@ std::string Location::describe() const {
 double Mismatch::error() const {
   if (value == expected) return 0;
   const double difference = std::abs(value - expected);
-  return std::isnan(difference) ? std::numeric_limits<double>::infinity() : difference;
+  return std::isnan(difference) ? kInfinity : difference;
 }
 
 Kind element_kind(Kind kind, const Mismatch& mismatch) {

@@ -57,6 +57,7 @@ struct Finding {
   std::optional<Mismatch> mismatch;  // Likewise.
   std::size_t elements = 1;
   std::size_t samples = 1;
+  std::string error;  // The backend's own words, if it raised.
   std::string signature;
   const KnownFinding* known = nullptr;  // Points into the KnownFindings, which must outlive this.
   std::string inherited_from;           // The baseline, if it has this finding too.

@@ -9,8 +9,6 @@
 namespace ctc {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
 // An error above `bound` is a finding of `kind`; one above `warning` alone is imprecise.
 struct Limits {
   double bound = 0;

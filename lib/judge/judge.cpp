@@ -29,15 +29,21 @@ std::optional<Finding> judge_error(const Call& call, const Outcome& outcome) {
   const std::string& error = outcome.reply.message;
   // Once the forward pass has accepted a placement, the backward pass has no excuse.
   if (!call.mixes_devices() || outcome.phase == Phase::backward) {
-    return Finding{Kind::rejects_valid, outcome.phase, "a valid call raised: " + error};
+    return Finding{.kind = Kind::rejects_valid,
+                   .phase = outcome.phase,
+                   .message = "a valid call raised: " + error,
+                   .error = error};
   }
   if (std::ranges::any_of(call.tensor_devices(), [&](const std::string& device) {
         return mentions(error, device_type(device));
       })) {
     return std::nullopt;
   }
-  return Finding{Kind::wrong_placement, outcome.phase,
-                 "tensors on different devices raised an error that names no device: " + error};
+  return Finding{
+      .kind = Kind::wrong_placement,
+      .phase = outcome.phase,
+      .message = "tensors on different devices raised an error that names no device: " + error,
+      .error = error};
 }
 
 // True if the output's elements can be compared.

@@ -32,7 +32,7 @@ TEST(Judge, ZeroInfinityMustClearLossAndGradient) {
   problem.zero_infinity = true;
   Bench bench(problem);
   EXPECT_THAT(bench.findings(), IsEmpty());
-  bench.outcome.loss[0] = kInf;
+  bench.outcome.loss[0] = kInfinity;
   bench.gradient(0, 0, 0) = 1e-9;
   EXPECT_THAT(bench.findings(), ElementsAre("non-finite forward", "wrong-gradient backward"));
 }
@@ -70,7 +70,7 @@ TEST(Judge, NeighboursOfASampleWithNanAreJudged) {
 TEST(Judge, InfinityIsRightOnlyForALossThatOverflows) {
   for (const double gap : {1e38, 3e38}) {
     Bench bench(one_sample({{0, -gap}, {-gap, 0}, {0, -gap}}, {1, 1}));
-    bench.outcome.loss[0] = kInf;
+    bench.outcome.loss[0] = kInfinity;
     EXPECT_EQ(bench.assess().status, gap > 2e38 ? Status::pass : Status::diverged);
   }
 }

@@ -25,7 +25,7 @@ KnownFindings known_with(const char* changes) {
 // Frame 0 of sample 0 is masked, and its gradient is NaN.
 Bench masked_bench(const char* changes = "{}") {
   Problem problem = random_batch({4, 2, 3}, 1);
-  problem.frame(0, 0)[2] = -kInf;
+  problem.frame(0, 0)[2] = -kInfinity;
   Bench bench(problem);
   bench.gradient(0, 0, 1) = kNan;
   bench.policy.known = known_with(changes);

@@ -25,8 +25,7 @@ Allowed allowed_for_sample(Reference& reference, std::size_t n, const Convention
   }
   const SampleScale& scale = reference.scale(n);
   const bool scores = problem.kind == InputKind::scores;
-  return {loss, loss_bound(scale, precision),
-          scores ? -std::numeric_limits<double>::infinity() : -2 * scale.defect,
+  return {loss, loss_bound(scale, precision), scores ? -kInfinity : -2 * scale.defect,
           may_overflow(scale, precision)};
 }
 
@@ -48,8 +47,7 @@ Allowed allowed_for_batch(Reference& reference, const Conventions& conventions,
   }
   const auto batch = static_cast<double>(problem.shape.batch);
   const bool mean = problem.reduction == Reduction::mean;
-  total.expected =
-      mean && batch == 0 ? std::numeric_limits<double>::quiet_NaN() : static_cast<double>(sum);
+  total.expected = mean && batch == 0 ? kNan : static_cast<double>(sum);
   if (!std::isfinite(total.expected)) return {total.expected};
   // One rounding for each addition, two for the divisions, and one for the output.
   const FloatFormat& output = format_of(precision.loss);

@@ -9,15 +9,14 @@
 namespace ctc {
 namespace {
 
-Scene scene_of(const Hearing& hearing, const Call& call, const std::string& path,
-               const Finding& finding) {
-  return {hearing.reference.problem(), call, path, finding.where.sample, finding.where.frame};
+Scene place_of(const Finding& finding, const Scene& scene) {
+  return scene.at(finding.where.sample, finding.where.frame);
 }
 
 void match_known(const Hearing& hearing, const Scene& scene, Finding& finding) {
   const KnownFindings& known = hearing.policy.known;
   const auto entry = std::ranges::find_if(known, [&](const KnownFinding& candidate) {
-    return candidate.matches(hearing.backend, scene, finding);
+    return candidate.matches(hearing.backend, place_of(finding, scene), finding);
   });
   finding.known = entry == known.end() ? nullptr : &*entry;
 }
@@ -51,13 +50,12 @@ bool may_be_refused(const Problem& problem) {
 }
 
 // Adds the findings, one for each signature, and sets the status.
-void record(const Hearing& hearing, const Call& call, std::vector<Finding> findings,
+void record(const Hearing& hearing, const Scene& scene, std::vector<Finding> findings,
             Result& result) {
   std::vector<Finding>& merged = result.verdict.findings;
   for (Finding& finding : findings) {
-    finding.signature =
-        make_signature(hearing.backend.short_name(), result.path, finding.kind, finding.phase,
-                       presumed_trigger(scene_of(hearing, call, result.path, finding)));
+    finding.signature = make_signature(hearing.backend.short_name(), result.path, finding.kind,
+                                       finding.phase, presumed_trigger(place_of(finding, scene)));
     merge_into(merged, std::move(finding));
   }
   std::ranges::stable_sort(merged, {}, [](const Finding& finding) {
@@ -93,11 +91,12 @@ Result Hearing::assess(const Outcome& outcome) const {
     return result;
   }
   const Call resolved = call();
+  const Scene scene(reference, resolved, reply.path);
   for (bool settled = false; !settled;) {
     result.verdict = judge(reference, resolved, outcome, conventions());
     settled = true;
     for (Finding& finding : result.verdict.findings) {
-      match_known(*this, scene_of(*this, resolved, reply.path, finding), finding);
+      match_known(*this, scene, finding);
       if (policy.fails(finding) &&
           arbitrate(reference, finding, conventions().precision(resolved.dtype))) {
         settled = false;
@@ -107,10 +106,9 @@ Result Hearing::assess(const Outcome& outcome) const {
   const auto fails = [&](const Finding& finding) { return policy.fails(finding); };
   if (mark_inherited && std::ranges::any_of(result.verdict.findings, fails))
     mark_inherited(result.verdict.findings);
-  record(*this, resolved, std::exchange(result.verdict.findings, {}), result);
+  record(*this, scene, std::exchange(result.verdict.findings, {}), result);
   for (const KnownFinding& entry : policy.known) {
-    if (entry.applies(backend, {reference.problem(), resolved, reply.path}))
-      result.known_due.push_back(&entry);
+    if (entry.applies(backend, scene)) result.known_due.push_back(&entry);
   }
   if (reply.ending == Ending::raised && result.status == Status::pass)
     result.reason = reply.message;
@@ -119,8 +117,9 @@ Result Hearing::assess(const Outcome& outcome) const {
 
 void Hearing::add_finding(Finding finding, Result& result) const {
   const Call resolved = call();
-  match_known(*this, scene_of(*this, resolved, result.path, finding), finding);
-  record(*this, resolved, {std::move(finding)}, result);
+  const Scene scene(reference, resolved, result.path);
+  match_known(*this, scene, finding);
+  record(*this, scene, {std::move(finding)}, result);
 }
 
 }  // namespace ctc

@@ -9,15 +9,13 @@
 namespace ctc {
 namespace {
 
-bool meets(const Scene& scene, const std::string& name, const Condition& condition) {
-  const std::optional<FieldValue> actual = fact_value(name, scene);
-  if (!actual) return false;
+bool satisfies(const std::string& name, const FieldValue& actual, const Condition& condition) {
   if (!condition.values.empty()) {
     return std::ranges::any_of(condition.values, [&](const FieldValue& wanted) {
-      return field_matches(name, wanted, *actual);
+      return field_matches(name, wanted, actual);
     });
   }
-  const std::int64_t number = std::get<std::int64_t>(*actual);
+  const std::int64_t number = std::get<std::int64_t>(actual);
   return number >= condition.min.value_or(number) && number <= condition.max.value_or(number);
 }
 
@@ -48,18 +46,16 @@ std::string signature_term(const std::string& name, const Condition& condition) 
 }  // namespace
 
 bool meets(const Scene& scene, const Trigger& trigger) {
-  const auto meets_all = [&](const Scene& candidate) {
-    return std::ranges::all_of(
-        trigger, [&](const auto& entry) { return meets(candidate, entry.first, entry.second); });
-  };
-  if (meets_all(scene)) return true;
-  if (scene.sample) return false;
-  Scene with_sample = scene;
-  for (std::size_t n = 0; n < scene.problem.shape.batch; ++n) {
-    with_sample.sample = n;
-    if (meets_all(with_sample)) return true;
+  bool needs_a_sample = false;
+  for (const auto& [name, condition] : trigger) {
+    const std::optional<FieldValue> actual = fact_value(name, scene);
+    if (actual && !satisfies(name, *actual, condition)) return false;
+    needs_a_sample = needs_a_sample || !actual;
   }
-  return false;
+  for (std::size_t n = 0; needs_a_sample && n < scene.problem.shape.batch; ++n) {
+    if (meets(scene.at(n), trigger)) return true;
+  }
+  return !needs_a_sample;
 }
 
 Trigger read_trigger(const JsonField& field) {
@@ -95,9 +91,7 @@ Trigger presumed_trigger(const Scene& scene) {
   }
   if (scene.problem.kind == InputKind::scores)
     trigger["input"].values = {name_of(InputKind::scores)};
-  if (const auto rule = fact_value("invalid", scene); rule != FieldValue("none")) {
-    trigger["invalid"].values = {*rule};
-  }
+  if (scene.broken_rule) trigger["invalid"].values = {name_of(*scene.broken_rule)};
   return trigger;
 }
 

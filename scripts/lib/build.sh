@@ -22,10 +22,10 @@ is_configured() {
   for setting; do grep -qxF "$setting" "$folder/CMakeCache.txt" || return; done
 }
 
-# Usage: build PRESET TARGET [NAME:TYPE=VALUE]...
-build() {
-  local preset=$1 target=$2 folder libtorch
-  shift 2
+# Usage: configure PRESET [NAME:TYPE=VALUE]...
+configure() {
+  local preset=$1 folder libtorch
+  shift
   folder=$(build_folder "$preset")
   need_packages "${build_packages[@]}"
   libtorch=$(provide_libtorch) || exit 3
@@ -33,14 +33,22 @@ build() {
   mkdir -p "$folder" || give_up "cannot make $folder"
   (
     flock 9
-    if ! is_configured "$folder" "${settings[@]}"; then
-      # A folder that was configured by hand keeps its generator.
-      local how=(--preset "$preset")
-      [[ ! -f $folder/Makefile ]] || how=(-B "$folder")
-      touch "$folder/.configuring"
-      cmake -S "$root" "${how[@]}" "${settings[@]/#/-D}" || exit
-      rm "$folder/.configuring"
-    fi
+    ! is_configured "$folder" "${settings[@]}" || exit 0
+    # A folder that was configured by hand keeps its generator.
+    local how=(--preset "$preset")
+    [[ ! -f $folder/Makefile ]] || how=(-B "$folder")
+    touch "$folder/.configuring"
+    cmake -S "$root" "${how[@]}" "${settings[@]/#/-D}" && rm "$folder/.configuring"
+  ) 9>"$folder/.lock" >&2 </dev/null || give_up "CMake failed; its messages are above"
+}
+
+# Usage: build PRESET TARGET [NAME:TYPE=VALUE]...
+build() {
+  local target=$2 folder
+  folder=$(build_folder "$1")
+  configure "$1" "${@:3}"
+  (
+    flock 9
     [[ $(cmake --build "$folder" --target "$target" -- -n 2>&1) != *'no work to do'* ]] || exit 0
     say "building in $folder"
     cmake --build "$folder" --target "$target" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"

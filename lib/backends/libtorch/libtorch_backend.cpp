@@ -8,7 +8,6 @@
 #include <torch/nn/modules/loss.h>
 #include <torch/version.h>
 
-#include <limits>
 #include <map>
 
 #include "backends/libtorch/support.h"
@@ -74,7 +73,7 @@ at::Tensor labels_of(const Invocation& in) {
     shape = {static_cast<std::int64_t>(in.shape.batch), static_cast<std::int64_t>(in.label_width)};
   }
   return with_strides(tensor_on(call.label_device, in.labels, call.label_dtype, shape),
-                      call.strides, 0);
+                      call.strides, static_cast<std::int32_t>(in.blank));
 }
 
 at::Tensor length_tensor(const Invocation& in, const std::string& device,
@@ -103,9 +102,8 @@ at::Tensor forward(const Invocation& in, const at::Tensor& input) {
   const Call& call = in.call;
   const Autocast autocast(call);
   // The strides are set after log_softmax, whose output is always packed.
-  const at::Tensor log_probs =
-      with_strides(in.kind == InputKind::logits ? input.log_softmax(-1) : input, call.strides,
-                   std::numeric_limits<double>::quiet_NaN());
+  const at::Tensor log_probs = with_strides(
+      in.kind == InputKind::logits ? input.log_softmax(-1) : input, call.strides, kNan);
   const at::Tensor labels = labels_of(in);
   constexpr std::array kReductions{at::Reduction::None, at::Reduction::Sum, at::Reduction::Mean};
   const std::int64_t reduction = kReductions.at(static_cast<std::size_t>(in.reduction));

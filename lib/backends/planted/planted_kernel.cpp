@@ -9,11 +9,11 @@
 namespace ctc {
 namespace {
 
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
+constexpr float kFloatInfinity = std::numeric_limits<float>::infinity();
 
-float log_sum(float a, float b, float c = -kInfinity) {
+float log_sum(float a, float b, float c = -kFloatInfinity) {
   const float high = std::max({a, b, c});
-  if (high == -kInfinity) return high;
+  if (high == -kFloatInfinity) return high;
   return high + std::log(std::exp(a - high) + std::exp(b - high) + std::exp(c - high));
 }
 
@@ -42,7 +42,7 @@ class Kernel {
   float run(std::span<double> gradient) {
     for (std::size_t t = 0; t < frames_; ++t) take_log_probs(t);
     const float total = forward();
-    if (!gradient.empty() && total > -kInfinity) backward(total, gradient);
+    if (!gradient.empty() && total > -kFloatInfinity) backward(total, gradient);
     const bool fits_without_repeats =
         frames_ < frames_needed(problem_.labels[n_]) && frames_ >= states_ / 2;
     if (has("infeasible-forgets-repeats") && fits_without_repeats) return 0;
@@ -85,7 +85,7 @@ class Kernel {
 
   // Row t + 1 of alpha is frame t's. Returns the log of the summed weight of all paths.
   float forward() {
-    alpha_.assign((frames_ + 1) * states_, -kInfinity);
+    alpha_.assign((frames_ + 1) * states_, -kFloatInfinity);
     alpha_[0] = 0;
     const bool racy = has("missing-barrier");
     for (std::size_t t = 0; t < frames_; ++t) {
@@ -93,8 +93,8 @@ class Kernel {
       float* now = &alpha_[(t + 1) * states_];
       for (std::size_t s = 0; s < states_; ++s) {
         const float* left = racy && s % 32 == 0 ? now : before;
-        now[s] = weight(t, s) + log_sum(before[s], s > 0 ? left[s - 1] : -kInfinity,
-                                        may_skip_[s] ? before[s - 2] : -kInfinity);
+        now[s] = weight(t, s) + log_sum(before[s], s > 0 ? left[s - 1] : -kFloatInfinity,
+                                        may_skip_[s] ? before[s - 2] : -kFloatInfinity);
       }
       if (t == 0 && has("first-blank-is-class-0")) now[0] = log_probs_[0];
       for (std::size_t s = 0; t >= 1024 && has("half-precision-alpha") && s < states_; ++s) {
@@ -102,14 +102,14 @@ class Kernel {
       }
     }
     const float* end = &alpha_.back();
-    float other_end = states_ > 1 && !has("one-final-state") ? end[-1] : -kInfinity;
+    float other_end = states_ > 1 && !has("one-final-state") ? end[-1] : -kFloatInfinity;
     if (states_ == 1 && has("empty-label-ends-twice")) other_end = *end;
     const float total = log_sum(*end, other_end);
-    return has("finite-log-zero") && total > -kInfinity ? log_sum(total, -707) : total;
+    return has("finite-log-zero") && total > -kFloatInfinity ? log_sum(total, -707) : total;
   }
 
   void backward(float total, std::span<double> gradient) const {
-    std::vector<float> beta(states_ + 2, -kInfinity);
+    std::vector<float> beta(states_ + 2, -kFloatInfinity);
     beta[states_ - 1] = 0;
     if (states_ > 1) beta[states_ - 2] = 0;
     if (has("stale-workspace") && states_ + 16 < state_.most_states) beta[states_ - 1] = 1;
@@ -126,7 +126,7 @@ class Kernel {
 
   void spread(std::vector<float>& beta) const {
     for (std::size_t s = 0; s < states_; ++s) {
-      beta[s] = log_sum(beta[s], beta[s + 1], may_skip_[s + 2] ? beta[s + 2] : -kInfinity);
+      beta[s] = log_sum(beta[s], beta[s + 1], may_skip_[s + 2] ? beta[s + 2] : -kFloatInfinity);
     }
   }
 

@@ -125,8 +125,7 @@ class PluginBackend final : public Backend {
   void* library_;  // Never closed: the process ends first.
   decltype(&ctc_conform_loss_f32) float32_ = nullptr;
   decltype(&ctc_conform_loss_f64) float64_ = nullptr;
-  ctc_conform_conventions declared_{
-      sizeof declared_, "0", std::numeric_limits<double>::infinity(), 0, 1, 0, 0};
+  ctc_conform_conventions declared_{sizeof declared_, "0", kInfinity, 0, 1, 0, 0};
 };
 
 }  // namespace

@@ -1,0 +1,192 @@
+// Campaigns are bounded by their number of cases, never by time.
+
+#include <set>
+
+#include "backends/planted/catalog.h"
+#include "test_program.h"
+
+namespace ctc {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+std::multiset<std::string> signatures_in(const Json& report) {
+  std::multiset<std::string> signatures;
+  for (const Json& result : report["results"])
+    signatures.insert(result["findings"][0]["signature"].get<std::string>());
+  return signatures;
+}
+
+class SelfTest : public Program, public testing::WithParamInterface<std::string_view> {};
+
+std::vector<std::string_view> planted_names() {
+  std::vector<std::string_view> names(kPlantedFaults.size());
+  std::ranges::transform(kPlantedFaults, names.begin(), &PlantedFault::name);
+  return names;
+}
+
+INSTANTIATE_TEST_SUITE_P(Planted, SelfTest, testing::ValuesIn(planted_names()));
+
+TEST_P(SelfTest, IsCaughtAndItsSavedCaseReplays) {
+  const Finished finished =
+      run({"selftest", std::string(GetParam()), "--cases", "40000", "--json", "-"});
+  EXPECT_EQ(finished.status, 0) << finished.out << finished.err;
+  EXPECT_EQ(finished.json()["faults"][0]["replays"], true);
+}
+
+TEST_F(Program, SelfTestFailsWhenItMissesAFault) {
+  const Finished finished = run({"selftest", "no-kernel-from-640", "--cases", "5"});
+  EXPECT_EQ(finished.status, 1);
+  EXPECT_THAT(finished.out, HasSubstr("MISSED"));
+}
+
+TEST_F(Program, SimpleFaultsShrinkToTheirTrueMinimumWithTheirTrigger) {
+  struct Row {
+    const char* fault;
+    std::array<int, 4> frames_batch_classes_label;
+    const char* trigger;
+  };
+  for (const Row& row :
+       {Row{"skip-over-repeat", {2, 1, 2, 2}, "a repeated label; not dtype"},
+        Row{"first-blank-is-class-0", {1, 1, 2, 0}, "needs blank ≠ 0; not dtype, batch size"},
+        Row{"full-length-dispatch", {1, 1, 1, 0}, "every Tn = T; not dtype, batch size"},
+        Row{"no-kernel-from-640", {1, 1, 2, 640}, "needs L ≥ 640;"},
+        Row{"spare-threads", {1, 1025, 1, 0}, "needs N ≥ 1025;"},
+        Row{"sticky-flag", {1, 1, 1, 0}, "needs 1 earlier call"}}) {
+    const Json fault =
+        run({"selftest", row.fault, "--cases", "40000", "--json", "-"}).json()["faults"][0];
+    EXPECT_EQ((Json{fault["frames"], fault["batch"], fault["classes"], fault["label_length"]}),
+              Json(row.frames_batch_classes_label))
+        << row.fault;
+    EXPECT_THAT(fault["trigger_text"].get<std::string>(), HasSubstr(row.trigger));
+  }
+}
+
+TEST_F(Program, TwoCorrectImplementationsGiveNoFinding) {
+  const Finished finished = fuzz("selftest:none", 15'000, {"-b", kExamplePlugin});
+  EXPECT_EQ(finished.status, 0) << finished.out;
+  EXPECT_GT(finished.json()["summary"]["pass"], 28'000);
+  EXPECT_FALSE(std::filesystem::exists(folder_.path() / "findings"));
+}
+
+TEST_F(Program, FuzzingTheReferenceGivesNoFindingOrWarning) {
+  const Finished finished = fuzz("cpu", 1500, {"--strict"});
+  EXPECT_EQ(finished.status, 0) << finished.out;
+}
+
+TEST_F(Program, FindingsAreTheSameForAnyJobs) {
+  const auto report_with = [&](const char* jobs) {
+    Json report =
+        fuzz("selftest:lost-update", 1500, {"-b", "selftest:nan-when-masked", "--jobs", jobs})
+            .json();
+    report["summary"].erase("seconds");
+    return report;
+  };
+  const Json alone = report_with("1");
+  EXPECT_EQ(alone["results"].size(), 2);
+  EXPECT_EQ(report_with("2"), alone);
+  EXPECT_EQ(report_with("5"), alone);
+}
+
+TEST_F(Program, ManyHitsAreOneFindingWithOneSignatureForAnySeedOrShard) {
+  const std::string backend = "selftest:skip-over-repeat";
+  const Json whole = fuzz(backend, 1500).json();
+  EXPECT_THAT(signatures_in(whole), ElementsAre(backend + "/planted/wrong-loss/forward/repeats"));
+  EXPECT_GT(whole["results"][0]["count"], 100);
+  EXPECT_EQ(whole["results"][0]["count"], whole["summary"]["diverged"]);
+  EXPECT_EQ(signatures_in(fuzz(backend, 1500, {"--seed", "99"}).json()), signatures_in(whole));
+  int hits = 0;
+  for (const char* shard : {"1/3", "2/3", "3/3"}) {
+    const Json part = fuzz(backend, 1500, {"--shard", shard}).json();
+    EXPECT_EQ(signatures_in(part), signatures_in(whole));
+    hits += part["summary"]["diverged"].get<int>();
+  }
+  EXPECT_EQ(hits, whole["summary"]["diverged"]);
+}
+
+TEST_F(Program, TriggerOfAFindingMakesAKnownEntryThatCoversIt) {
+  const std::string backend = "selftest:rejects-int64-lengths";
+  const Json found = fuzz(backend, 300).json()["results"][0];
+  const Json entry{{"id", "a"},
+                   {"backend", backend},
+                   {"versions", "*"},
+                   {"trigger", found["trigger"]},
+                   {"kind", {"rejects-valid", "wrong-placement"}},
+                   {"reason", "planted"}};
+  const Finished again = fuzz(
+      backend, 1000,
+      {"--known", folder_.write("known.json", Json{{"findings", Json::array({entry})}}.dump())});
+  EXPECT_EQ(again.status, 0) << again.out;
+  EXPECT_EQ(again.json()["results"][0]["count"], again.json()["summary"]["known"]);
+}
+
+TEST_F(Program, ShrinkWritesASmallerCaseAndKeepsTheOriginal) {
+  const std::string original =
+      R"({"logits": {"shape": [40, 3, 9], "fill": "normal"}, "reduction": "mean",
+      "labels": [[1, 2], [3, 5, 5, 7], []], "call": {"dtype": ["float64", "float32"]}})";
+  const std::string file = folder_.write("large.json", original);
+  const std::string small = folder_.path() / "small.json";
+  const std::string backend = "selftest:skip-over-repeat";
+  const Finished finished = run({"shrink", file, "-b", backend, "-o", small});
+  EXPECT_EQ(finished.status, 1);
+  EXPECT_THAT(finished.out, HasSubstr("from T=40 N=3 C=9 L=4 to T=2 N=1 C=2 L=2"));
+  EXPECT_EQ(run({"run", small, "-b", backend}).status, 1);
+  EXPECT_EQ(run({"run", small, "-b", "cpu"}).status, 0);
+  EXPECT_EQ(run({"shrink", file, "-b", backend, "-o", file}).status, 2);
+  EXPECT_EQ(read_file(file), original);
+  EXPECT_THAT(run({"shrink", file, "-b", "cpu", "-o", small}).out, HasSubstr("nothing to shrink"));
+}
+
+TEST_F(Program, BaselineExcusesOnlyWhatItShares) {
+  const std::string file = folder_.write(
+      "a.json", R"({"log_probs": [[[1, 0]], [[0, 2]]], "labels": [[1]], "grad_output": 3})");
+  const auto status_against = [&](const char* backend, const char* baseline) {
+    return run({"run", file, "-b", backend, "--baseline", baseline}).status;
+  };
+  EXPECT_EQ(status_against("selftest:assumes-log-softmax", "cpu"), 1);
+  // The same kind in the same sample, but other wrong values.
+  EXPECT_EQ(status_against("selftest:assumes-log-softmax", "selftest:ignores-upstream"), 1);
+  EXPECT_EQ(status_against("cpu", "cpu"), 2);
+  EXPECT_EQ(status_against("cpu", "plugin:missing.so"), 3);
+}
+
+TEST_F(Program, BadCampaignFlagsAreStatusTwo) {
+  for (const auto& flags : std::vector<std::vector<std::string>>{{"--shard", "0/2"},
+                                                                 {"--shard", "3/2"},
+                                                                 {"--shard", "1"},
+                                                                 {"--seed", "-1"},
+                                                                 {"--jobs", "0"},
+                                                                 {"--profile", "huge"},
+                                                                 {"--time", "-1"},
+                                                                 {"--suite", "missing.json"}}) {
+    const Finished finished = fuzz("cpu", 10, flags);
+    EXPECT_EQ(finished.status, 2) << flags[0];
+    EXPECT_THAT(finished.err, HasSubstr(flags[1]));
+  }
+}
+
+TEST_F(ProgramWithLibTorch, FaithfulPortInheritsLibTorchsFault) {
+  const Finished finished =
+      fuzz("selftest:assumes-log-softmax", 600, {"--baseline", "libtorch", "--profile", "tiny"});
+  EXPECT_EQ(finished.status, 0) << finished.out;
+  EXPECT_EQ(finished.json()["results"][0]["findings"][0]["inherited_from"], "libtorch");
+}
+
+TEST_F(ProgramWithLibTorch, FuzzingRediscoversItsFaultsUnaided) {
+  const std::string unrelated = write_case("suite/a.json");
+  EXPECT_THAT(signatures_in(fuzz("libtorch", 600, {"--suite", unrelated}).json()),
+              testing::IsSupersetOf(
+                  {"libtorch/native-cpu/non-finite/backward/masked_logit",
+                   "libtorch/native-cpu/wrong-gradient/backward/input=scores",
+                   "libtorch/native-cpu/accepts-invalid/forward/invalid=label-out-of-range"}));
+}
+
+TEST_F(ProgramWithLibTorch, FuzzingFindsNothingButTheKnownFaults) {
+  const Finished finished = fuzz("libtorch", 6000, {"--known", kCases + "/known.json"});
+  EXPECT_EQ(finished.status, 0) << finished.out;
+  EXPECT_EQ(finished.json()["stale"], Json::array());
+}
+
+}  // namespace
+}  // namespace ctc
