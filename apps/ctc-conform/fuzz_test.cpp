@@ -168,7 +168,8 @@ TEST_F(Program, BadCampaignFlagsAreStatusTwo) {
 
 TEST_F(ProgramWithLibTorch, FaithfulPortInheritsLibTorchsFault) {
   const Finished finished =
-      fuzz("selftest:assumes-log-softmax", 600, {"--baseline", "libtorch", "--profile", "tiny"});
+      fuzz("selftest:assumes-log-softmax", 600,
+           {"--baseline", "libtorch", "--profile", "tiny", "--set", "dtype=float32"});
   EXPECT_EQ(finished.status, 0) << finished.out;
   EXPECT_EQ(finished.json()["results"][0]["findings"][0]["inherited_from"], "libtorch");
 }

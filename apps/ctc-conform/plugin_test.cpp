@@ -44,7 +44,7 @@ TEST_F(Plugin, TwoFaultsAreTwoFindingsThatReplay) {
 TEST_F(Plugin, FaultOfTheTwentiethCallIsSavedWithNineteenBeforeIt) {
   const std::string backend =
       example_with({{"  return CTC_CONFORM_OK;",
-                     "static int calls; if (++calls == 20) loss[0] += 1000; return 0;"}});
+                     "static int calls; if (++calls >= 20) loss[0] += 1000; return 0;"}});
   const Json result =
       fuzz(backend, 3000, {"--stop-at-first", "--jobs", "1"}).json()["results"].at(0);
   EXPECT_EQ(Json::parse(read_file(result["file"].get<std::string>()))["preceded_by"].size(), 19);

@@ -84,7 +84,7 @@ void Testbed::mark_inherited(const Trial& trial, std::vector<Finding>& findings)
     return;
   const Verdict verdict = judge(*trial.reference, call, outcome, conventions);
   for (Finding& finding : findings) {
-    if (finding.known == nullptr && is_shared(finding, problem, outcome, verdict)) {
+    if (policy_.fails(finding) && is_shared(finding, problem, outcome, verdict)) {
       finding.inherited_from = baseline_->status().name;
     }
   }
