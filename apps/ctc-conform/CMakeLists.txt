@@ -1,6 +1,6 @@
 ctc_program(ctc-conform
   SOURCES backends_command.cpp eval_command.cpp fuzz_command.cpp main.cpp output.cpp
-          run_command.cpp selftest_command.cpp setup.cpp shrink_command.cpp
+          progress.cpp run_command.cpp selftest_command.cpp setup.cpp shrink_command.cpp
   USES ctc_fuzz ctc_report CLI11::CLI11 fmt::fmt)
 
 # These run the built program as a user would.

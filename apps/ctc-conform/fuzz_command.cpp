@@ -7,13 +7,14 @@
 #include "base/text.h"
 #include "commands.h"
 #include "fuzz/campaign.h"
-#include "report/table.h"
+#include "progress.h"
+#include "report/campaign_text.h"
 #include "setup.h"
 
 namespace ctc {
 namespace {
 
-constexpr Seconds kDefaultTime{10};
+constexpr Seconds kDefaultTime{60};
 
 Shard parse_shard(const std::string& text) {
   Shard shard{0, 0};
@@ -45,48 +46,40 @@ Plan make_plan(const FuzzOptions& options, const Setup& setup) {
   return plan;
 }
 
-std::string findings_text(const std::vector<Result>& findings) {
-  std::string text = findings.empty() ? "" : "\n  CALLS  FINDING\n";
-  for (const Result& result : findings) {
-    const Finding& finding = result.verdict.findings.front();
-    std::string what = finding.signature + ", saved as " + result.file;
-    if (!finding.inherited_from.empty())
-      what = finding.signature + ", inherited from " + finding.inherited_from;
-    if (finding.known != nullptr) what = result.backend + ": known as " + finding.known->id;
-    text += fmt::format("{:>7}  {}\n", result.discovery->count, printable(what));
-  }
-  return text;
-}
-
 }  // namespace
 
 ExitStatus fuzz_command(const FuzzOptions& options, Output& output) {
   Setup setup(options.backend, 1, output);
   const Plan plan = make_plan(options, setup);
+  defer_first_signal();
   output.text(fmt::format("fuzzing with --seed {} --profile {} in {}\n", plan.seed, options.profile,
                           counted(plan.jobs, "job")));
   const Table table = setup.table();
+  ProgressLine progress(plan);
   bool announced = false;
-  CampaignResult result = run_campaign(plan, [&](const Result& fault) {
+  const auto announce = [&](const Result& fault) {
+    progress.clear();
     output.text((std::exchange(announced, true) ? "" : "\n" + table.header()) +
                 table.rows({&fault, 1}));
-  });
+  };
+  const CampaignResult result =
+      run_campaign(plan, {announce, [&](const Progress& now) { progress.update(now); }});
+  progress.clear();
 
-  output.text(findings_text(result.findings));
-  for (const BackendStatus& backend : result.backends) {
-    if (!backend.info)
-      output.text(printable(backend.name + " is skipped: " + backend.problem) + '\n');
-  }
-  const auto reached = [&](const char* axis) { return result.reached[axis]; };
-  output.text(fmt::format("\nreached T = {}, N = {}, C = {} and L = {}", reached("frames"),
-                          reached("batch"), reached("classes"), reached("label_length")));
-  setup.requirements = result.requirements;
   Report report{.backends = result.backends,
                 .summary = result.summary,
                 .results = result.findings,
                 .campaign = {{plan.seed, options.profile, plan.shard.number, plan.shard.count,
-                              result.reached}}};
-  return setup.conclude(report, output);
+                              result.reached, result.coverage, pending_signal() != 0}}};
+  output.text(coverage_text(*report.campaign) + findings_text(report.results));
+  for (const BackendStatus& backend : result.backends) {
+    if (!backend.info)
+      output.text(printable(backend.name + " is skipped: " + backend.problem) + '\n');
+  }
+  setup.requirements = result.requirements;
+  const ExitStatus status = setup.conclude(report, output);
+  obey_pending_signal();
+  return status;
 }
 
 }  // namespace ctc

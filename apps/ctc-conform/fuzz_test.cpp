@@ -1,5 +1,6 @@
 // Campaigns are bounded by their number of cases, never by time.
 
+#include <map>
 #include <set>
 
 #include "backends/planted/catalog.h"
@@ -149,6 +150,34 @@ TEST_F(Program, BaselineExcusesOnlyWhatItShares) {
   EXPECT_EQ(status_against("selftest:assumes-log-softmax", "selftest:ignores-upstream"), 1);
   EXPECT_EQ(status_against("cpu", "cpu"), 2);
   EXPECT_EQ(status_against("cpu", "plugin:missing.so"), 3);
+}
+
+TEST_F(Program, BaselineDoesNotExcuseAnotherError) {
+  const std::string file = folder_.write(
+      "a.json", R"({"logits": [[[0]]], "labels": [[]], "call": {"length_dtype": "int64"}})");
+  EXPECT_EQ(run({"run", file, "-b", "selftest:rejects-int64-lengths", "--baseline",
+                 "selftest:rejects-empty-label"})
+                .status,
+            1);
+}
+
+TEST_F(Program, SignatureTellsAShortLabelFromALongOne) {
+  EXPECT_THAT(signatures_in(fuzz("selftest:rejects-empty-label", 200).json()),
+              ElementsAre(testing::EndsWith("/label_length:at-most")));
+}
+
+TEST_F(Program, CoverageCountsWhatRanAndNamesWhatDidNot) {
+  const Json report = fuzz("cpu", 500, {"--profile", "tiny", "--set", "label_width=2"}).json();
+  std::map<std::string, int> cases;
+  for (const Json& row : report["coverage"])
+    cases[row["group"].get<std::string>() + " " + row["name"].get<std::string>()] = row["cases"];
+  EXPECT_GT(report["summary"]["unsupported"], 0);
+  EXPECT_EQ(cases.at("placement cpu"), report["summary"]["pass"]);
+  EXPECT_EQ(cases.at("Tn all T") + cases.at("Tn ragged"), report["summary"]["pass"]);
+  EXPECT_GT(cases.at("dtype bfloat16"), 0);
+  EXPECT_EQ(cases.at("longest L 256"), 0);
+  EXPECT_THAT(run({"fuzz", "-b", "cpu", "--cases", "50", "--profile", "tiny"}).out,
+              HasSubstr("none hit"));
 }
 
 TEST_F(Program, BadCampaignFlagsAreStatusTwo) {

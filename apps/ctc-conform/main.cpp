@@ -124,13 +124,13 @@ class CommandLine {
   }
 
   static void add_campaign_flags(CLI::App& command, CampaignOptions& options,
-                                 const std::string& default_seed) {
+                                 const std::string& default_seed, const std::string& default_time) {
     add_count(command, "--seed", options.seed, 0, UINT64_MAX,
               "Chooses the cases; " + default_seed + " by default");
     add_count(command, "--cases", options.cases, 1, INT64_MAX,
               "Stop after this many, over all shards");
     add_seconds(command, "--time", options.time,
-                "Stop after this long; 10 if --cases is not given");
+                "Stop after this long; " + default_time + " if --cases is not given");
     add_count(command, "--jobs", options.jobs, 1, 256,
               "Cases to run at once; one for each core by default");
     command.add_option("--out", options.out, "Where findings are saved")
@@ -145,7 +145,7 @@ class CommandLine {
                     [&](Output& output) { return fuzz_command(fuzz_, output); });
     add_judging_flags(command, fuzz_.backend);
     add_require_flag(command, fuzz_.backend);
-    add_campaign_flags(command, fuzz_.campaign, "random");
+    add_campaign_flags(command, fuzz_.campaign, "random", "60");
     command.add_option("--profile", fuzz_.profile, "How large the cases get")
         ->check(CLI::IsMember(all_names<Profile>()));
     command.add_option("--shard", fuzz_.shard, "Run only this share of the cases, from 1")
@@ -175,7 +175,7 @@ class CommandLine {
         [&](Output& output) { return selftest_command(selftest_, output); });
     command.add_option("faults", selftest_.faults, "Faults to plant; all by default")
         ->type_name("NAME");
-    add_campaign_flags(command, selftest_.campaign, "0");
+    add_campaign_flags(command, selftest_.campaign, "0", "10 for each fault");
   }
 
   void add_run() {

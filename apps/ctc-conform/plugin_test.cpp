@@ -51,6 +51,15 @@ TEST_F(Plugin, FaultOfTheTwentiethCallIsSavedWithNineteenBeforeIt) {
   EXPECT_THAT(run({"run", result["file"], "-b", backend}).out, HasSubstr("inconsistent"));
 }
 
+TEST_F(Plugin, TwoWithOneFileNameKeepTheirOwnFindings) {
+  const std::string first = example_with({{"*= upstream", "*= 1"}});
+  const std::string copy =
+      folder_.write("other/my plugin.so", read_file(folder_.path() / "my plugin.so"));
+  const Json results = fuzz(first, 100, {"-b", "plugin:" + copy}).json()["results"];
+  ASSERT_EQ(results.size(), 2);
+  EXPECT_NE(results[0]["file"], results[1]["file"]);
+}
+
 TEST_F(Plugin, DeclaredConventionsAreHonoured) {
   const std::pair<std::string, std::string> unchecked{" || id == blank", ""};
   const std::string file = kCases + "/invalid/label-is-blank.json";

@@ -101,7 +101,7 @@ class SelfTest {
     plan.backends = find_backends({backend}, 1);
     plan.rules.policy = fault.only_warns ? strict_about_losses(backend) : Policy();
     std::optional<Result> found;
-    const CampaignResult result = run_campaign(plan, [&](const Result& news) { found = news; });
+    const CampaignResult result = run_campaign(plan, {[&](const Result& news) { found = news; }});
     if (!result.backends.front().info)
       throw std::runtime_error(backend + " cannot run: " + result.backends.front().problem);
     return found;

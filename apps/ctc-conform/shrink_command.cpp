@@ -70,8 +70,7 @@ ExitStatus shrink_command(const ShrinkOptions& options, Output& output) {
   Report report{.backends = {lab.testbed().backend()}};
   report.summary.cases = 1;
   Inquiry inquiry{.pinned = setup.pinned};
-  inquiry.limits.deadline = std::chrono::steady_clock::now() +
-                            std::chrono::duration_cast<Deadline::duration>(Seconds(options.time));
+  inquiry.limits.deadline = Deadline(Seconds(options.time));
   if (const std::optional<Fault> fault = shrink_first_failure(lab, the_case, inquiry, report)) {
     const std::string name = the_case.name + "-shrunk";
     write_case(fault->as_case(name), file);

@@ -77,6 +77,19 @@ TEST_P(EndedBySignal, LeavesNoProcessNoNamedMemoryAndNoPartialReport) {
   EXPECT_EQ(std::distance(fs::directory_iterator(folder_.path() / "out"), {}), 1);
 }
 
+TEST_F(Program, InterruptedCampaignWritesItsReportSoFar) {
+  const std::string report = folder_.path() / "report.json";
+  const auto process = start({"fuzz", "-b", "selftest:skip-over-repeat", "--time", "500", "--json",
+                              report, "--out", folder_.path()});
+  ASSERT_TRUE(eventually(
+      [&] { return read_file(folder_.path() / ".out").find("saved as") != std::string::npos; }));
+  kill(process->id(), SIGINT);
+  EXPECT_EQ(finish(*process).status, 128 + SIGINT);
+  const Json written = Json::parse(read_file(report));
+  EXPECT_EQ(written["campaign"]["interrupted"], true);
+  EXPECT_TRUE(fs::exists(written["results"].at(0)["file"].get<std::string>()));
+}
+
 TEST_F(HungWorker, KilledFromOutsideIsAFindingAndTheRunGoesOn) {
   const auto process = start_hanging_run();
   EXPECT_TRUE(eventually([&] {

@@ -32,8 +32,7 @@ class ChunkQueue {
     std::unique_lock lock(mutex_);
     while (true) {
       changed_.wait(lock, [&] { return closed_ || handed_out_ < taken_ + lead_; });
-      if (closed_ || handed_out_ * size_ >= cases_ ||
-          (handed_out_ > 0 && Clock::now() >= deadline_))
+      if (closed_ || handed_out_ * size_ >= cases_ || (handed_out_ > 0 && deadline_.has_passed()))
         return;
       const std::uint64_t chunk = handed_out_++;
       lock.unlock();
@@ -89,31 +88,82 @@ class Closer {
   unsigned scouts_;
 };
 
-void add_harvest(const Harvest& harvest, CampaignResult& result) {
-  result.summary.add(harvest.summary);
-  for (const auto& [axis, length] : harvest.reached)
-    result.reached[axis] = std::max(result.reached[axis], length);
-  for (std::size_t i = 0; i < result.requirements.size(); ++i) {
-    if (harvest.requirements[i].is_met()) result.requirements[i] = harvest.requirements[i];
+// Takes the harvests, in order, into one result.
+class Ledger {
+ public:
+  Ledger(const Plan& plan, const Generator& generator, Deadline deadline, const Observer& observer)
+      : plan_(plan),
+        observer_(observer),
+        result_{.requirements = plan.requirements},
+        coverage_(plan.backends.size()) {
+    for (const BackendSpec& spec : plan.backends)
+      triages_.emplace_back(plan, generator, spec, deadline);
   }
-}
+
+  // False if the campaign should stop.
+  bool enter(Harvest harvest, std::atomic<bool>& hurry) {
+    add_counts(harvest);
+    for (Hit& hit : harvest.hits) {
+      const bool hurried = hit.hurried && hit.seen.symptom;
+      const Triage::Ruling ruling = triages_[hit.backend].handle(std::move(hit), elapsed());
+      result_.summary.count(ruling.result);
+      if (hurried && ruling.result.status != Status::diverged) hurry = false;
+      if (ruling.news) observer_.on_fault(*ruling.news);
+      if (ruling.news && plan_.stop_at_first) return false;
+    }
+    Progress progress{.cases = result_.summary.cases, .elapsed = elapsed()};
+    for (const Triage& triage : triages_) progress.findings += triage.fault_count();
+    observer_.on_progress(progress);
+    return true;
+  }
+
+  CampaignResult close(std::vector<BackendStatus> backends) {
+    for (std::size_t i = 0; i < backends.size(); ++i) {
+      std::ranges::move(triages_[i].results(), std::back_inserter(result_.findings));
+      std::ranges::move(coverage_[i].rows(backends[i]), std::back_inserter(result_.coverage));
+    }
+    result_.backends = std::move(backends);
+    return std::move(result_);
+  }
+
+ private:
+  [[nodiscard]] Seconds elapsed() const { return Clock::now() - start_; }
+
+  void add_counts(const Harvest& harvest) {
+    result_.summary.add(harvest.summary);
+    for (const auto& [axis, length] : harvest.reached)
+      result_.reached[axis] = std::max(result_.reached[axis], length);
+    for (std::size_t i = 0; i < coverage_.size(); ++i) coverage_[i].add(harvest.coverage[i]);
+    for (std::size_t i = 0; i < result_.requirements.size(); ++i) {
+      if (harvest.requirements[i].is_met()) result_.requirements[i] = harvest.requirements[i];
+    }
+    for (const Result& incident : harvest.failed_starts) {
+      result_.summary.count(incident);
+      if (std::ranges::count(result_.findings, incident.backend, &Result::backend) == 0)
+        result_.findings.push_back(incident);
+    }
+  }
+
+  const Plan& plan_;
+  const Observer& observer_;
+  const Clock::time_point start_ = Clock::now();
+  CampaignResult result_;
+  std::vector<Coverage> coverage_;
+  std::deque<Triage> triages_;
+};
 
 }  // namespace
 
-CampaignResult run_campaign(const Plan& plan, const std::function<void(const Result&)>& announce) {
-  const Clock::time_point start = Clock::now();
-  const Deadline deadline =
-      plan.time ? start + std::chrono::duration_cast<Clock::duration>(*plan.time) : Deadline::max();
+CampaignResult run_campaign(const Plan& plan, const Observer& observer) {
+  const Deadline deadline(plan.time);
   const Generator generator(plan.seed, plan.profile, plan.suite);
+  Ledger ledger(plan, generator, deadline, observer);
   std::atomic<bool> hurry = false;
   Scout first_scout(plan, generator, hurry);
-  CampaignResult result{.backends = first_scout.backends(), .requirements = plan.requirements};
-  if (std::ranges::none_of(result.backends,
+  const std::vector<BackendStatus> backends = first_scout.backends();
+  if (std::ranges::none_of(backends,
                            [](const BackendStatus& backend) { return backend.info.has_value(); }))
-    return result;
-  std::deque<Triage> triages;
-  for (const BackendSpec& spec : plan.backends)
-    triages.emplace_back(plan, generator, spec, deadline);
+    return ledger.close(backends);
 
   ChunkQueue queue(plan, deadline);
   std::vector<std::future<void>> jobs;
@@ -126,24 +176,12 @@ CampaignResult run_campaign(const Plan& plan, const std::function<void(const Res
         queue.serve(job == 0 ? first_scout : own.emplace(plan, generator, hurry));
       }));
     }
-    bool stop = false;
-    while (std::optional<Harvest> harvest = stop ? std::nullopt : queue.take()) {
-      add_harvest(*harvest, result);
-      for (auto hit = harvest->hits.begin(); hit != harvest->hits.end() && !stop; ++hit) {
-        const bool hurried = hit->hurried && hit->seen.symptom;
-        const Triage::Ruling ruling =
-            triages[hit->backend].handle(std::move(*hit), Clock::now() - start);
-        result.summary.count(ruling.result);
-        if (hurried && ruling.result.status != Status::diverged) hurry = false;
-        if (ruling.news) announce(*ruling.news);
-        stop = plan.stop_at_first && ruling.news;
-      }
+    while (std::optional<Harvest> harvest = queue.take()) {
+      if (!ledger.enter(*std::move(harvest), hurry)) break;
     }
   }
   for (std::future<void>& job : jobs) job.get();
-  for (const Triage& triage : triages)
-    std::ranges::move(triage.results(), std::back_inserter(result.findings));
-  return result;
+  return ledger.close(backends);
 }
 
 }  // namespace ctc

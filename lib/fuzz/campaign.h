@@ -14,11 +14,23 @@ struct CampaignResult {
   std::vector<Result> findings;  // One for each distinct one.
   std::vector<Requirement> requirements;
   std::map<std::string, std::size_t> reached;  // The largest length of each axis.
+  std::vector<CoverageRow> coverage;
 };
 
-// Fuzzes until the plan's cases or time run out. `announce` hears of each new fault once it is
-// saved. The results point into the plan's known findings.
-[[nodiscard]] CampaignResult run_campaign(const Plan& plan,
-                                          const std::function<void(const Result&)>& announce);
+struct Progress {
+  std::size_t cases = 0;
+  std::size_t findings = 0;  // New ones.
+  Seconds elapsed{0};
+};
+
+// Both are called on the thread that runs the campaign.
+struct Observer {
+  std::function<void(const Result&)> on_fault;  // Once it is saved.
+  std::function<void(const Progress&)> on_progress = [](const Progress&) {};
+};
+
+// Fuzzes until the plan's cases or time run out, or a signal is pending. The results point into
+// the plan's known findings.
+[[nodiscard]] CampaignResult run_campaign(const Plan& plan, const Observer& observer);
 
 }  // namespace ctc

@@ -80,6 +80,9 @@ Extent stretched_at_random(Draw& draw, unsigned first_octave) {
   const bool is_label = axis == Axis::label;
   unsigned octave = first_octave;
   while (octave < (is_label ? 9 : 16) && draw.chance(is_label ? 50 : 60)) ++octave;
+  // Of a label's next octave, only the start is affordable.
+  if (is_label && octave == 9 && draw.chance(15))
+    return stretched(draw, axis, draw.one_of<std::size_t>({1023, 1024, 1024}));
   return stretched(draw, axis, draw.length_in_octave(octave));
 }
 

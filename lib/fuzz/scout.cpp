@@ -63,7 +63,8 @@ std::vector<BackendStatus> Scout::backends() const {
 }
 
 Harvest Scout::explore(Range indices) {
-  Harvest harvest{.requirements = plan_.requirements};
+  Harvest harvest{.coverage = std::vector<Coverage>(posts_.size()),
+                  .requirements = plan_.requirements};
   std::vector<std::pair<std::uint64_t, Specimen>> cases;
   for (std::uint64_t index = indices.first; index < indices.end; ++index) {
     if (plan_.shard.has(index))
@@ -89,6 +90,9 @@ Harvest Scout::explore(Range indices) {
       const Trial trial = first.trial();
       if (std::optional<Result> refusal = bed.refuse(trial)) {
         harvest.summary.count(*refusal);
+      } else if (bed.is_invalid(trial) && !is_invalid_index(index)) {
+        harvest.summary.count(
+            {.status = Status::unsupported});  // A pinned label_width is too narrow.
       } else if (bed.is_invalid(trial)) {
         bed.pool().set_patience(plan_.rules.patience);
         record(
@@ -105,6 +109,7 @@ Harvest Scout::explore(Range indices) {
     }
     const std::size_t earlier_hits = harvest.hits.size();
     run_probes(backend, probes, harvest);
+    std::ranges::move(bed.take_failed_starts(), std::back_inserter(harvest.failed_starts));
     // A worker that fails most calls may be stuck in a bad state, and would hide all else.
     if (2 * (harvest.hits.size() - earlier_hits) > cases.size() && cases.size() > 1)
       bed.pool().retire_long_lived();
@@ -171,6 +176,7 @@ Hit Scout::judge_probe(std::size_t backend, const Probe& probe, const Outcome& o
 
 void Scout::record(Hit hit, Harvest& harvest) {
   const Result& result = hit.seen.result;
+  if (result.ran()) harvest.coverage[hit.backend].count(hit.seen);
   for (Requirement& requirement : harvest.requirements)
     requirement.observe(result, posts_[hit.backend].bed.backend().usual_call());
   if (result.status == Status::diverged || result.status == Status::known) {

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 
+#include "fuzz/coverage.h"
 #include "fuzz/edits.h"
 #include "fuzz/lab.h"
 #include "fuzz/plan.h"
@@ -40,6 +41,8 @@ struct Hit {
 struct Harvest {
   Summary summary;  // Of the calls that are not hits.
   std::vector<Hit> hits;
+  std::vector<Result> failed_starts;
+  std::vector<Coverage> coverage;  // For each backend.
   std::vector<Requirement> requirements;
   std::map<std::string, std::size_t> reached;
 };

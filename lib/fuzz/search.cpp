@@ -100,8 +100,7 @@ Search::Search(Lab& lab, Lab::Conditions conditions, Sequence start, Observation
       wanted_(std::move(wanted)) {}
 
 bool Search::exhausted() const {
-  return left_.calls == 0 || left_.attempts == 0 || left_.cells == 0 ||
-         std::chrono::steady_clock::now() >= left_.deadline;
+  return left_.calls == 0 || left_.attempts == 0 || left_.cells == 0 || left_.deadline.has_passed();
 }
 
 bool Search::attempt(Sequence candidate) {
@@ -117,8 +116,7 @@ bool Search::attempt(Sequence candidate) {
   if (seen.severity < least_severity_) return false;
   // It may move from an effect to its cause, such as from a wrong gradient to a wrong loss.
   if (!seen.symptom || !seen.symptom->explains(*seen_.symptom) || !wanted_(seen)) return false;
-  if (seen.symptom->family == Symptom::Family::invalid_call &&
-      seen.scene().broken_rule != seen_.scene().broken_rule) {
+  if (seen.symptom->invalid_call && seen.scene().broken_rule != seen_.scene().broken_rule) {
     return false;
   }
   best_ = std::move(candidate);

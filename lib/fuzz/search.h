@@ -1,14 +1,12 @@
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <set>
 
+#include "fuzz/deadline.h"
 #include "fuzz/lab.h"
 
 namespace ctc {
-
-using Deadline = std::chrono::steady_clock::time_point;
 
 // A shrink's limits. They count work and not time, so that the result repeats; the deadline is a
 // safety net.
@@ -16,7 +14,7 @@ struct ShrinkLimits {
   std::size_t calls = 150'000;  // With their predecessors.
   std::size_t attempts = 2000;
   std::size_t cells = 60'000'000;  // See Problem::cells.
-  Deadline deadline = Deadline::max();
+  Deadline deadline;
 };
 
 // The simplest sequence so far that shows a fault, and the means to try a simpler one.

@@ -11,7 +11,7 @@ Family family_of(const Finding& finding) {
     case Kind::memory_error: return Family::memory;
     case Kind::timeout: return Family::timeout;
     case Kind::rejects_valid: return Family::rejection;
-    case Kind::accepts_invalid: return Family::invalid_call;
+    case Kind::accepts_invalid: return Family::acceptance;
     case Kind::wrong_placement:
       return finding.error.empty() ? Family::placement : Family::rejection;
     case Kind::nondeterministic: return Family::repeat;
@@ -24,21 +24,19 @@ Family family_of(const Finding& finding) {
 }  // namespace
 
 Symptom::Symptom(const Finding& finding, std::string code_path, bool call_is_invalid)
-    : family(call_is_invalid ? Family::invalid_call : family_of(finding)),
+    : family(family_of(finding)),
       phase(finding.phase),
-      path(std::move(code_path)) {
-  if (family != Family::rejection) return;
-  error = finding.error;
-  std::erase_if(error, [](char letter) { return letter >= '0' && letter <= '9'; });
-  error.resize(40);
-}
+      path(std::move(code_path)),
+      error(finding.error_gist()),
+      invalid_call(call_is_invalid) {}
 
 bool Symptom::explains(const Symptom& other) const {
+  if (invalid_call != other.invalid_call) return false;
   // What a stray access does is a matter of luck, and a dead worker reports no path.
   if (family == Family::memory)
     return other.family == Family::memory || other.family == Family::value;
   if (family != other.family) return false;
-  if (family == Family::invalid_call || family == Family::history) return true;
+  if (family == Family::acceptance || family == Family::history) return true;
   const bool follows = family == Family::value || family == Family::repeat;
   return path == other.path && error == other.error &&
          (phase == other.phase || (follows && phase < other.phase));

@@ -11,7 +11,7 @@ namespace ctc {
 // gradient.
 struct Symptom {
   enum class Family {
-    invalid_call,
+    acceptance,
     memory,
     timeout,
     rejection,
@@ -25,7 +25,8 @@ struct Symptom {
   Family family = Family::value;
   Phase phase = Phase::forward;
   std::string path;
-  std::string error;  // How a rejection's message starts, less its numbers.
+  std::string error;  // The gist of a rejection's message.
+  bool invalid_call;
 
   Symptom(const Finding& finding, std::string code_path, bool call_is_invalid);
 

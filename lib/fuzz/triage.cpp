@@ -14,6 +14,8 @@ namespace {
 // A fault with no sharp trigger would otherwise be shrunk again and again.
 constexpr std::size_t kMostInvestigations = 60;
 
+constexpr std::size_t kTriesToReproduce = 3;
+
 // How long past the campaign's end a shrink may go on.
 constexpr std::chrono::seconds kGrace{5};
 
@@ -34,6 +36,10 @@ void widen(Trigger& trigger, const Trigger& other) {
         condition.max && theirs.max ? std::max(condition.max, theirs.max) : std::nullopt;
   }
   std::erase_if(trigger, [](const auto& entry) { return entry.second == Condition{}; });
+}
+
+bool are_alike(const Symptom& first, const Symptom& second) {
+  return first.explains(second) || second.explains(first);
 }
 
 bool needs_history(const Fault& fault) { return fault.sequence.size() > 1 || !fault.reproduced; }
@@ -114,8 +120,7 @@ Specimen Triage::specimen(Step step) {
 }
 
 Triage::Entry* Triage::find_cause(const Observation& seen) {
-  const bool no_more_shrinking =
-      investigations_ >= kMostInvestigations || std::chrono::steady_clock::now() >= deadline_;
+  const bool no_more_shrinking = investigations_ >= kMostInvestigations || deadline_.has_passed();
   for (const bool by_symptom_alone : {false, no_more_shrinking}) {
     for (Entry& entry : entries_) {
       if (needs_history(entry.fault)) continue;
@@ -142,34 +147,47 @@ std::optional<Result> Triage::handle_reproducible(const Hit& hit, const Observat
     });
   };
   ++investigations_;
-  return add(investigate(lab(), {specimen(hit.step)}, seen, apart), std::move(discovery));
+  return add(investigate(lab(), {specimen(hit.step)}, seen, apart), *seen.symptom,
+             std::move(discovery));
 }
 
 std::optional<Result> Triage::handle_history(const Hit& hit, Discovery discovery) {
-  const auto recorded =
-      std::ranges::find_if(entries_, [](const Entry& entry) { return needs_history(entry.fault); });
+  const Symptom& cause = *hit.seen.symptom;
+  // One failure to reproduce may be bad luck, and should not stop further tries.
+  const auto recorded = std::ranges::find_if(entries_, [&](const Entry& entry) {
+    return needs_history(entry.fault) && are_alike(entry.first_symptom, cause) &&
+           (entry.fault.reproduced || entry.discovery.count >= kTriesToReproduce);
+  });
   if (recorded != entries_.end()) {
     ++recorded->discovery.count;
     return std::nullopt;
   }
   // The latest calls first, since most such faults need only those.
-  for (std::size_t count = 1; hit.history.length > 0; count *= 4) {
+  for (std::size_t count = 1; hit.history.length > 0 && pending_signal() == 0; count *= 4) {
     count = std::min(count, hit.history.length);
     Sequence sequence;
     for (std::size_t i = hit.history.length - count; i < hit.history.length; ++i)
       sequence.push_back(specimen(hit.history.steps->at(i)));
     sequence.push_back(specimen(hit.step));
     if (const Observation seen = lab().observe(sequence, {}); seen.symptom) {
-      return add(investigate(lab(), sequence, seen, inquiry()), std::move(discovery));
+      return add(investigate(lab(), sequence, seen, inquiry()), cause, std::move(discovery));
     }
     if (count == hit.history.length) break;
   }
-  return add(unreproduced_fault(lab(), {specimen(hit.step)}, hit.seen), std::move(discovery));
+  return add(unreproduced_fault(lab(), {specimen(hit.step)}, hit.seen), cause,
+             std::move(discovery));
 }
 
-std::optional<Result> Triage::add(Fault fault, Discovery discovery) {
-  const auto twin = std::ranges::find(entries_, fault.signature,
-                                      [](const Entry& entry) { return entry.fault.signature; });
+std::optional<Result> Triage::add(Fault fault, const Symptom& first_symptom, Discovery discovery) {
+  const auto find_signature = [&] {
+    return std::ranges::find(entries_, fault.signature,
+                             [](const Entry& entry) { return entry.fault.signature; });
+  };
+  // Two faults may differ only in what a signature leaves out, such as an error's text.
+  auto twin = find_signature();
+  for (; twin != entries_.end() && !are_alike(twin->first_symptom, first_symptom);
+       twin = find_signature())
+    fault.signature += "+";
   if (twin != entries_.end()) {
     widen(twin->fault.analysis.trigger, fault.analysis.trigger);
     ++twin->discovery.count;
@@ -180,26 +198,24 @@ std::optional<Result> Triage::add(Fault fault, Discovery discovery) {
     if (needs_history(fault) || needs_history(entry.fault) || !absorb(fault, entry.fault))
       return false;
     discovery.count += entry.discovery.count;
+    discovery.accounts_for.push_back(entry.name);
     discovery.first_case = std::min(discovery.first_case, entry.discovery.first_case);
     discovery.seconds = std::min(discovery.seconds, entry.discovery.seconds);
     return true;
   });
-  const std::string name =
-      name_for(plan_.rules.policy.first_failure(fault.seen.result).kind, fault.signature);
+  const std::string name = name_for(plan_.rules.policy.first_failure(fault.seen.result).kind,
+                                    spec_.name + fault.signature);
   const std::filesystem::path file = plan_.folder / (name + ".json");
   std::error_code error;
   std::filesystem::create_directories(plan_.folder, error);
   if (error) throw InputError(plan_.folder.string(), "cannot make the folder: " + error.message());
   write_case(fault.as_case(name), file);
-  return result_of(
-      entries_.emplace_back(Entry{std::move(fault), std::move(discovery), name, file}));
+  return result_of(entries_.emplace_back(
+      Entry{std::move(fault), first_symptom, std::move(discovery), name, file}));
 }
 
 Inquiry Triage::inquiry() const {
-  Inquiry inquiry{.pinned = plan_.pinned};
-  if (deadline_ != Deadline::max())
-    inquiry.limits.deadline = std::max(deadline_, std::chrono::steady_clock::now()) + kGrace;
-  return inquiry;
+  return {.pinned = plan_.pinned, .limits = {.deadline = deadline_.extended(kGrace)}};
 }
 
 void Triage::count_understood(const Result& result, const Discovery& discovery) {
@@ -223,9 +239,9 @@ void Triage::count_understood(const Result& result, const Discovery& discovery) 
 
 Result Triage::result_of(const Entry& entry) const {
   Result result = entry.fault.as_result(plan_.rules.policy, entry.name, entry.file);
-  result.discovery->count = entry.discovery.count;
-  result.discovery->first_case = entry.discovery.first_case;
-  result.discovery->seconds = entry.discovery.seconds;
+  const Discovery analysed = *std::exchange(result.discovery, entry.discovery);
+  result.discovery->trigger = analysed.trigger;
+  result.discovery->sentence = analysed.sentence;
   return result;
 }
 

@@ -24,12 +24,15 @@ class Triage {
 
   [[nodiscard]] Ruling handle(Hit hit, Seconds elapsed);
 
+  [[nodiscard]] std::size_t fault_count() const { return entries_.size(); }
+
   // One for each distinct fault, then one for each known or inherited finding.
   [[nodiscard]] std::vector<Result> results() const;
 
  private:
   struct Entry {
     Fault fault;
+    Symptom first_symptom;  // As it was met, before any replay made it `inconsistent`.
     Discovery discovery;
     std::string name;
     std::string file;
@@ -41,7 +44,8 @@ class Triage {
   [[nodiscard]] std::optional<Result> handle_reproducible(const Hit& hit, const Observation& seen,
                                                           Discovery discovery);
   [[nodiscard]] std::optional<Result> handle_history(const Hit& hit, Discovery discovery);
-  [[nodiscard]] std::optional<Result> add(Fault fault, Discovery discovery);
+  [[nodiscard]] std::optional<Result> add(Fault fault, const Symptom& first_symptom,
+                                          Discovery discovery);
   [[nodiscard]] Inquiry inquiry() const;
   void count_understood(const Result& result, const Discovery& discovery);
   [[nodiscard]] Result result_of(const Entry& entry) const;

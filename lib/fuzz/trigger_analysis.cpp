@@ -33,7 +33,7 @@ class Analyst {
   }
 
   Analysis run() {
-    if (seen_.symptom->family == Symptom::Family::invalid_call) {
+    if (seen_.symptom->invalid_call) {
       require("invalid");
       flip_fields();
       return analysis_;
@@ -72,6 +72,7 @@ class Analyst {
   // Tidy logits can hide a fault by symmetry, so a cure must hold with noise added too.
   template <class Change>
   Effect flip(Change change) {
+    if (pending_signal() != 0) return Effect::unknown;
     Sequence candidate = sequence_;
     change(candidate.back());
     for (std::uint64_t round = 0;; ++round) {

@@ -30,6 +30,12 @@ double Mismatch::error() const {
   return std::isnan(difference) ? kInfinity : difference;
 }
 
+std::string Finding::error_gist() const {
+  std::string gist = error;
+  std::erase_if(gist, [](char letter) { return letter >= '0' && letter <= '9'; });
+  return gist.substr(0, 40);
+}
+
 Kind element_kind(Kind kind, const Mismatch& mismatch) {
   if (is_unwritten(mismatch.value)) return Kind::memory_error;
   const bool wrongly_non_finite =

@@ -62,6 +62,8 @@ struct Finding {
   const KnownFinding* known = nullptr;  // Points into the KnownFindings, which must outlive this.
   std::string inherited_from;           // The baseline, if it has this finding too.
 
+  // How `error` starts, less its numbers, which tells one error from another in any case.
+  [[nodiscard]] std::string error_gist() const;
   [[nodiscard]] bool is_understood() const { return known != nullptr || !inherited_from.empty(); }
 };
 

@@ -175,25 +175,35 @@ std::optional<Finding> judge_repeat(const Problem& problem, const Outcome& first
   return std::nullopt;
 }
 
-bool is_shared(const Finding& finding, const Problem& problem, const Outcome& other_outcome,
-               const Verdict& other_verdict) {
-  const Location& where = finding.where;
+bool is_shared(const Finding& finding, Reference& reference, const Outcome& ours,
+               const Outcome& theirs, const Verdict& their_verdict) {
   const auto alike = [&](const Finding& other) {
     return other.kind == finding.kind && other.phase == finding.phase &&
-           other.where.sample == where.sample &&
-           (finding.kind != Kind::non_finite || other.elements >= finding.elements);
+           other.where.sample == finding.where.sample && other.error_gist() == finding.error_gist();
   };
-  if (std::ranges::none_of(other_verdict.findings, alike)) return false;
-  if (!finding.mismatch || finding.kind == Kind::imprecise) return true;
-  const double theirs =
-      finding.phase == Phase::forward
-          ? other_outcome.loss.at(where.sample.value_or(0))
-          : other_outcome.gradient.at(problem.shape.offset(*where.frame, *where.sample) +
-                                      *where.class_index);
-  const Mismatch& ours = *finding.mismatch;
-  if (!std::isfinite(ours.value)) return !std::isfinite(theirs);
-  // Rounding errors grow with a value, and a wrong one may be far larger than the right one.
-  return std::abs(theirs - ours.value) <= 2 * ours.bound + 1e-3 * ours.error();
+  if (std::ranges::none_of(their_verdict.findings, alike)) return false;
+  if (!finding.mismatch) return ours.memory_faults == theirs.memory_faults;
+  const auto right_or_shared = [&](double value, double their_value, double right) {
+    const Mismatch own{value, right, finding.mismatch->bound};
+    if (own.error() <= own.bound) return true;
+    if (!std::isfinite(value)) return !std::isfinite(their_value);
+    // Rounding errors grow with a value, and a wrong one may be far larger than the right one.
+    return std::abs(their_value - value) <= 2 * own.bound + 1e-3 * std::abs(value);
+  };
+  const std::size_t n = finding.where.sample.value_or(0);
+  if (finding.phase == Phase::forward)
+    return right_or_shared(ours.loss.at(n), theirs.loss.at(n), finding.mismatch->expected);
+  const Problem& problem = reference.problem();
+  const bool in_padding = *finding.where.frame >= problem.real_frames(n);
+  const std::size_t end = in_padding ? problem.shape.frames : problem.real_frames(n);
+  for (std::size_t t = in_padding ? problem.real_frames(n) : 0; t < end; ++t) {
+    for (std::size_t c = 0; c < problem.shape.classes; ++c) {
+      const std::size_t i = problem.shape.offset(t, n) + c;
+      const double right = problem.upstream(n) * reference.answer().gradient[i];
+      if (!right_or_shared(ours.gradient.at(i), theirs.gradient.at(i), right)) return false;
+    }
+  }
+  return true;
 }
 
 }  // namespace ctc

@@ -22,8 +22,9 @@ bool arbitrate(Reference& reference, const Finding& finding, const Precision& pr
 [[nodiscard]] std::optional<Finding> judge_repeat(const Problem& problem, const Outcome& first,
                                                   const Outcome& second);
 
-// Whether another backend, given the same call, has the same finding with the same wrong value.
-[[nodiscard]] bool is_shared(const Finding& finding, const Problem& problem,
-                             const Outcome& other_outcome, const Verdict& other_verdict);
+// Whether another backend, given the same call, has the same finding: the same error, or the same
+// value wherever ours is wrong in that sample.
+[[nodiscard]] bool is_shared(const Finding& finding, Reference& reference, const Outcome& ours,
+                             const Outcome& theirs, const Verdict& their_verdict);
 
 }  // namespace ctc

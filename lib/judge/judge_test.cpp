@@ -67,6 +67,16 @@ TEST(Judge, NeighboursOfASampleWithNanAreJudged) {
   EXPECT_THAT(bench.findings(), ElementsAre("non-finite forward"));
 }
 
+TEST(Judge, BatchWithNanMayBeDeclinedButNotHalfway) {
+  Problem problem = random_batch({5, 2, 4}, 2);
+  problem.frame(0, 0)[0] = kNan;
+  Bench bench(problem);
+  bench.raise(Phase::backward, "no");
+  EXPECT_THAT(bench.findings(), ElementsAre("rejects-valid backward"));
+  bench.raise(Phase::forward, "no");
+  EXPECT_EQ(bench.assess().status, Status::unsupported);
+}
+
 TEST(Judge, InfinityIsRightOnlyForALossThatOverflows) {
   for (const double gap : {1e38, 3e38}) {
     Bench bench(one_sample({{0, -gap}, {-gap, 0}, {0, -gap}}, {1, 1}));

@@ -12,6 +12,8 @@ struct Allowed {
   double bound = 0;
   double least_sensible = 0;  // Below it, a value within the bound still earns a warning.
   bool may_overflow = false;
+  bool only_rounding =
+      true;  // Else the bound also allows for a convention, and its use means little.
 };
 
 Allowed allowed_for_sample(Reference& reference, std::size_t n, const Conventions& conventions,
@@ -21,7 +23,9 @@ Allowed allowed_for_sample(Reference& reference, std::size_t n, const Convention
   if (std::isnan(loss)) return {loss};
   if (std::isinf(loss)) {
     if (problem.zero_infinity) return {};
-    return {conventions.infeasible_loss, conventions.infeasible_slack};
+    return {.expected = conventions.infeasible_loss,
+            .bound = conventions.infeasible_slack,
+            .only_rounding = false};
   }
   const SampleScale& scale = reference.scale(n);
   const bool scores = problem.kind == InputKind::scores;
@@ -42,6 +46,7 @@ Allowed allowed_for_batch(Reference& reference, const Conventions& conventions,
     sum += static_cast<long double>(weight) * part.expected;
     magnitude += weight * std::abs(part.expected);
     total.bound += weight * (part.bound + (may_vanish ? std::abs(part.expected) : 0));
+    total.only_rounding = total.only_rounding && part.only_rounding && !may_vanish;
     total.least_sensible += weight * part.least_sensible;
     total.may_overflow = total.may_overflow || (part.may_overflow && !problem.zero_infinity);
   }
@@ -73,7 +78,7 @@ void check_one(double value, const Allowed& allowed, bool zero_infinity, const L
     verdict.findings.push_back(element_finding(Kind::wrong_loss, Phase::forward, where, mismatch));
     return;
   }
-  if (allowed.bound > 0) {
+  if (allowed.bound > 0 && allowed.only_rounding) {
     verdict.bound_use.loss = std::max(verdict.bound_use.loss, mismatch.error() / allowed.bound);
   }
   if (value < allowed.least_sensible) {

@@ -83,8 +83,8 @@ Result Hearing::assess(const Outcome& outcome) const {
   const Reply& reply = outcome.reply;
   Result result{
       .backend = backend.name, .fields = fields, .path = reply.path, .loss = outcome.loss};
-  const bool excused = reply.ending == Ending::raised && outcome.memory_faults.empty() &&
-                       may_be_refused(reference.problem());
+  const bool excused = reply.ending == Ending::raised && outcome.phase == Phase::forward &&
+                       outcome.memory_faults.empty() && may_be_refused(reference.problem());
   if (excused || reply.ending == Ending::unsupported || reply.ending == Ending::skipped) {
     result.status = reply.ending == Ending::skipped ? Status::skipped : Status::unsupported;
     result.reason = reply.message;
@@ -105,7 +105,7 @@ Result Hearing::assess(const Outcome& outcome) const {
   }
   const auto fails = [&](const Finding& finding) { return policy.fails(finding); };
   if (mark_inherited && std::ranges::any_of(result.verdict.findings, fails))
-    mark_inherited(result.verdict.findings);
+    mark_inherited(outcome, result.verdict.findings);
   record(*this, scene, std::exchange(result.verdict.findings, {}), result);
   for (const KnownFinding& entry : policy.known) {
     if (entry.applies(backend, scene)) result.known_due.push_back(&entry);

@@ -23,10 +23,11 @@ inline constexpr const char* kIncidentCaseName = "(worker)";
 // What shrinking or fuzzing has learnt of a finding.
 struct Discovery {
   Trigger trigger;
-  std::string sentence;        // The trigger in words.
-  std::size_t count = 1;       // The calls that showed it.
-  std::size_t first_case = 0;  // The index of the first of them.
-  double seconds = 0;          // Into the campaign, when that was judged.
+  std::string sentence;                   // The trigger in words.
+  std::size_t count = 1;                  // The calls that showed it.
+  std::size_t first_case = 0;             // The index of the first of them.
+  double seconds = 0;                     // Into the campaign, when that was judged.
+  std::vector<std::string> accounts_for;  // Cases saved earlier that proved to be this fault.
 };
 
 // One call of one case on one backend.
@@ -67,7 +68,8 @@ struct Hearing {
   Reference& reference;
   const CallFields& fields;
   const Policy& policy;
-  std::function<void(std::vector<Finding>&)> mark_inherited;  // Empty if there is no baseline.
+  std::function<void(const Outcome&, std::vector<Finding>&)>
+      mark_inherited;  // Empty if there is no baseline.
 
   [[nodiscard]] const Conventions& conventions() const { return backend.info.value().conventions; }
   [[nodiscard]] Call call() const { return resolve_call(fields, conventions().usual_call); }

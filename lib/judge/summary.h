@@ -42,4 +42,12 @@ class Summary {
   std::set<const KnownFinding*> fired_;
 };
 
+// How many of a campaign's cases ran on a backend with some trait, such as "dtype" "float16".
+struct CoverageRow {
+  std::string backend;
+  std::string group;
+  std::string name;
+  std::size_t cases = 0;
+};
+
 }  // namespace ctc

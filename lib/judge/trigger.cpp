@@ -37,6 +37,7 @@ Condition read_range(const std::string& name, const JsonField& field) {
 }
 
 std::string signature_term(const std::string& name, const Condition& condition) {
+  if (condition.max) return name + (condition.min ? ":between" : ":at-most");
   if (condition.values.empty() || condition.values.front() == FieldValue(true)) return name;
   std::vector<std::string> values;
   for (const FieldValue& value : condition.values) values.push_back(to_text(value));

@@ -17,6 +17,8 @@ struct CampaignRecord {
   std::size_t shard = 1;
   std::size_t shards = 1;
   std::map<std::string, std::size_t> reached;  // The largest length of each axis.
+  std::vector<CoverageRow> coverage;
+  bool interrupted = false;
 };
 
 struct Report {

@@ -104,11 +104,13 @@ Json report_json(const Report& report) {
               {"stale", list_of(report.summary.stale(), known_json)},
               {"unmet_requirements", report.unmet_requirements}};
   if (const std::optional<CampaignRecord>& campaign = report.campaign) {
-    out["campaign"] = {{"seed", campaign->seed},
-                       {"profile", campaign->profile},
-                       {"shard", campaign->shard},
-                       {"shards", campaign->shards},
-                       {"reached", campaign->reached}};
+    out["campaign"] = {{"seed", campaign->seed},       {"profile", campaign->profile},
+                       {"shard", campaign->shard},     {"shards", campaign->shards},
+                       {"reached", campaign->reached}, {"interrupted", campaign->interrupted}};
+    out["coverage"] = list_of(campaign->coverage, [](const CoverageRow& row) {
+      return Json{
+          {"backend", row.backend}, {"group", row.group}, {"name", row.name}, {"cases", row.cases}};
+    });
   }
   return out;
 }

@@ -66,6 +66,8 @@ std::string details(const Group& group) {
   if (first.discovery && first.status == Status::diverged) {
     text += detail_line(first.discovery->sentence) +
             fmt::format("{}saved as {}\n", kIndent, printable(first.file));
+    for (const std::string& name : first.discovery->accounts_for)
+      text += detail_line("accounts for " + name + " too");
   }
   return text;
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/text.h"
@@ -65,8 +66,7 @@ Result Examiner::examine_fresh(const Trial& trial, std::span<const Request> earl
 }
 
 std::vector<Result> Examiner::take_incidents() {
-  for (const Outcome& outcome : bed_.pool().take_failed_starts())
-    add_incident(outcome, "while it was starting");
+  std::ranges::move(bed_.take_failed_starts(), std::back_inserter(incidents_));
   return std::exchange(incidents_, {});
 }
 
@@ -95,8 +95,9 @@ Result Examiner::follow_up(const Trial& trial, const Outcome& outcome) {
 Result Examiner::blame_crash(const Trial& trial, const Outcome& outcome) {
   const Outcome fresh = bed_.run_fresh(trial);
   if (!fresh.lost_worker()) {
-    add_incident(outcome, fmt::format("after {}, in a call that a fresh worker survives",
-                                      counted(outcome.earlier_calls, "earlier call")));
+    incidents_.push_back(
+        bed_.incident(outcome, fmt::format("after {}, in a call that a fresh worker survives",
+                                           counted(outcome.earlier_calls, "earlier call"))));
   }
   return bed_.assess(trial, fresh);
 }
@@ -123,27 +124,16 @@ void Examiner::try_sample_alone(const Trial& trial, Result& result) {
   Reference alone(select_samples(problem, std::array{*cause.where.sample}), bed_.oracle());
   const Trial single{&alone, trial.fields};
   const Outcome outcome = bed_.run_shared(single);
-  if (outcome.lost_worker())
-    return add_incident(outcome, "while a wrong sample was tried on its own");
+  if (outcome.lost_worker()) {
+    incidents_.push_back(bed_.incident(outcome, "while a wrong sample was tried on its own"));
+    return;
+  }
   if (bed_.assess(single, outcome).status != Status::pass) return;
   bed_.hearing(trial).add_finding(
       inconsistency(cause,
                     fmt::format("sample {} is right on its own, so the fault needs its batch",
                                 *cause.where.sample)),
       result);
-}
-
-void Examiner::add_incident(const Outcome& outcome, const std::string& circumstances) {
-  const Kind kind = outcome.reply.ending == Ending::timed_out ? Kind::timeout : Kind::crash;
-  const Finding finding{
-      .kind = kind,
-      .phase = outcome.phase,
-      .message = circumstances + ", " + outcome.reply.message,
-      .signature = make_signature(bed_.backend().short_name(), "worker", kind, outcome.phase, {})};
-  incidents_.push_back({.case_name = kIncidentCaseName,
-                        .backend = bed_.backend().name,
-                        .status = Status::diverged,
-                        .verdict = {.findings = {finding}}});
 }
 
 }  // namespace ctc

@@ -34,7 +34,6 @@ class Examiner {
   [[nodiscard]] Result blame_divergence(const Trial& trial, Result result,
                                         std::size_t earlier_calls);
   void try_sample_alone(const Trial& trial, Result& result);
-  void add_incident(const Outcome& outcome, const std::string& circumstances);
 
   Testbed bed_;
   std::set<std::string> confirmed_;  // Signatures that a fresh worker has shown too.

@@ -46,8 +46,8 @@ std::optional<Result> Testbed::refuse(const Trial& trial) const {
 Hearing Testbed::hearing(const Trial& trial) {
   Hearing hearing{backend(), *trial.reference, trial.fields, policy_};
   if (baseline_ && baseline_->status().info) {
-    hearing.mark_inherited = [this, &trial](std::vector<Finding>& findings) {
-      mark_inherited(trial, findings);
+    hearing.mark_inherited = [this, &trial](const Outcome& own, std::vector<Finding>& findings) {
+      mark_inherited(trial, own, findings);
     };
   }
   return hearing;
@@ -70,7 +70,28 @@ Outcome Testbed::run_shared(const Trial& trial) {
   return std::move(pool_.run_some(std::array{trial.request()}).front());
 }
 
-void Testbed::mark_inherited(const Trial& trial, std::vector<Finding>& findings) {
+Result Testbed::incident(const Outcome& outcome, const std::string& circumstances) const {
+  const Kind kind = outcome.reply.ending == Ending::timed_out ? Kind::timeout : Kind::crash;
+  const Finding finding{
+      .kind = kind,
+      .phase = outcome.phase,
+      .message = circumstances + ", " + outcome.reply.message,
+      .signature = make_signature(backend().short_name(), "worker", kind, outcome.phase, {})};
+  return {.case_name = kIncidentCaseName,
+          .backend = backend().name,
+          .status = Status::diverged,
+          .verdict = {.findings = {finding}}};
+}
+
+std::vector<Result> Testbed::take_failed_starts() {
+  std::vector<Result> results;
+  for (const Outcome& outcome : pool_.take_failed_starts())
+    results.push_back(incident(outcome, "while it was starting"));
+  return results;
+}
+
+void Testbed::mark_inherited(const Trial& trial, const Outcome& own,
+                             std::vector<Finding>& findings) {
   const Conventions& conventions = baseline_->status().info->conventions;
   const Problem& problem = trial.reference->problem();
   // A port's own device means nothing to the baseline, which then runs on its usual one.
@@ -84,7 +105,7 @@ void Testbed::mark_inherited(const Trial& trial, std::vector<Finding>& findings)
     return;
   const Verdict verdict = judge(*trial.reference, call, outcome, conventions);
   for (Finding& finding : findings) {
-    if (policy_.fails(finding) && is_shared(finding, problem, outcome, verdict)) {
+    if (policy_.fails(finding) && is_shared(finding, *trial.reference, own, outcome, verdict)) {
       finding.inherited_from = baseline_->status().name;
     }
   }

@@ -49,8 +49,13 @@ class Testbed {
   [[nodiscard]] Outcome run_fresh(const Trial& trial, std::span<const Request> earlier = {});
   [[nodiscard]] Outcome run_shared(const Trial& trial);
 
+  // The result for a worker's death that no case is to blame for.
+  [[nodiscard]] Result incident(const Outcome& outcome, const std::string& circumstances) const;
+  // One for each worker that died while starting, since this was last asked.
+  [[nodiscard]] std::vector<Result> take_failed_starts();
+
  private:
-  void mark_inherited(const Trial& trial, std::vector<Finding>& findings);
+  void mark_inherited(const Trial& trial, const Outcome& own, std::vector<Finding>& findings);
 
   WorkerPool pool_;
   const Policy& policy_;

@@ -77,7 +77,11 @@ std::unique_ptr<ChildProcess> ForkServer::fork_worker(const DescriptorMap& descr
   std::memcpy(CMSG_DATA(rights), ours.data(), sizeof ours);
 
   const auto receive = [&](pid_t& value) {
-    return recv(socket_.get(), &value, sizeof value, 0) == sizeof value;
+    ssize_t count = 0;
+    do {
+      count = recv(socket_.get(), &value, sizeof value, 0);
+    } while (count < 0 && errno == EINTR);
+    return count == sizeof value;
   };
   pid_t worker = 0;
   if (sendmsg(socket_.get(), &parcel.header, MSG_NOSIGNAL) < 0 || !receive(worker) || worker <= 0)

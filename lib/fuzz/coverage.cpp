@@ -1,0 +1,154 @@
+#include "fuzz/coverage.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+namespace ctc {
+namespace {
+
+// What the boundaries ask of a case, worked out once.
+struct Traits {
+  Scene scene;
+  const Problem& problem;
+  std::size_t longest_label;
+  double widest_gap = 0;
+};
+
+struct Boundary {
+  const char* group;
+  std::string name;
+  std::function<bool(const Traits&)> is_hit;
+};
+
+// `test(Tn, L, R)` for some sample.
+template <class Test>
+std::function<bool(const Traits&)> some_sample(Test test) {
+  return [test](const Traits& traits) {
+    const Problem& problem = traits.problem;
+    for (std::size_t n = 0; n < problem.shape.batch; ++n) {
+      if (test(problem.real_frames(n), problem.labels[n].size(), count_repeats(problem.labels[n])))
+        return true;
+    }
+    return false;
+  };
+}
+
+// Where real kernels change their geometry, or have gone wrong.
+std::vector<Boundary> size_boundaries() {
+  using T = const Traits&;
+  using Size = std::size_t;
+  std::vector<Boundary> all;
+  for (const Size below :
+       {0, 15, 31, 63, 95, 127, 143, 191, 255, 287, 319, 383, 447, 511, 575, 639, 896, 1024}) {
+    for (const Size length : {below, below + 1}) {
+      all.push_back(
+          {"longest L", std::to_string(length), [=](T t) { return t.longest_label == length; }});
+    }
+  }
+  all.insert(
+      all.end(),
+      {{"Tn", "0", some_sample([](Size tn, Size, Size) { return tn == 0; })},
+       {"Tn", "1", some_sample([](Size tn, Size, Size) { return tn == 1; })},
+       {"Tn", "L-1", some_sample([](Size tn, Size l, Size) { return tn + 1 == l; })},
+       {"Tn", "L with repeats",
+        some_sample([](Size tn, Size l, Size r) { return r > 0 && tn == l; })},
+       {"Tn", "L+R-1",
+        some_sample([](Size tn, Size l, Size r) { return r > 0 && tn + 1 == l + r; })},
+       {"Tn", "L+R", some_sample([](Size tn, Size l, Size r) { return l > 0 && tn == l + r; })},
+       {"Tn", "all T", [](T t) { return !t.scene.ragged; }},
+       {"Tn", "ragged", [](T t) { return t.scene.ragged; }},
+       {"T", ">1024", [](T t) { return t.problem.shape.frames > 1024; }},
+       {"T", ">10000", [](T t) { return t.problem.shape.frames > 10'000; }}});
+  for (const Size batch : {0, 1, 64, 65})
+    all.push_back(
+        {"N", std::to_string(batch), [=](T t) { return t.problem.shape.batch == batch; }});
+  all.push_back({"N", ">1024", [](T t) { return t.problem.shape.batch > 1024; }});
+  for (const Size classes : {0, 1, 2})
+    all.push_back(
+        {"C", std::to_string(classes), [=](T t) { return t.problem.shape.classes == classes; }});
+  for (const Size classes : {1024, 3000})
+    all.push_back(
+        {"C", fmt::format(">{}", classes), [=](T t) { return t.problem.shape.classes > classes; }});
+  return all;
+}
+
+const std::vector<Boundary>& boundaries() {
+  using T = const Traits&;
+  static const std::vector<Boundary> table = [] {
+    std::vector<Boundary> all = size_boundaries();
+    const auto last = [](T t) { return static_cast<std::int64_t>(t.problem.shape.classes) - 1; };
+    all.insert(
+        all.end(),
+        {{"blank", "first", [](T t) { return t.problem.blank == 0; }},
+         {"blank", "middle", [=](T t) { return t.problem.blank > 0 && t.problem.blank < last(t); }},
+         {"blank", "last", [=](T t) { return t.problem.blank > 0 && t.problem.blank == last(t); }},
+         {"labels", "repeat",
+          some_sample([](std::size_t, std::size_t, std::size_t r) { return r > 0; })},
+         {"labels", "width above L", [](T t) { return t.scene.label_width > t.longest_label; }}});
+    for (const double gap : {17, 88, 104, 150, 336, 746}) {
+      all.push_back(
+          {"logit gap", fmt::format("{}+", gap), [=](T t) { return t.widest_gap >= gap; }});
+    }
+    const Trigger masked{{"masked_logit", {.values = {true}}}};
+    all.push_back({"logit gap", "-inf",
+                   [masked](T t) { return has_mask(t.problem.input) && meets(t.scene, masked); }});
+    for (const InputKind kind : {InputKind::logits, InputKind::log_probs, InputKind::scores}) {
+      all.push_back({"input", name_of(kind), [=](T t) { return t.problem.kind == kind; }});
+    }
+    for (const std::string& rule : all_names<Rule>()) {
+      all.push_back({"invalid", rule, [broken = find_named<Rule>(rule)](T t) {
+                       return t.scene.broken_rule == broken;
+                     }});
+    }
+    return all;
+  }();
+  return table;
+}
+
+}  // namespace
+
+void Coverage::count(const Observation& seen) {
+  const Problem& problem = seen.reference->problem();
+  Traits traits{seen.scene().at({}), problem, problem.longest_label()};
+  for (std::size_t n = 0; n < traits.scene.losses.size(); ++n) {
+    if (std::isfinite(traits.scene.losses[n]))
+      traits.widest_gap = std::max(traits.widest_gap, seen.reference->scale(n).widest_gap);
+  }
+  boundaries_.resize(boundaries().size());
+  for (std::size_t i = 0; i < boundaries_.size(); ++i)
+    boundaries_[i] += boundaries()[i].is_hit(traits) ? 1 : 0;
+  ++calls_[{"dtype", name_of(seen.call.dtype)}];
+  ++calls_[{"placement",
+            seen.call.mixes_devices() ? "mixed" : std::string(device_type(seen.call.device))}];
+  if (!seen.result.path.empty()) ++calls_[{"path", seen.result.path}];
+}
+
+void Coverage::add(const Coverage& other) {
+  boundaries_.resize(boundaries().size());
+  for (std::size_t i = 0; i < other.boundaries_.size(); ++i) boundaries_[i] += other.boundaries_[i];
+  for (const auto& [key, count] : other.calls_) calls_[key] += count;
+}
+
+std::vector<CoverageRow> Coverage::rows(const BackendStatus& backend) const {
+  if (!backend.info) return {};
+  Coverage all;
+  all.add(*this);
+  for (const std::string& dtype : all_names<Dtype>()) {
+    if (backend.info->offers("dtype", dtype)) all.calls_.try_emplace({"dtype", dtype});
+  }
+  for (const std::string& device : backend.info->devices)
+    all.calls_.try_emplace({"placement", device});
+  if (backend.info->devices.size() > 1) all.calls_.try_emplace({"placement", "mixed"});
+  std::vector<CoverageRow> rows;
+  for (std::size_t i = 0; i < all.boundaries_.size(); ++i) {
+    rows.push_back({backend.name, boundaries()[i].group, boundaries()[i].name, all.boundaries_[i]});
+  }
+  for (const auto& [key, count] : all.calls_)
+    rows.push_back({backend.name, key.first, key.second, count});
+  return rows;
+}
+
+}  // namespace ctc

@@ -1,0 +1,72 @@
+#include "report/campaign_text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace ctc {
+namespace {
+
+constexpr std::size_t kLineWidth = 100;
+
+std::string wrapped_row(const std::string& heading, const std::vector<std::string>& items) {
+  std::string text;
+  std::string line = fmt::format("  {:<10}", heading);
+  for (const std::string& item : items) {
+    if (line.size() + item.size() + 2 > kLineWidth)
+      text += std::exchange(line, std::string(12, ' ')) + '\n';
+    line += "  " + printable(item);
+  }
+  return text + line + '\n';
+}
+
+// The rows of one backend.
+std::string backend_coverage(std::span<const CoverageRow> rows) {
+  std::string text = fmt::format("\nCASES THAT RAN ON {}\n", printable(rows.front().backend));
+  std::vector<std::string> hit;
+  std::vector<std::string> missed;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const CoverageRow& row = rows[i];
+    if (row.cases > 0) hit.push_back(fmt::format("{}: {}", row.name, row.cases));
+    if (row.cases == 0) missed.push_back(fmt::format("{} {},", row.group, row.name));
+    const bool ends_group = i + 1 == rows.size() || rows[i + 1].group != row.group;
+    if (ends_group && !hit.empty()) text += wrapped_row(row.group, std::exchange(hit, {}));
+  }
+  if (missed.empty()) return text;
+  missed.back().pop_back();
+  return text + wrapped_row("none hit", missed);
+}
+
+}  // namespace
+
+std::string findings_text(std::span<const Result> findings) {
+  std::string text = findings.empty() ? "" : "\n  CALLS  FINDING\n";
+  for (const Result& result : findings) {
+    const Finding& finding = result.verdict.findings.front();
+    std::string what = finding.signature + (result.file.empty() ? "" : ", saved as " + result.file);
+    if (!finding.inherited_from.empty()) what += ", inherited from " + finding.inherited_from;
+    if (finding.known != nullptr) what = result.backend + ": known as " + finding.known->id;
+    text +=
+        fmt::format("{:>7}  {}\n", result.discovery ? result.discovery->count : 1, printable(what));
+  }
+  return text;
+}
+
+std::string coverage_text(const CampaignRecord& campaign) {
+  std::string text;
+  for (auto first = campaign.coverage.begin(); first != campaign.coverage.end();) {
+    const auto end = std::find_if(first, campaign.coverage.end(), [&](const CoverageRow& row) {
+      return row.backend != first->backend;
+    });
+    text += backend_coverage({first, end});
+    first = end;
+  }
+  if (campaign.reached.empty()) return text;
+  return text + fmt::format("\nreached T = {}, N = {}, C = {} and L = {}\n",
+                            campaign.reached.at("frames"), campaign.reached.at("batch"),
+                            campaign.reached.at("classes"), campaign.reached.at("label_length"));
+}
+
+}  // namespace ctc

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "report/report.h"
+
+// What `fuzz` prints when it ends.
+
+namespace ctc {
+
+// A line for each distinct finding, with its count.
+[[nodiscard]] std::string findings_text(std::span<const Result> findings);
+
+[[nodiscard]] std::string coverage_text(const CampaignRecord& campaign);
+
+}  // namespace ctc
