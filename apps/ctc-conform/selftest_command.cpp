@@ -23,8 +23,8 @@ std::vector<PlantedFault> chosen_faults(const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     const auto* fault = std::ranges::find(kPlantedFaults, name, &PlantedFault::name);
     if (fault == kPlantedFaults.end()) {
-      std::vector<std::string> all;
-      for (const PlantedFault& other : kPlantedFaults) all.emplace_back(other.name);
+      std::vector<std::string> all(kPlantedFaults.size());
+      std::ranges::transform(kPlantedFaults, all.begin(), &PlantedFault::name);
       throw InputError("", fmt::format("there is no planted fault \"{}\"", name),
                        suggestion(name, all));
     }

@@ -7,10 +7,10 @@
 namespace ctc {
 namespace {
 
-Problem frames_of_two(InputKind kind, std::vector<double> input, std::int64_t real_frames) {
+Problem frames_of_two(InputKind kind, const std::vector<double>& input, std::int64_t real_frames) {
   return {.kind = kind,
           .shape = {input.size() / 2, 1, 2},
-          .input = std::move(input),
+          .input = input,
           .labels = {{}},
           .input_lengths = {real_frames}};
 }

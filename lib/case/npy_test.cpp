@@ -20,7 +20,7 @@ std::string npy(const char* type, const char* shape, const std::string& data,
          std::string(version == 1 ? 1 : 3, '\0') + header + data;
 }
 
-std::string error_of(const std::string& bytes) {
+std::string npy_error(const std::string& bytes) {
   return input_error_of([&] { return parse_npy(bytes); });
 }
 
@@ -56,15 +56,15 @@ TEST(Npy, ReadsTheLongerHeadersOfLaterVersions) {
 TEST(Npy, RejectsEveryCutOffFile) {
   const std::string whole = npy("<f4", "(2,)", std::string(8, '\0'));
   for (std::size_t size = 0; size < whole.size(); ++size) {
-    EXPECT_NE(error_of(whole.substr(0, size)), "no error") << size;
+    EXPECT_NE(npy_error(whole.substr(0, size)), "no error") << size;
   }
 }
 
 TEST(Npy, NamesWhatItCannotRead) {
-  EXPECT_THAT(error_of(npy("|O", "(1,)", "x")), HasSubstr("pickled"));
-  EXPECT_THAT(error_of(npy("<c8", "(1,)", "12345678")), HasSubstr("'<c8' is not a float"));
-  EXPECT_THAT(error_of("PK\3\4"), HasSubstr("zip archive"));
-  EXPECT_THAT(error_of(npy("<f4", "(4294967296, 4294967296)", "")), HasSubstr("limit"));
+  EXPECT_THAT(npy_error(npy("|O", "(1,)", "x")), HasSubstr("pickled"));
+  EXPECT_THAT(npy_error(npy("<c8", "(1,)", "12345678")), HasSubstr("'<c8' is not a float"));
+  EXPECT_THAT(npy_error("PK\3\4"), HasSubstr("zip archive"));
+  EXPECT_THAT(npy_error(npy("<f4", "(4294967296, 4294967296)", "")), HasSubstr("limit"));
 }
 
 }  // namespace

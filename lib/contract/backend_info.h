@@ -19,7 +19,7 @@ struct Precision {
   Dtype gradient = Dtype::float32;
 
   static constexpr Precision all(Dtype dtype) { return {dtype, dtype, dtype, dtype}; }
-  auto operator<=>(const Precision&) const = default;
+  bool operator==(const Precision&) const = default;
 };
 
 // What a backend documents about itself. The judge holds it to this.

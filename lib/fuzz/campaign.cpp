@@ -105,7 +105,8 @@ class Ledger {
     add_counts(harvest);
     for (Hit& hit : harvest.hits) {
       const bool hurried = hit.hurried && hit.seen.symptom;
-      const Triage::Ruling ruling = triages_[hit.backend].handle(std::move(hit), elapsed());
+      Triage& triage = triages_[hit.backend];
+      const Triage::Ruling ruling = triage.handle(std::move(hit), elapsed());
       result_.summary.count(ruling.result);
       if (hurried && ruling.result.status != Status::diverged) hurry = false;
       if (ruling.news) observer_.on_fault(*ruling.news);

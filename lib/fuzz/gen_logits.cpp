@@ -10,7 +10,7 @@
 namespace ctc {
 namespace {
 
-enum class Family { uniform, random, confident, confidently_wrong, huge_gaps, ties };
+enum class LogitFamily { uniform, random, confident, confidently_wrong, huge_gaps, ties };
 
 // Where exp rounds away, goes subnormal, overflows or vanishes, in each precision.
 double draw_gap(Draw& draw) {
@@ -38,24 +38,26 @@ std::vector<std::int64_t> draw_alignment(Noise& noise, const Problem& problem, s
   return path;
 }
 
-void fill_sample(Draw& draw, Family family, double scale, double gap, std::size_t n,
+void fill_sample(Draw& draw, LogitFamily family, double scale, double gap, std::size_t n,
                  Problem& problem) {
   Noise noise(draw);
   const std::size_t classes = problem.shape.classes;
-  const bool confident = family == Family::confident || family == Family::confidently_wrong;
+  const bool confident =
+      family == LogitFamily::confident || family == LogitFamily::confidently_wrong;
   const std::vector<std::int64_t> path = confident ? draw_alignment(noise, problem, n) : Label();
   const std::size_t wrong_frame = path.empty() ? 0 : noise.below(path.size());
   const bool wrong_throughout = noise.below(3) == 0;
-  for (std::size_t t = 0; t < problem.shape.frames && family != Family::uniform; ++t) {
+  for (std::size_t t = 0; t < problem.shape.frames && family != LogitFamily::uniform; ++t) {
     const std::span<double> frame = problem.frame(t, n);
     for (double& value : frame) {
-      value = family == Family::ties ? static_cast<double>(noise.below(3)) : scale * noise.normal();
+      value = family == LogitFamily::ties ? static_cast<double>(noise.below(3))
+                                          : scale * noise.normal();
     }
-    if (family == Family::huge_gaps && (t == 0 || noise.below(3) == 0))
+    if (family == LogitFamily::huge_gaps && (t == 0 || noise.below(3) == 0))
       frame[noise.below(classes)] += noise.below(2) == 0 ? gap : -gap;
     if (t >= path.size()) continue;
     const bool wrong =
-        family == Family::confidently_wrong && (wrong_throughout || t == wrong_frame);
+        family == LogitFamily::confidently_wrong && (wrong_throughout || t == wrong_frame);
     frame[(path[t] + (wrong ? 1 + noise.below(std::max<std::size_t>(classes, 2) - 1) : 0)) %
           classes] += gap;
   }
@@ -121,19 +123,19 @@ void draw_input(Draw& draw, Problem& problem) {
   if (problem.input.empty()) return;
   // A long sample's bounds are tight only if its loss is small, as a trained model's is.
   const bool lengthy = problem.shape.frames > 100;
-  const auto family = draw.weighted<Family>({{6, Family::uniform},
-                                             {40, Family::random},
-                                             {lengthy ? 90 : 20, Family::confident},
-                                             {12, Family::confidently_wrong},
-                                             {12, Family::huge_gaps},
-                                             {4, Family::ties}});
+  const auto family = draw.weighted<LogitFamily>({{6, LogitFamily::uniform},
+                                                  {40, LogitFamily::random},
+                                                  {lengthy ? 90 : 20, LogitFamily::confident},
+                                                  {12, LogitFamily::confidently_wrong},
+                                                  {12, LogitFamily::huge_gaps},
+                                                  {4, LogitFamily::ties}});
   const double scale =
       draw.weighted<double>({{70, 1},
                              {12, 3},
-                             {family == Family::confident ? 30 : 6, 0.1},
-                             {family == Family::random ? 12 : 0, draw_gap(draw) / 4},
+                             {family == LogitFamily::confident ? 30 : 6, 0.1},
+                             {family == LogitFamily::random ? 12 : 0, draw_gap(draw) / 4},
                              {3, 0}});
-  const double gap = family == Family::confident && draw.chance(70)
+  const double gap = family == LogitFamily::confident && draw.chance(70)
                          ? draw.one_of({4.0, 7.0, 10.0, 17.0, 17.0})
                          : draw_gap(draw);
   for (std::size_t n = 0; n < problem.shape.batch; ++n)

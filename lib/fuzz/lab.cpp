@@ -16,9 +16,7 @@ Observation::Observation(const Testbed& bed, std::shared_ptr<Reference> received
   symptom.emplace(first, result.path, !violations.empty());
   if (first.mismatch && first.kind != Kind::imprecise)
     severity = first.mismatch->error() / first.mismatch->bound;
-  for (const Finding& finding : result.verdict.findings) {
-    if (!sample && bed.policy().fails(finding)) sample = finding.where.sample;
-  }
+  sample = first.where.sample;
 }
 
 std::shared_ptr<Reference> reference_for(const Testbed& bed, Specimen specimen) {

@@ -16,7 +16,7 @@ struct Observation {
   Call call;
   Result result;
   std::optional<Symptom> symptom;     // Of the first failure, if it diverged.
-  std::optional<std::size_t> sample;  // The sample that failed, where one can be named.
+  std::optional<std::size_t> sample;  // The first failure's, if it has one.
 
   double severity = kInfinity;  // The error as a multiple of its bound.
 

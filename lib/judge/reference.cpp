@@ -37,7 +37,8 @@ const SampleScale& Reference::scale(std::size_t sample) {
 }
 
 double Reference::plain_error(std::size_t sample, const Precision& precision) {
-  const auto [entry, is_new] = plain_errors_.try_emplace({sample, precision}, 0);
+  const auto [entry, is_new] =
+      plain_errors_.try_emplace({sample, precision.arithmetic, precision.softmax}, 0);
   if (!is_new) return entry->second;
   // Against plain float64 itself the error would be nil.
   if (oracle_ == Oracle::independent) consult_mpfr(sample);

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -38,7 +39,7 @@ class Reference {
   std::optional<Evaluation> answer_;
   std::vector<bool> from_mpfr_;
   std::vector<std::optional<SampleScale>> scales_;
-  std::map<std::pair<std::size_t, Precision>, double> plain_errors_;
+  std::map<std::tuple<std::size_t, Dtype, Dtype>, double> plain_errors_;
 };
 
 }  // namespace ctc

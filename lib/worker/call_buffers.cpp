@@ -18,7 +18,7 @@ constexpr std::size_t kGuardBytes = 256;
 template <auto kBits>
 std::span<const std::byte> marker_zone() {
   static constexpr auto kZone = [] {
-    std::array<decltype(kBits), kGuardBytes / sizeof kBits> zone{};
+    std::array<decltype(kBits), kGuardBytes / sizeof(decltype(kBits))> zone{};
     zone.fill(kBits);
     return zone;
   }();

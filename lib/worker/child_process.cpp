@@ -127,14 +127,15 @@ ChildProcess::~ChildProcess() {
 
 std::optional<Exit> ChildProcess::wait(std::chrono::milliseconds patience) const {
   const auto deadline = std::chrono::steady_clock::now() + patience;
-  for (std::chrono::microseconds pause(50);; pause += pause / 4) {
+  constexpr std::chrono::microseconds kLongestPause(10'000);
+  for (std::chrono::microseconds pause(50);; pause = std::min(pause + pause / 4, kLongestPause)) {
     // WNOWAIT keeps the number ours, so that killing its group later hits no stranger.
     siginfo_t info{};
     if (waitid(P_PID, id_, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid == id_) {
       return info.si_code == CLD_EXITED ? Exit{info.si_status, 0} : Exit{0, info.si_status};
     }
     if (std::chrono::steady_clock::now() >= deadline) return std::nullopt;
-    std::this_thread::sleep_for(std::min(pause, std::chrono::microseconds(10'000)));
+    std::this_thread::sleep_for(pause);
   }
 }
 
