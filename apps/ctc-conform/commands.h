@@ -21,6 +21,7 @@ struct BackendOptions {
   std::vector<std::string> pinned;
   std::vector<std::string> required;
   std::string baseline;
+  std::string setup_file;
   double timeout = 60;
   bool strict = false;
 };

@@ -83,7 +83,13 @@ class CommandLine {
 
   static void add_backend_flag(CLI::App& command, BackendOptions& options) {
     add_list(command, "-b,--backend", "NAME", options.backends,
-             "cpu, libtorch or plugin:FILE.so; the first two by default");
+             "cpu, libtorch, cuda, cuda-emulated or cudnn, which are the default; torch, "
+             "tensorflow, optax or keras, each with an optional @PYTHON; "
+             "python:FILE.py:FUNCTION; or plugin:FILE.so");
+    command
+        .add_option("--setup", options.setup_file,
+                    "Runs first in each Python worker, to register a device or a kernel")
+        ->type_name("FILE.py");
   }
 
   static void add_judging_flags(CLI::App& command, BackendOptions& options) {

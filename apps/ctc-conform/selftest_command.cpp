@@ -98,7 +98,7 @@ class SelfTest {
  private:
   static std::optional<Result> hunt(const PlantedFault& fault, Plan& plan) {
     const std::string backend = "selftest:" + std::string(fault.name);
-    plan.backends = find_backends({backend}, 1);
+    plan.backends = find_backends({backend}, {});
     plan.rules.policy = fault.only_warns ? strict_about_losses(backend) : Policy();
     std::optional<Result> found;
     const CampaignResult result = run_campaign(plan, {[&](const Result& news) { found = news; }});

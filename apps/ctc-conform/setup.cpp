@@ -67,11 +67,12 @@ unsigned usable_cores() {
 
 Setup::Setup(const BackendOptions& options, unsigned worker_threads, const Output& output,
              const std::vector<fs::path>& more_known)
-    : backends(find_backends(options.backends, worker_threads)),
+    : backends(find_backends(options.backends, {worker_threads, options.setup_file})),
       backends_were_named(!options.backends.empty()),
       rules{.policy = {.strict = options.strict}, .patience = {Seconds(options.timeout)}} {
   if (!options.baseline.empty()) {
-    rules.baseline = find_backends({options.baseline}, worker_threads).front();
+    // The set-up file is left out, or the baseline would run the very kernel under test.
+    rules.baseline = find_backends({options.baseline}, {worker_threads}).front();
     if (std::ranges::count(backends, options.baseline, &BackendSpec::name) > 0) {
       throw InputError("--baseline " + options.baseline,
                        "a backend shares every finding with itself",

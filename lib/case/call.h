@@ -28,6 +28,15 @@ constexpr auto enum_names(Strides /*tag*/) {
 enum class Api { function, module };
 constexpr auto enum_names(Api /*tag*/) { return std::array{"function", "module"}; }
 
+// For cuDNN called directly. `legacy` takes labels and lengths on the host, `v8` on the device.
+enum class CudnnEntry { v8, legacy };
+constexpr auto enum_names(CudnnEntry /*tag*/) { return std::array{"v8", "legacy"}; }
+
+enum class CudnnAlgorithm { deterministic, non_deterministic };
+constexpr auto enum_names(CudnnAlgorithm /*tag*/) {
+  return std::array{"deterministic", "non-deterministic"};
+}
+
 // How a backend receives a problem, with every field decided. call_fields.h makes one from the
 // fields that a case states and the backend's usual call.
 struct Call {
@@ -51,6 +60,8 @@ struct Call {
   bool deterministic = false;
   bool cudnn = true;
   bool requires_grad = true;
+  CudnnEntry cudnn_entry = CudnnEntry::v8;
+  CudnnAlgorithm cudnn_algorithm = CudnnAlgorithm::deterministic;
 
   // The device of each tensor, the input's first. Lengths in lists have none.
   [[nodiscard]] std::vector<std::string> tensor_devices() const;

@@ -38,6 +38,8 @@ void for_each_field(SomeCall& call, Visit visit) {
   visit("deterministic", call.deterministic);
   visit("cudnn", call.cudnn);
   visit("requires_grad", call.requires_grad);
+  visit("cudnn_entry", call.cudnn_entry);
+  visit("cudnn_algorithm", call.cudnn_algorithm);
 }
 
 using Width = std::optional<std::int64_t>;

@@ -35,6 +35,8 @@ struct Reply {
   std::optional<Placement> loss;  // Set once the forward pass has returned.
   std::optional<Placement> gradient;
   bool spoils_worker = false;  // As an error on a GPU may: the process must be replaced.
+  // What only the worker can see, as on a device. Each completes "the backend …".
+  std::vector<std::string> memory_faults;
 
   void end(Ending how, std::string why) {
     ending = how;

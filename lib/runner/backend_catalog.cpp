@@ -7,37 +7,39 @@
 
 #include "base/input_error.h"
 #include "base/text.h"
+#include "runner/built_in_backends.h"
 
 namespace ctc {
 namespace {
 
-BackendSpec with_worker(const std::string& name, const std::string& worker,
+BackendSpec with_worker(const BuiltInBackend& kind, const std::string& name,
                         const std::string& argument) {
   return {.name = name,
-          .command = {program_folder() / ("ctc-conform-worker-" + worker), argument},
-          .if_missing = "its worker is not beside the program",
-          .remedy = "keep the files of build/bin together"};
+          .command = {program_folder() / fmt::format("ctc-conform-worker-{}", kind.name), argument},
+          .oracle = kind.oracle,
+          .if_missing = kind.if_missing,
+          .remedy = kind.remedy};
 }
 
-BackendSpec find_backend(const std::string& name, unsigned threads) {
+std::vector<std::string> built_in_names() {
+  std::vector<std::string> names;
+  std::ranges::transform(kBuiltInBackends, std::back_inserter(names), &BuiltInBackend::name);
+  return names;
+}
+
+BackendSpec find_backend(const std::string& name, const WorkerSettings& settings) {
   if (const std::size_t colon = name.find(':');
       colon != std::string::npos && colon + 1 < name.size()) {
     const std::string family = name.substr(0, colon);
     if (family == "plugin" || family == "selftest")
-      return with_worker(name, family, name.substr(colon + 1));
+      return with_worker({family.c_str()}, name, name.substr(colon + 1));
   }
-  BackendSpec spec = with_worker(name, name, std::to_string(threads));
-  if (name == "cpu") {
-    spec.oracle = Oracle::independent;
-  } else if (name == "libtorch") {
-    spec.if_missing = "this build has no LibTorch";
-    spec.remedy =
-        "run scripts/ctc-conform, which installs one, or configure with -DCTC_LIBTORCH=FOLDER";
-  } else {
-    throw InputError("", fmt::format("there is no backend \"{}\"", name),
-                     suggestion(name, {"cpu", "libtorch", "plugin:FILE.so", "selftest:FAULT"}));
+  for (const BuiltInBackend& kind : kBuiltInBackends) {
+    if (name == kind.name) return with_worker(kind, name, std::to_string(settings.threads));
   }
-  return spec;
+  std::vector<std::string> names = built_in_names();
+  names.insert(names.end(), {"plugin:FILE.so", "selftest:FAULT"});
+  throw InputError("", fmt::format("there is no backend \"{}\"", name), suggestion(name, names));
 }
 
 }  // namespace
@@ -46,12 +48,13 @@ std::filesystem::path program_folder() {
   return std::filesystem::read_symlink("/proc/self/exe").parent_path();
 }
 
-std::vector<BackendSpec> find_backends(const std::vector<std::string>& names, unsigned threads) {
-  if (names.empty()) return find_backends({"cpu", "libtorch"}, threads);
+std::vector<BackendSpec> find_backends(const std::vector<std::string>& names,
+                                       const WorkerSettings& settings) {
+  if (names.empty()) return find_backends(built_in_names(), settings);
   std::vector<BackendSpec> chosen;
   for (const std::string& name : names) {
     if (std::ranges::count(chosen, name, &BackendSpec::name) == 0)
-      chosen.push_back(find_backend(name, threads));
+      chosen.push_back(find_backend(name, settings));
   }
   return chosen;
 }

@@ -17,12 +17,17 @@ struct BackendSpec {
   std::string remedy;
 };
 
+struct WorkerSettings {
+  unsigned threads = 1;    // The most that one worker may use.
+  std::string setup_file;  // Python code to run first in each Python worker, if any.
+};
+
 // Where the main program really is, wherever it was linked from. Its workers lie beside it.
 [[nodiscard]] std::filesystem::path program_folder();
 
 // The backends for the names given with -b, each once; for no names, all the built-in ones.
-// A worker uses up to `threads`. Throws InputError for an unknown name.
+// Throws InputError for an unknown name.
 [[nodiscard]] std::vector<BackendSpec> find_backends(const std::vector<std::string>& names,
-                                                     unsigned threads);
+                                                     const WorkerSettings& settings);
 
 }  // namespace ctc

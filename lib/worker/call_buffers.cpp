@@ -120,6 +120,7 @@ Outcome CallBuffers::collect(std::span<std::byte> memory, Reply reply) const {
   const bool in_backward = memory[layout_.backward_flag] != std::byte{0};
   Outcome outcome{.reply = std::move(reply),
                   .phase = in_backward ? Phase::backward : Phase::forward};
+  outcome.memory_faults = outcome.reply.memory_faults;
   if (has_data(outcome.reply.loss))
     outcome.loss = read_output(memory, Tensor::loss, precision_.loss);
   if (has_data(outcome.reply.gradient)) {

@@ -114,6 +114,7 @@ std::string reply_message(const Reply& reply) {
   if (reply.loss) message["loss"] = placement_json(*reply.loss);
   if (reply.gradient) message["gradient"] = placement_json(*reply.gradient);
   if (reply.spoils_worker) message["spoils_worker"] = true;
+  if (!reply.memory_faults.empty()) message["memory_faults"] = reply.memory_faults;
   return line_of(message);
 }
 
@@ -127,6 +128,9 @@ Reply read_reply(std::string_view message) {
   if (reply.ending > Ending::skipped) field.fail("a worker cannot report its own death");
   if (const auto text = field.find("message")) reply.message = text->text();
   if (const auto spoils = field.find("spoils_worker")) reply.spoils_worker = spoils->flag();
+  if (const auto faults = field.find("memory_faults")) {
+    for (const JsonField& fault : faults->items()) reply.memory_faults.push_back(fault.text());
+  }
   return reply;
 }
 

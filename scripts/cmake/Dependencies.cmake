@@ -3,7 +3,7 @@ find_package(CLI11 2.1 REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(fmt 8 REQUIRED)
 find_package(hwy 1.0 REQUIRED)
-find_package(Boost 1.74 REQUIRED CONFIG)
+find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS context)
 find_package(rapidcheck REQUIRED)
 
 find_path(MPFR_INCLUDE_DIR mpfr.h REQUIRED)
