@@ -9,16 +9,6 @@
 namespace ctc {
 namespace {
 
-bool satisfies(const std::string& name, const FieldValue& actual, const Condition& condition) {
-  if (!condition.values.empty()) {
-    return std::ranges::any_of(condition.values, [&](const FieldValue& wanted) {
-      return field_matches(name, wanted, actual);
-    });
-  }
-  const std::int64_t number = std::get<std::int64_t>(actual);
-  return number >= condition.min.value_or(number) && number <= condition.max.value_or(number);
-}
-
 Condition read_range(const std::string& name, const JsonField& field) {
   field.allow_only({"min", "max"});
   const auto limit = [&](const char* key) -> std::optional<std::int64_t> {
@@ -45,6 +35,16 @@ std::string signature_term(const std::string& name, const Condition& condition) 
 }
 
 }  // namespace
+
+bool satisfies(const std::string& name, const FieldValue& actual, const Condition& condition) {
+  if (!condition.values.empty()) {
+    return std::ranges::any_of(condition.values, [&](const FieldValue& wanted) {
+      return field_matches(name, wanted, actual);
+    });
+  }
+  const std::int64_t number = std::get<std::int64_t>(actual);
+  return number >= condition.min.value_or(number) && number <= condition.max.value_or(number);
+}
 
 bool meets(const Scene& scene, const Trigger& trigger) {
   bool needs_a_sample = false;

@@ -23,6 +23,10 @@ struct Condition {
 // What a fault needs in order to show: a condition for each of some facts, by name.
 using Trigger = std::map<std::string, Condition>;
 
+// Whether `actual`, the value of the fact `name`, meets its condition.
+[[nodiscard]] bool satisfies(const std::string& name, const FieldValue& actual,
+                             const Condition& condition);
+
 // Whether the scene meets every condition. In a scene with no sample, any one sample may.
 [[nodiscard]] bool meets(const Scene& scene, const Trigger& trigger);
 
