@@ -19,7 +19,7 @@ list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/scripts/cmake")
 include(Dependencies)
 include(Targets)
 
-foreach(part IN ITEMS base case contract cpu cuda worker backends judge runner fuzz report)
+foreach(part IN ITEMS base case contract cpu cuda worker backends judge runner fuzz report python)
   add_subdirectory(lib/${part})
 endforeach()
 add_subdirectory(apps)

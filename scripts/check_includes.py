@@ -20,6 +20,7 @@ MAY_USE: dict[str, tuple[str, ...]] = {
     "runner": ("worker", "judge"),
     "fuzz": ("runner",),
     "report": ("judge",),
+    "python": (),
 }
 
 

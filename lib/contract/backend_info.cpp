@@ -15,6 +15,13 @@ std::vector<std::string> read_texts(const JsonField& list) {
   return texts;
 }
 
+std::optional<Pace> read_pace(const std::optional<JsonField>& field) {
+  if (!field) return std::nullopt;
+  return Pace{read_call_matrix(field->require("slow_calls")).front(),
+              std::max<std::size_t>(field->require("own_shape_every").natural(), 1),
+              field->require("most_dense_work").natural()};
+}
+
 }  // namespace
 
 bool Conventions::promises_repeatability(const std::string& path) const {
@@ -38,9 +45,34 @@ CallFields BackendInfo::offered_part(CallFields fields) const {
 }
 
 std::string BackendStatus::short_name() const {
-  const std::size_t last_slash = name.rfind('/');
-  if (last_slash == std::string::npos) return name;
-  return name.substr(0, name.find(':') + 1) + name.substr(last_slash + 1);
+  std::string plain = name;
+  if (const auto parts = split_python_name(name); parts && !parts->interpreter.empty())
+    plain.resize(name.size() - parts->interpreter.size() - 1);
+  const std::size_t last_slash = plain.rfind('/');
+  if (last_slash == std::string::npos) return plain;
+  return plain.substr(0, plain.find(':') + 1) + plain.substr(last_slash + 1);
+}
+
+// Either path may hold a colon or an at sign, so the file ends at the first ".py:".
+std::optional<PythonBackendName> split_python_name(const std::string& name) {
+  constexpr std::string_view kPrefix = "python:";
+  constexpr std::string_view kFileEnd = ".py:";
+  PythonBackendName parts;
+  std::string rest = name;
+  if (name.starts_with(kPrefix)) {
+    const std::size_t end = name.find(kFileEnd);
+    if (end == std::string::npos) return std::nullopt;
+    parts.file = name.substr(kPrefix.size(), end + kFileEnd.size() - 1 - kPrefix.size());
+    rest = name.substr(end + kFileEnd.size());
+  }
+  const std::size_t at = rest.find('@');
+  const std::string word = rest.substr(0, at);
+  if (at != std::string::npos) parts.interpreter = rest.substr(at + 1);
+  if (word.empty() || (at != std::string::npos && parts.interpreter.empty())) return std::nullopt;
+  if (parts.file.empty() && std::ranges::count(kFrameworks, word) == 0) return std::nullopt;
+  parts.family = parts.file.empty() ? word : "python";
+  if (!parts.file.empty()) parts.function = word;
+  return parts;
 }
 
 Json backend_info_json(const BackendInfo& info) {
@@ -65,6 +97,7 @@ Json backend_info_json(const BackendInfo& info) {
             {"precision", precisions},
             {"infeasible_loss", number_json(conventions.infeasible_loss)},
             {"infeasible_slack", conventions.infeasible_slack},
+            {"infeasible_is_floor", conventions.infeasible_is_floor},
             {"writes_padded_frames", conventions.writes_padded_frames},
             {"normalises", conventions.normalises},
             {"trusts_caller", conventions.trusts_caller},
@@ -78,6 +111,7 @@ BackendInfo read_backend_info(const JsonField& field) {
       .usual_call = resolve_call(read_call_matrix(stated.require("usual_call")).front()),
       .infeasible_loss = stated.require("infeasible_loss").number(),
       .infeasible_slack = stated.require("infeasible_slack").finite_number(),
+      .infeasible_is_floor = stated.require("infeasible_is_floor").flag(),
       .writes_padded_frames = stated.require("writes_padded_frames").flag(),
       .normalises = stated.require("normalises").flag(),
       .trusts_caller = stated.require("trusts_caller").flag(),
@@ -93,7 +127,8 @@ BackendInfo read_backend_info(const JsonField& field) {
     conventions.precisions[i] = {dtype("arithmetic"), dtype("softmax"), dtype("loss"),
                                  dtype("gradient")};
   }
-  return {field.require("version").text(), read_texts(field.require("devices")), conventions};
+  return {field.require("version").text(), read_texts(field.require("devices")), conventions,
+          read_pace(field.find("pace"))};
 }
 
 }  // namespace ctc

@@ -30,7 +30,8 @@ struct Conventions {
   std::map<std::string, std::vector<FieldValue>> offered;
   std::array<Precision, kDtypes.size()> precisions;  // In the order of kDtypes.
   double infeasible_loss = kInfinity;
-  double infeasible_slack = 0;  // How far a finite stand-in may lie from infeasible_loss.
+  double infeasible_slack = 0;       // How far a finite stand-in may lie from infeasible_loss.
+  bool infeasible_is_floor = false;  // The stand-in is for log 0, and the frames cost more on top.
   bool writes_padded_frames = true;
   bool normalises = true;      // It takes a softmax of any input, so it cannot be given scores.
   bool trusts_caller = false;  // It does not promise to reject an invalid call.
@@ -43,11 +44,19 @@ struct Conventions {
   [[nodiscard]] bool promises_repeatability(const std::string& path) const;
 };
 
+// How a fuzzer can afford a backend that compiles for each new shape, or interprets each frame.
+struct Pace {
+  CallFields slow_calls;            // The calls that have all of these fields.
+  std::size_t own_shape_every = 1;  // One slow call in so many has a shape of its own.
+  std::size_t most_dense_work = 0;  // For one whose cost is that of dense_work; 0 for no limit.
+};
+
 // What a worker says of its backend when it starts.
 struct BackendInfo {
   std::string version;
   std::vector<std::string> devices;  // Those that work on this machine.
   Conventions conventions;
+  std::optional<Pace> pace;
 
   [[nodiscard]] bool offers(const std::string& field, const FieldValue& value) const;
   // `fields` without those that it does not offer.
@@ -62,9 +71,20 @@ struct BackendStatus {
   std::string remedy;
 
   [[nodiscard]] Call usual_call() const { return info ? info->conventions.usual_call : Call{}; }
-  // The name with no folders in it, as in "plugin:mine.so", which is the same on every machine.
+  // The name with no folders or interpreter in it, as in "plugin:mine.so" or "torch", which is the
+  // same on every machine.
   [[nodiscard]] std::string short_name() const;
 };
+
+// The parts of a name such as "torch@PATH" or "python:FILE.py:FUNCTION@PATH".
+struct PythonBackendName {
+  std::string family;  // "python", or the framework's package.
+  std::string file;
+  std::string function;
+  std::string interpreter;  // Empty if none is given.
+};
+inline constexpr std::array kFrameworks{"torch", "tensorflow", "optax", "keras"};
+[[nodiscard]] std::optional<PythonBackendName> split_python_name(const std::string& name);
 
 [[nodiscard]] Json backend_info_json(const BackendInfo& info);
 [[nodiscard]] BackendInfo read_backend_info(const JsonField& field);

@@ -37,6 +37,7 @@ struct Reply {
   bool spoils_worker = false;  // As an error on a GPU may: the process must be replaced.
   // What only the worker can see, as on a device. Each completes "the backend …".
   std::vector<std::string> memory_faults;
+  std::optional<Phase> fell_back_in;  // The first that ran on the CPU, though not asked to.
 
   void end(Ending how, std::string why) {
     ending = how;

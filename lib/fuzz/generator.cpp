@@ -4,6 +4,7 @@
 
 #include "case/input_kinds.h"
 #include "case/validity.h"
+#include "fuzz/edits.h"
 #include "fuzz/gen.h"
 
 namespace ctc {
@@ -17,6 +18,12 @@ constexpr std::uint64_t kMostInvalidCases = 1000;
 // Mutating a larger case would lose the boundary that it was built for, or cost too much.
 constexpr std::size_t kMostCellsToMutate = 5000;
 constexpr std::size_t kMostCellsFromSuite = 100'000;
+
+constexpr std::uint64_t kCasesInASharedShape = 512;
+constexpr std::size_t kMostCellsInASharedShape = 4000;
+constexpr std::size_t kDenseWorkOfAFrame = 50'000;  // The interpreter's own share.
+// Coprime with the number of ways to be invalid, so that each still has its turn.
+constexpr std::uint64_t kSlowInvalidSpacing = 5;
 
 std::uint64_t invalid_cases_before(std::uint64_t index) {
   return std::min(index, kDenseUntil) / kDenseSpacing +
@@ -37,6 +44,53 @@ Problem fresh_problem(Draw& draw, const Extent& extent, Profile profile) {
   return problem;
 }
 
+// The operations of a backend that treats padded labels with full matrices: the transitions, the
+// one-hot classes, and a copy of its whole table for each frame.
+std::size_t dense_work(const Problem& problem, const Call& call) {
+  const auto [frames, batch, classes] = problem.shape;
+  const std::size_t states = call.padded_width(problem) + 1;
+  return frames * (batch * states * (4 * states + classes + frames / 8) + kDenseWorkOfAFrame);
+}
+
+bool keeps_own_shape(const Generated& generated, const Call& call, const Pace& pace) {
+  const auto has = [&](const auto& field) {
+    return field_value(call, field.first) == field.second;
+  };
+  if (!std::ranges::all_of(pace.slow_calls, has)) return true;
+  if (pace.most_dense_work > 0 && dense_work(generated.problem, call) > pace.most_dense_work)
+    return false;
+  if (is_invalid_index(generated.index))
+    return invalid_cases_before(generated.index) % kSlowInvalidSpacing == 0;
+  return generated.profile == Profile::large || generated.index % pace.own_shape_every == 0;
+}
+
+// All that a compiler takes as constant comes from the run's own draw, and the rest from the
+// case's.
+Specimen in_shared_shape(const Generated& generated, const Pace& pace) {
+  const std::uint64_t run = generated.index / kCasesInASharedShape;
+  Draw shared(~generated.seed, run);
+  const Profile profile = generated.profile == Profile::tiny ? Profile::tiny : Profile::standard;
+  Problem model;
+  while (model.shape.size() == 0 || model.cells() > kMostCellsInASharedShape)
+    model = draw_labels(shared, draw_extent(shared, profile, 0), profile);
+  draw_options(shared, model);
+  Specimen specimen{.fields = draw_call(shared, model)};
+  specimen.fields.emplace("label_width", static_cast<std::int64_t>(model.longest_label()));
+  specimen.fields["compile"] = true;
+  for (const auto& [name, value] : pace.slow_calls) specimen.fields[name] = value;
+
+  Draw own(generated.seed, ~generated.index);
+  Problem& problem = specimen.problem;
+  // The tiny profile alone never adds frames.
+  problem = fresh_problem(own, {model.shape, model.longest_label()}, Profile::tiny);
+  swap_classes(problem, problem.blank, model.blank);
+  problem.reduction = model.reduction;
+  problem.zero_infinity = model.zero_infinity;
+  if (!problem.grad_output.empty())
+    problem.grad_output.resize(problem.loss_count(), problem.grad_output.front());
+  return specimen;
+}
+
 }  // namespace
 
 Generator::Generator(std::uint64_t seed, Profile profile, const std::vector<Case>& suite)
@@ -52,7 +106,7 @@ Generator::Generator(std::uint64_t seed, Profile profile, const std::vector<Case
   }
 }
 
-Specimen Generator::generate(std::uint64_t index) const {
+Specimen Generator::draw_specimen(std::uint64_t index) const {
   Draw draw(seed_, index);
   Specimen specimen;
   if (is_invalid_index(index)) {
@@ -108,6 +162,18 @@ CallFields fit_to_backend(const CallFields& wishes, const BackendInfo& info,
     return field_value(name == "device" ? info.conventions.usual_call : usual, name) == value;
   });
   return fields;
+}
+
+Specimen fit_case(Generated generated, const BackendInfo& info, const CallFields& pinned) {
+  generated.fields = fit_to_backend(generated.fields, info, pinned);
+  if (!info.pace ||
+      keeps_own_shape(generated, resolve_call(generated.fields, info.conventions.usual_call),
+                      *info.pace)) {
+    return {std::move(generated.problem), std::move(generated.fields)};
+  }
+  Specimen specimen = in_shared_shape(generated, *info.pace);
+  specimen.fields = fit_to_backend(specimen.fields, info, pinned);
+  return specimen;
 }
 
 }  // namespace ctc

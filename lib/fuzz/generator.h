@@ -10,6 +10,13 @@
 
 namespace ctc {
 
+// A case, and where it came from, so that another can be drawn in its place.
+struct Generated : Specimen {
+  std::uint64_t seed = 0;
+  std::uint64_t index = 0;
+  Profile profile = Profile::standard;
+};
+
 // Makes the cases of a campaign. It knows nothing of any backend or of any fault.
 class Generator {
  public:
@@ -17,9 +24,13 @@ class Generator {
   Generator(std::uint64_t seed, Profile profile, const std::vector<Case>& suite = {});
 
   // Thread-safe, and the same whenever it is asked. The fields are wishes; see fit_to_backend.
-  [[nodiscard]] Specimen generate(std::uint64_t index) const;
+  [[nodiscard]] Generated generate(std::uint64_t index) const {
+    return {draw_specimen(index), seed_, index, profile_};
+  }
 
  private:
+  [[nodiscard]] Specimen draw_specimen(std::uint64_t index) const;
+
   std::uint64_t seed_;
   Profile profile_;
   std::vector<Problem> suite_;
@@ -33,5 +44,10 @@ class Generator {
 // So every backend gets the same problems, and few calls that it would turn down.
 [[nodiscard]] CallFields fit_to_backend(const CallFields& wishes, const BackendInfo& info,
                                         const CallFields& pinned);
+
+// The case with its fields fitted. If the backend would be slow on it, most often it is another
+// case instead, in a shape that its neighbours share, so that one compilation serves hundreds.
+[[nodiscard]] Specimen fit_case(Generated generated, const BackendInfo& info,
+                                const CallFields& pinned);
 
 }  // namespace ctc

@@ -41,14 +41,14 @@ struct Scout::Probe {
   [[nodiscard]] Trial trial() const { return {reference.get(), fields}; }
 };
 
-Specimen specimen_for(Specimen generated, Step step, const BackendInfo& info,
+Specimen specimen_for(Generated generated, Step step, const BackendInfo& info,
                       const CallFields& pinned) {
-  generated.fields = fit_to_backend(generated.fields, info, pinned);
-  Problem& problem = generated.problem;
+  Specimen specimen = fit_case(std::move(generated), info, pinned);
+  Problem& problem = specimen.problem;
   if (step.alone)
     problem = select_samples(
         problem, std::array<std::size_t, 1>{step.index / kAloneEvery % problem.shape.batch});
-  return generated;
+  return specimen;
 }
 
 Scout::Scout(const Plan& plan, const Generator& generator, std::atomic<bool>& hurry)
@@ -65,23 +65,23 @@ std::vector<BackendStatus> Scout::backends() const {
 Harvest Scout::explore(Range indices) {
   Harvest harvest{.coverage = std::vector<Coverage>(posts_.size()),
                   .requirements = plan_.requirements};
-  std::vector<std::pair<std::uint64_t, Specimen>> cases;
+  std::vector<Generated> cases;
   for (std::uint64_t index = indices.first; index < indices.end; ++index) {
-    if (plan_.shard.has(index))
-      note_reach(cases.emplace_back(index, generator_.generate(index)).second.problem,
-                 harvest.reached);
+    if (plan_.shard.has(index)) cases.push_back(generator_.generate(index));
   }
   harvest.summary.cases = cases.size();
 
   for (std::size_t backend = 0; backend < posts_.size(); ++backend) {
     Testbed& bed = posts_[backend].bed;
-    const auto make_probe = [&](const Specimen& generated, Step step, Probe::Role role) {
+    const auto make_probe = [&](const Generated& generated, Step step, Probe::Role role) {
       Specimen specimen = specimen_for(generated, step, bed.backend().info.value(), plan_.pinned);
+      note_reach(specimen.problem, harvest.reached);
       const CallFields fields = specimen.fields;
       return Probe{step, role, reference_for(bed, std::move(specimen)), fields};
     };
     std::vector<Probe> probes;
-    for (const auto& [index, generated] : cases) {
+    for (const Generated& generated : cases) {
+      const std::uint64_t index = generated.index;
       if (!bed.backend().info) {
         harvest.summary.count({.status = Status::skipped});
         continue;
@@ -101,7 +101,7 @@ Harvest Scout::explore(Range indices) {
       } else {
         probes.push_back(first);
         if (is_due(index, kRepeatEvery)) probes.emplace_back(first).role = Probe::Role::repeat;
-        if (is_due(index, kAloneEvery) && generated.problem.shape.batch > 1) {
+        if (is_due(index, kAloneEvery) && first.reference->problem().shape.batch > 1) {
           Probe alone = make_probe(generated, {index, true}, Probe::Role::alone);
           if (!bed.refuse(alone.trial())) probes.push_back(std::move(alone));
         }

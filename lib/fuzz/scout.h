@@ -19,7 +19,7 @@ struct Step {
   bool alone = false;  // One sample of the case, as a batch of its own.
 };
 
-[[nodiscard]] Specimen specimen_for(Specimen generated, Step step, const BackendInfo& info,
+[[nodiscard]] Specimen specimen_for(Generated generated, Step step, const BackendInfo& info,
                                     const CallFields& pinned);
 
 // The calls that a worker made before some other. The storage is shared, and only ever added to.

@@ -78,6 +78,11 @@ void judge_valid_call(Reference& reference, const Call& call, const Outcome& out
   if (reply.ending == Ending::raised) {
     if (auto finding = judge_error(call, outcome)) verdict.findings.push_back(*finding);
   }
+  if (reply.fell_back_in) {
+    verdict.findings.push_back(
+        {Kind::wrong_placement, *reply.fell_back_in,
+         fmt::format("a call on {} fell back to the CPU's kernel", call.device)});
+  }
   const bool returned = reply.ending == Ending::returned;
   if (!returned && !reply.loss) return;
 

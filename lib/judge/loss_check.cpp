@@ -12,6 +12,7 @@ struct Allowed {
   double bound = 0;
   double least_sensible = 0;  // Below it, a value within the bound still earns a warning.
   bool may_overflow = false;
+  bool is_floor = false;  // Any larger value will do.
   bool only_rounding =
       true;  // Else the bound also allows for a convention, and its use means little.
 };
@@ -25,6 +26,7 @@ Allowed allowed_for_sample(Reference& reference, std::size_t n, const Convention
     if (problem.zero_infinity) return {};
     return {.expected = conventions.infeasible_loss,
             .bound = conventions.infeasible_slack,
+            .is_floor = conventions.infeasible_is_floor,
             .only_rounding = false};
   }
   const SampleScale& scale = reference.scale(n);
@@ -47,6 +49,7 @@ Allowed allowed_for_batch(Reference& reference, const Conventions& conventions,
     magnitude += weight * std::abs(part.expected);
     total.bound += weight * (part.bound + (may_vanish ? std::abs(part.expected) : 0));
     total.only_rounding = total.only_rounding && part.only_rounding && !may_vanish;
+    total.is_floor = total.is_floor || part.is_floor;
     total.least_sensible += weight * part.least_sensible;
     total.may_overflow = total.may_overflow || (part.may_overflow && !problem.zero_infinity);
   }
@@ -73,6 +76,7 @@ void check_one(double value, const Allowed& allowed, bool zero_infinity, const L
   }
   const bool overflowed = std::isinf(value) && (value > 0) == (allowed.expected > 0);
   if (allowed.may_overflow && (overflowed || (zero_infinity && value == 0))) return;
+  if (allowed.is_floor && value >= allowed.expected) return;
   const Mismatch mismatch{value, allowed.expected, allowed.bound};
   if (std::isinf(mismatch.error()) || mismatch.error() > allowed.bound) {
     verdict.findings.push_back(element_finding(Kind::wrong_loss, Phase::forward, where, mismatch));

@@ -15,6 +15,7 @@ struct BackendSpec {
   Oracle oracle = Oracle::fast;
   std::string if_missing;  // What it means when the command does not exist.
   std::string remedy;
+  std::string interpreter;  // For a Python backend: the one that was named, or found.
 };
 
 struct WorkerSettings {

@@ -43,7 +43,7 @@ Outcome WorkerPool::run_fresh(std::span<const Request> requests) {
 
 // The first worker is started directly: most runs need no other, and it shows why one cannot start.
 std::unique_ptr<ChildProcess> WorkerPool::launch(const DescriptorMap& descriptors) {
-  if (status_.info) {
+  if (status_.info && forks_work_) {
     if (!fork_server_) fork_server_.emplace(spec_.command);
     if (auto process = fork_server_->fork_worker(descriptors)) return process;
     fork_server_.reset();
@@ -58,6 +58,12 @@ std::unique_ptr<Worker> WorkerPool::start_worker() {
                                     std::max(patience_.for_any_call, kLeastStartupTimeout));
   };
   try {
+    std::unique_ptr<Worker> worker = start();
+    // A driver that was started on import may refuse to work in a copy.
+    const std::optional<BackendInfo>& info = worker->status().info;
+    if (!fork_server_ || (info && info->devices == status_.info->devices)) return worker;
+    fork_server_.reset();
+    forks_work_ = false;
     return start();
   } catch (const WorkerLost& loss) {
     std::unique_ptr<Worker> second = start();

@@ -47,6 +47,7 @@ class WorkerPool {
   Patience patience_;
   BackendStatus status_;
   std::optional<ForkServer> fork_server_;
+  bool forks_work_ = true;
   std::unique_ptr<Worker> long_lived_;
   std::vector<Outcome> failed_starts_;
 };

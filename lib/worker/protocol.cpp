@@ -66,11 +66,12 @@ BackendStatus read_hello(std::string_view message) {
 std::string request_message(const Problem& problem, const CallFields& fields,
                             const CallLayout& layout, std::size_t memory_bytes) {
   std::string message = fmt::format(
-      R"({{"call":{},"kind":"{}","shape":[{},{},{}],"longest_label":{},"blank":{},)"
+      R"({{"call":{},"kind":"{}","layout":"{}","shape":[{},{},{}],"longest_label":{},"blank":{},)"
       R"("reduction":"{}","zero_infinity":{},"memory":{},"backward_flag":{},"regions":[)",
-      compact_json(fields_json(fields)), name_of(problem.kind), problem.shape.frames,
-      problem.shape.batch, problem.shape.classes, problem.longest_label(), problem.blank,
-      name_of(problem.reduction), problem.zero_infinity, memory_bytes, layout.backward_flag);
+      compact_json(fields_json(fields)), name_of(problem.kind), name_of(problem.layout),
+      problem.shape.frames, problem.shape.batch, problem.shape.classes, problem.longest_label(),
+      problem.blank, name_of(problem.reduction), problem.zero_infinity, memory_bytes,
+      layout.backward_flag);
   for (const Region& region : layout.regions) {
     fmt::format_to(std::back_inserter(message), "{},{},", region.offset, region.bytes);
   }
@@ -115,7 +116,14 @@ std::string reply_message(const Reply& reply) {
   if (reply.gradient) message["gradient"] = placement_json(*reply.gradient);
   if (reply.spoils_worker) message["spoils_worker"] = true;
   if (!reply.memory_faults.empty()) message["memory_faults"] = reply.memory_faults;
+  if (reply.fell_back_in) message["fell_back_in"] = name_of(*reply.fell_back_in);
   return line_of(message);
+}
+
+std::optional<double> read_wait(std::string_view message) {
+  if (!message.starts_with(R"({"wait")")) return std::nullopt;
+  const Json document = parse_json(message);
+  return std::max(0.0, JsonField(document).require("wait").finite_number());
 }
 
 Reply read_reply(std::string_view message) {
@@ -128,6 +136,7 @@ Reply read_reply(std::string_view message) {
   if (reply.ending > Ending::skipped) field.fail("a worker cannot report its own death");
   if (const auto text = field.find("message")) reply.message = text->text();
   if (const auto spoils = field.find("spoils_worker")) reply.spoils_worker = spoils->flag();
+  if (const auto phase = field.find("fell_back_in")) reply.fell_back_in = phase->named<Phase>();
   if (const auto faults = field.find("memory_faults")) {
     for (const JsonField& fault : faults->items()) reply.memory_faults.push_back(fault.text());
   }

@@ -58,6 +58,9 @@ class SharedMemory;
 [[nodiscard]] Invocation read_request(std::string_view message, const Call& usual,
                                       SharedMemory& memory);
 
+// Before its reply, a worker may ask for more seconds, as when it has to compile.
+[[nodiscard]] std::optional<double> read_wait(std::string_view message);
+
 [[nodiscard]] std::string reply_message(const Reply& reply);
 [[nodiscard]] Reply read_reply(std::string_view message);
 

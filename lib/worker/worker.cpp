@@ -9,6 +9,8 @@ namespace {
 // Enough to hide the cost of switching processes, yet within the processor's cache.
 constexpr std::size_t kBytesInFlight = 1U << 20U;
 
+constexpr int kMostWaits = 4;  // For one call.
+
 }  // namespace
 
 template <class Read>
@@ -24,6 +26,19 @@ Worker::Worker(const Launch& launch, Seconds startup_timeout)
     : connection_(launch, memory_.file()) {
   status_ = receive(startup_timeout, read_hello);
   usable_ = status_.info.has_value();
+}
+
+Reply Worker::await_reply(Seconds timeout) {
+  std::optional<Reply> reply;
+  for (int waits = 0; !reply; ++waits) {
+    reply = receive(timeout, [&](const std::string& message) -> std::optional<Reply> {
+      const std::optional<double> more = read_wait(message);
+      if (!more || waits == kMostWaits) return read_reply(message);
+      timeout += Seconds(*more);
+      return std::nullopt;
+    });
+  }
+  return *std::move(reply);
 }
 
 std::vector<Outcome> Worker::run(std::span<const Request> requests, const Patience& patience) {
@@ -46,7 +61,7 @@ std::vector<Outcome> Worker::run(std::span<const Request> requests, const Patien
   for (std::size_t i = 0; i < calls.size() && usable_; ++i) {
     Reply reply;
     try {
-      reply = receive(patience.for_call(*requests[i].problem), read_reply);
+      reply = await_reply(patience.for_call(*requests[i].problem));
     } catch (const WorkerLost& loss) {
       reply.end(loss.ending, loss.what());
     }

@@ -43,6 +43,7 @@ class Worker {
  private:
   template <class Read>
   auto receive(Seconds timeout, Read read);
+  [[nodiscard]] Reply await_reply(Seconds timeout);
 
   SharedMemory memory_;
   Connection connection_;

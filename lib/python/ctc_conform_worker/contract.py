@@ -1,0 +1,158 @@
+"""What a backend declares and what it says of a call, as in lib/contract. Needs no NumPy."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
+
+DTYPES = ("float32", "float64", "float16", "bfloat16")
+HALF_TYPES = ("float16", "bfloat16")
+TENSOR_DEVICE_FIELDS = ("label_device", "input_length_device", "label_length_device")
+
+
+class UnavailableError(Exception):
+    """The backend cannot run at all."""
+
+    def __init__(self, problem: str, remedy: str = "") -> None:
+        super().__init__(problem)
+        self.remedy = remedy
+
+
+class UnsupportedError(Exception):
+    """The backend has no such call."""
+
+
+class SkippedError(Exception):
+    """This machine lacks what the call needs."""
+
+
+def device_type(device: str) -> str:
+    return device.partition(":")[0]
+
+
+@dataclass(frozen=True)
+class Call:
+    """The call fields of a case file, each decided."""
+
+    dtype: str = "float32"
+    label_dtype: str = "int64"
+    length_dtype: str = "int64"
+    label_form: str = "padded"
+    pad_value: int = 0
+    length_form: str = "tensor"
+    device: str = "cpu"
+    label_device: str = "cpu"
+    input_length_device: str = "cpu"
+    label_length_device: str = "cpu"
+    strides: str = "contiguous"
+    api: str = "function"
+    unbatched: bool = False
+    graph_capture: bool = False
+    autocast: bool = False
+    compile: bool = False
+    deterministic: bool = False
+    cudnn: bool = True
+    requires_grad: bool = True
+
+    def with_fields(self, stated: dict[str, Any]) -> Call:
+        values = dict(vars(self))
+        if "device" in stated:
+            values.update(dict.fromkeys(TENSOR_DEVICE_FIELDS, stated["device"]))
+        # The rest is for other backends, or, like label_width, shows in the tensors.
+        values.update((name, value) for name, value in stated.items() if name in values)
+        return Call(**values)
+
+    @property
+    def tensor_devices(self) -> tuple[str, ...]:
+        if self.length_form == "list":
+            return self.device, self.label_device
+        return self.device, self.label_device, self.input_length_device, self.label_length_device
+
+    @property
+    def mixes_devices(self) -> bool:
+        return len({name if ":" in name else name + ":0" for name in self.tensor_devices}) > 1
+
+
+# The fields whose values a backend lists. Devices are listed apart, and any padding will do.
+SPELLING_FIELDS = tuple(
+    item.name for item in fields(Call) if item.name != "pad_value" and "device" not in item.name
+)
+
+
+class Precision(NamedTuple):
+    arithmetic: str
+    softmax: str
+    loss: str
+    gradient: str
+
+
+def widened(dtype: str) -> str:
+    return "float32" if dtype in HALF_TYPES else dtype
+
+
+@dataclass(frozen=True)
+class Pace:
+    """How a fuzzer can afford a backend that compiles or interprets; see backend_info.h."""
+
+    slow_calls: dict[str, Any]
+    own_shape_every: int
+    most_dense_work: int = 0
+
+
+@dataclass
+class BackendInfo:
+    version: str
+    devices: list[str]
+    usual_call: Call
+    offered: dict[str, list[Any]]
+    precision: dict[str, Precision]
+    infeasible_loss: float = math.inf
+    infeasible_slack: float = 0
+    infeasible_is_floor: bool = False
+    writes_padded_frames: bool = True
+    normalises: bool = True
+    trusts_caller: bool = False
+    repeatable_paths: list[str] = field(default_factory=list)
+    limits: list[str] = field(default_factory=list)
+    pace: Pace | None = None
+
+    def require_offered(self, call: Call, any_value: tuple[str, ...] = (), hint: str = "") -> None:
+        """Raises UnsupportedError for a field that is neither usual nor offered."""
+        for name in SPELLING_FIELDS:
+            value = getattr(call, name)
+            if value == getattr(self.usual_call, name) or name in any_value:
+                continue
+            if value not in self.offered.get(name, ()):
+                raise UnsupportedError(f"it has no call with {name}={str(value).lower()}{hint}")
+
+    def as_json(self) -> dict[str, Any]:
+        conventions = dict(vars(self))
+        described = {name: conventions.pop(name) for name in ("version", "devices")}
+        pace = conventions.pop("pace")
+        if pace is not None:
+            described["pace"] = vars(pace)
+        conventions["usual_call"] = vars(self.usual_call)
+        conventions["precision"] = {name: kind._asdict() for name, kind in self.precision.items()}
+        if not math.isfinite(self.infeasible_loss):
+            conventions["infeasible_loss"] = str(self.infeasible_loss)
+        return {**described, "conventions": conventions}
+
+
+class Placement(NamedTuple):
+    """How an output came back, before any copy or cast."""
+
+    dtype: str
+    device: str
+    shape: tuple[int, ...]
+
+
+@dataclass
+class Reply:
+    ending: str = "returned"
+    message: str = ""
+    path: str = ""
+    loss: Placement | None = None
+    gradient: Placement | None = None
+    spoils_worker: bool = False
+    fell_back_in: str | None = None  # The first phase that ran on the CPU, though not asked to.

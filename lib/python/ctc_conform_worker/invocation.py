@@ -1,0 +1,95 @@
+"""One call as an adapter gets it, as in lib/worker/backend.h."""
+
+from __future__ import annotations
+
+import mmap
+from typing import Any, Callable, Protocol
+
+import numpy as np
+
+from .contract import BackendInfo, Call, Reply
+
+# In the order of a request's regions.
+TENSORS = ("input", "labels", "input_lengths", "label_lengths", "grad_output", "loss", "gradient")
+
+
+def numpy_type(dtype: str) -> np.dtype:
+    if dtype != "bfloat16":
+        return np.dtype(dtype)
+    import ml_dtypes  # It comes with TensorFlow, JAX and Keras, which alone ask for this.
+
+    return np.dtype(ml_dtypes.bfloat16)
+
+
+class Invocation:
+    """Each tensor lies in shared memory between guard zones, row-major and of the call's type."""
+
+    def __init__(
+        self,
+        request: dict[str, Any],
+        info: BackendInfo,
+        memory: mmap.mmap,
+        ask_for_time: Callable[[float], None],
+    ) -> None:
+        self.call: Call = info.usual_call.with_fields(request["call"])
+        self.precision = info.precision[self.call.dtype]
+        self.kind: str = request["kind"]
+        self.layout: str = request["layout"]
+        self.frames: int = request["shape"][0]
+        self.batch: int = request["shape"][1]
+        self.classes: int = request["shape"][2]
+        self.label_width: int = request["call"].get("label_width", request["longest_label"])
+        self.blank: int = request["blank"]
+        self.reduction: str = request["reduction"]
+        self.zero_infinity: bool = request["zero_infinity"]
+        # Adds seconds to this call's timeout, for work such as compiling.
+        self.ask_for_time = ask_for_time
+        self._memory = memory
+        self._regions: list[int] = request["regions"]
+        self._backward_flag: int = request["backward_flag"]
+
+    def begin_backward(self) -> None:
+        """In shared memory, so that the phase is known even after a crash."""
+        self._memory[self._backward_flag] = 1
+
+    def begin_forward(self) -> None:
+        self._memory[self._backward_flag] = 0
+
+    def in_backward(self) -> bool:
+        return self._memory[self._backward_flag] != 0
+
+    def buffer(self, tensor: str) -> memoryview:
+        at = 2 * TENSORS.index(tensor)
+        offset, size = self._regions[at : at + 2]
+        return memoryview(self._memory)[offset : offset + size]
+
+    def dtype(self, tensor: str) -> str:
+        call, precision = self.call, self.precision
+        dtypes = (call.dtype, call.label_dtype, call.length_dtype, call.length_dtype)
+        return (*dtypes, precision.loss, precision.loss, precision.gradient)[TENSORS.index(tensor)]
+
+    def shape(self, tensor: str) -> tuple[int, ...]:
+        call = self.call
+        samples = () if call.unbatched else (self.batch,)
+        if tensor in ("input", "gradient"):
+            return (self.frames, *samples, self.classes)
+        if tensor in ("loss", "grad_output"):
+            return samples if self.reduction == "none" else ()
+        if tensor != "labels":
+            return samples
+        if call.label_form == "padded":
+            return self.batch, self.label_width
+        return (len(self.buffer("labels")) // numpy_type(call.label_dtype).itemsize,)
+
+    def array(self, tensor: str) -> np.ndarray:
+        """The buffer itself, so that the guard zones watch the backend's own accesses."""
+        return np.ndarray(self.shape(tensor), numpy_type(self.dtype(tensor)), self.buffer(tensor))
+
+
+class Backend(Protocol):
+    """An adapter. It hands each call over as written: a cast or a move would hide faults."""
+
+    info: BackendInfo
+
+    def run(self, invocation: Invocation, reply: Reply) -> None:
+        """Fills the outputs and `reply`. An exception counts as one that the backend raised."""

@@ -1,0 +1,93 @@
+"""A worker's whole life, in the protocol of lib/worker/protocol.cpp."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import mmap
+import socket
+import sys
+from typing import TYPE_CHECKING, Any
+
+from . import catalog, process
+from .contract import Reply, SkippedError, UnavailableError, UnsupportedError
+from .user_code import error_text
+
+if TYPE_CHECKING:
+    from .invocation import Backend, Invocation
+
+PROTOCOL_VERSION = 1
+MOST_ERROR_CHARACTERS = 4000
+
+
+class Line:
+    """Messages have a socket to themselves, so no chatter on standard output can spoil one."""
+
+    def __init__(self) -> None:
+        self._socket = socket.socket(fileno=process.SOCKET)
+        self._socket.setblocking(True)  # Whatever default timeout the user's code sets.
+        self.requests = map(json.loads, self._socket.makefile("rb"))
+
+    def send(self, message: dict[str, Any]) -> None:
+        # An error may quote a file name that is not UTF-8.
+        text = json.dumps(message, ensure_ascii=False, allow_nan=False) + "\n"
+        self._socket.sendall(text.encode(errors="replace"))
+
+    def say_hello(self, problem: str = "", remedy: str = "", **more: object) -> None:
+        problem = problem[:MOST_ERROR_CHARACTERS]
+        self.send({"protocol": PROTOCOL_VERSION, "problem": problem, "remedy": remedy, **more})
+
+    def ask_for_time(self, seconds: float) -> None:
+        self.send({"wait": seconds})
+
+
+def answer(backend: Backend, invocation: Invocation) -> dict[str, Any]:
+    reply = Reply()
+    try:
+        backend.run(invocation, reply)
+    except UnsupportedError as reason:
+        reply.ending, reply.message = "unsupported", str(reason)
+    except SkippedError as reason:
+        reply.ending, reply.message = "skipped", str(reason)
+    except Exception as error:
+        reply.ending, reply.message = "raised", error_text(error)[:MOST_ERROR_CHARACTERS]
+        # An error on an accelerator may poison its context.
+        reply.spoils_worker = invocation.call.device not in ("cpu", "meta")
+    return {name: value for name, value in vars(reply).items() if value is not None}
+
+
+def answer_requests(backend: Backend, line: Line) -> None:
+    from .invocation import Invocation
+
+    memory = None
+    for request in line.requests:
+        if memory is None or len(memory) != request["memory"]:
+            memory = mmap.mmap(process.MEMORY, request["memory"])
+        line.send(answer(backend, Invocation(request, backend.info, memory, line.ask_for_time)))
+
+
+def main(words: list[str]) -> int:
+    if not process.is_socket(process.SOCKET):
+        print("error: this is a worker, which only ctc-conform can start", file=sys.stderr)
+        return 2
+    arguments = catalog.parse_arguments(words)
+    if process.is_fork_server():
+        process.reserve_descriptors()
+        # Each copy then meets the error itself, and can report it.
+        with contextlib.suppress(Exception):
+            catalog.preload(arguments)
+        process.serve_forks()
+    process.settle_in()
+
+    line = Line()
+    try:
+        backend = catalog.load_backend(arguments)
+        line.say_hello(backend=backend.info.as_json())
+    except UnavailableError as error:
+        line.say_hello(str(error), error.remedy)
+        return 1
+    except Exception as error:
+        line.say_hello(f"in {sys.executable}: {error_text(error)}")
+        return 1
+    answer_requests(backend, line)
+    return 0

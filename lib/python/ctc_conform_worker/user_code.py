@@ -1,0 +1,64 @@
+"""Loads the user's files: a set-up file, or the one that holds a function to test."""
+
+from __future__ import annotations
+
+import ast
+import sys
+import traceback
+import types
+from pathlib import Path
+
+from .contract import UnavailableError
+
+
+def run_file(file: str) -> types.ModuleType:
+    """Imports it as a module, with its folder on the path. No byte code is read or left behind."""
+    path = Path(file).absolute()
+    try:
+        source = path.read_bytes()
+    except OSError as error:
+        raise UnavailableError(f"cannot read {file}: {error.strerror}") from error
+    sys.path.insert(0, str(path.parent))
+    # Under its own name, so that a sibling that imports it gets the same module.
+    name = path.stem
+    while name in sys.modules:
+        name += "_"
+    module = sys.modules[name] = types.ModuleType(name)
+    module.__file__ = str(path)
+    try:
+        exec(compile(source, str(path), "exec", dont_inherit=True), vars(module))
+    except (Exception, SystemExit) as error:
+        remedy = ""
+        if isinstance(error, ImportError):
+            remedy = f"the interpreter is {sys.executable}; choose another with @PATH"
+        line = failing_line(error, str(path))
+        place = f"{file}, line {line}" if line else file
+        raise UnavailableError(f"{place}: {error_text(error)}", remedy) from error
+    return module
+
+
+def error_text(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"
+
+
+def failing_line(error: BaseException, file: str) -> int | None:
+    """The last line of `file` that the error passed through."""
+    frames = traceback.extract_tb(error.__traceback__)
+    return next((frame.lineno for frame in reversed(frames) if frame.filename == file), None)
+
+
+def opening_imports(file: str) -> list[str]:
+    """The packages that a file imports before it does anything else.
+
+    These alone can be loaded ahead of it: a later import may depend on what came before, as on a
+    variable of the environment.
+    """
+    packages: list[str] = []
+    for statement in ast.parse(Path(file).read_bytes()).body:
+        if isinstance(statement, ast.Import):
+            packages += [alias.name.partition(".")[0] for alias in statement.names]
+        elif isinstance(statement, ast.ImportFrom):
+            packages.append((statement.module or "").partition(".")[0])
+        elif not (isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)):
+            break
+    return packages
