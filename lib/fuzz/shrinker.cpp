@@ -267,6 +267,7 @@ class CallShrinker {
     const std::set<std::int64_t> used = used_classes();
     std::vector<Range> runs;
     std::size_t first = 0;
+    runs.reserve(used.size() + 1);
     for (const std::size_t id : used) runs.push_back({std::exchange(first, id + 1), id});
     runs.push_back({first, problem().shape.classes});
     std::erase_if(runs, [](const Range& run) { return run.size() == 0; });
