@@ -26,6 +26,7 @@ struct Case {
   std::string description;
   std::string source;
   std::string license;
+  std::vector<std::string> sample_ids;  // The user's name for each sample, or none.
   Problem problem;
   std::vector<CallFields> calls = std::vector<CallFields>(1);
   Expectation expect;

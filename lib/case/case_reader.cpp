@@ -205,9 +205,11 @@ Case read_fields(const JsonField& root, const fs::path& file, int depth) {
       stray->fail(fmt::format("\"{}\" is a call field", name), R"(move it into "call")");
     }
   }
-  root.allow_only({"format", "version", "name", "description", "source", "license", "logits",
-                   "log_probs", "probs", "layout", "labels", "input_lengths", "blank", "reduction",
-                   "zero_infinity", "grad_output", "expect", "call", "preceded_by"});
+  root.allow_only({"format",      "version",       "name",      "description", "source",
+                   "license",     "logits",        "log_probs", "probs",       "layout",
+                   "labels",      "input_lengths", "blank",     "reduction",   "zero_infinity",
+                   "grad_output", "expect",        "call",      "preceded_by", "sample_ids",
+                   "context"});
   const auto text_or = [&](const char* key, const std::string& absent) {
     const auto field = root.find(key);
     return field ? field->text() : absent;
@@ -218,6 +220,10 @@ Case read_fields(const JsonField& root, const fs::path& file, int depth) {
                 .source = text_or("source", ""),
                 .license = text_or("license", ""),
                 .problem = read_problem(root, file.parent_path())};
+  if (const auto ids = root.find("sample_ids")) {
+    for (const JsonField& id : one_for_each_sample(*ids, the_case.problem))
+      the_case.sample_ids.push_back(id.text());
+  }
   if (const auto call = root.find("call")) the_case.calls = read_call_matrix(*call);
   if (const auto probs = root.find("probs")) check_probs(*probs, the_case);
   if (const auto expect = root.find("expect")) {

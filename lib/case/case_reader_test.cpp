@@ -127,6 +127,7 @@ TEST(CaseReader, RefusesEachBadField) {
       {R"("input_lengths": [3])", "/input_lengths/0: input length 3 is out of range for 2 frames"},
       {R"("input_lengths": [1, 1])",
        R"(has 1 sample in layout TNC | if the input's first two axes)"},
+      {R"("sample_ids": ["a", "b", "c"])", "/sample_ids: the list has 3 items"},
       {R"("zero_infinity": 1)", "/zero_infinity: 1 is not true or false"},
       {R"("grad_output": ["inf"])", R"(/grad_output/0: "inf" is not a finite number)"},
       {R"("reduction": "sum", "grad_output": [1, 2])", R"(reduction "sum" gives one loss)"},

@@ -64,6 +64,7 @@ void add_fields(const Case& the_case, const Spill& spill, Json& out) {
     if (!text->empty()) out[key] = *text;
   }
   add_problem(the_case.problem, spill, out);
+  if (!the_case.sample_ids.empty()) out["sample_ids"] = the_case.sample_ids;
   if (!the_case.calls.at(0).empty()) out["call"] = matrix_json(the_case.calls);
   const Expectation& expect = the_case.expect;
   if (expect.invalid) out["expect"]["invalid"] = true;
