@@ -11,6 +11,7 @@
 #include <csignal>
 #include <system_error>
 
+#include "base/byte_stream.h"
 #include "base/descriptor.h"
 #include "base/input_error.h"
 
@@ -18,8 +19,6 @@ namespace ctc {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::size_t kMaxFileBytes = std::size_t{8} << 30U;
 
 [[noreturn]] void fail(const fs::path& path, const char* action, int code = errno) {
   throw InputError(path.string(),
@@ -59,23 +58,7 @@ bool is_stream(const fs::path& path) {
 }  // namespace
 
 std::string read_file(const fs::path& path) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  struct stat status {};
-  if (!file.is_open() || fstat(file.get(), &status) != 0) fail(path, "read");
-  const auto check_size = [&](std::size_t bytes) {
-    if (bytes > kMaxFileBytes) throw InputError(path.string(), "is over the limit of 8 GiB a file");
-  };
-  check_size(status.st_size);
-  std::string contents;
-  contents.reserve(status.st_size);
-  std::array<char, 1U << 16U> chunk;
-  while (const ssize_t count = read(file.get(), chunk.data(), chunk.size())) {
-    if (count < 0 && errno != EINTR) fail(path, "read");
-    if (count < 0) continue;
-    check_size(contents.size() + count);
-    contents.append(chunk.data(), count);
-  }
-  return contents;
+  return at_place(place_of(path), [&] { return open_stream(path).read_all(); });
 }
 
 bool write_all(int descriptor, std::string_view bytes) {

@@ -11,6 +11,7 @@ namespace ctc {
 
 // The functions below throw InputError, with the path and the system's reason.
 
+// "-" is standard input.
 [[nodiscard]] std::string read_file(const std::filesystem::path& path);
 
 // Replaces `path` with `contents` whole, or leaves it as it was. A device or a pipe cannot be

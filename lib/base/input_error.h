@@ -21,4 +21,14 @@ class InputError : public std::runtime_error {
   std::string help_;
 };
 
+// What `action` returns. An InputError from it is thrown again, as seen from `place`.
+template <class Action>
+auto at_place(const std::string& place, Action action) {
+  try {
+    return action();
+  } catch (const InputError& error) {
+    throw error.inside(place);
+  }
+}
+
 }  // namespace ctc

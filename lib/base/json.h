@@ -10,8 +10,8 @@ namespace ctc {
 
 using Json = nlohmann::ordered_json;
 
-// Parses a user's JSON, which may have comments and a byte-order mark. Throws InputError for bad
-// syntax, deep nesting or a repeated key, whose first value would otherwise vanish.
+// Parses a user's JSON, in any form that json_dialect.h takes. Throws InputError for bad syntax, a
+// limit, or a repeated key, whose first value would otherwise vanish.
 [[nodiscard]] Json parse_json(std::string_view text);
 
 // Indented JSON that keeps each list of plain values on one line. Broken UTF-8 is replaced.

@@ -7,10 +7,22 @@
 #include <cmath>
 
 #include "base/input_error.h"
-#include "base/numbers.h"
+#include "base/spelling.h"
 #include "base/text.h"
 
 namespace ctc {
+namespace {
+
+[[noreturn]] void fail_as_repeat(const JsonField& first, const JsonField& second) {
+  second.fail(fmt::format("this is the same field as {}, so it appears twice", first.pointer()),
+              "keep one of the two");
+}
+
+auto is_named(std::string_view name) {
+  return [name](const std::string& candidate) { return same_name(name, candidate); };
+}
+
+}  // namespace
 
 bool JsonField::is_list() const { return value_->is_array(); }
 bool JsonField::is_object() const { return value_->is_object(); }
@@ -18,9 +30,20 @@ bool JsonField::is_text() const { return value_->is_string(); }
 
 std::optional<JsonField> JsonField::find(const std::string& key) const {
   expect_object();
-  const auto member = value_->find(key);
-  if (member == value_->end() || member->is_null()) return std::nullopt;
-  return JsonField(*member, pointer_ + "/" + key);
+  std::optional<JsonField> found;
+  for (const auto& [name, value] : value_->get_ref<const Json::object_t&>()) {
+    if (value.is_null() || !same_name(name, key)) continue;
+    if (found) fail_as_repeat(*found, JsonField(value, pointer_ + "/" + name));
+    found.emplace(value, pointer_ + "/" + name);
+  }
+  return found;
+}
+
+std::optional<JsonField> JsonField::find(const std::string& key, const std::string& synonym) const {
+  std::optional<JsonField> found = find(key);
+  std::optional<JsonField> other = find(synonym);
+  if (found && other) fail_as_repeat(*found, *other);
+  return found ? found : other;
 }
 
 JsonField JsonField::require(const std::string& key) const {
@@ -40,9 +63,12 @@ std::vector<std::pair<std::string, JsonField>> JsonField::members() const {
 }
 
 void JsonField::allow_only(const std::vector<std::string>& keys) const {
-  for (const auto& [key, member] : members()) {
-    if (std::ranges::find(keys, key) != keys.end()) continue;
-    member.fail(fmt::format("there is no field \"{}\" here", key), suggestion(key, keys));
+  expect_object();
+  for (const auto& member : value_->get_ref<const Json::object_t&>()) {
+    const std::string& key = member.first;
+    if (std::ranges::any_of(keys, is_named(key))) continue;
+    throw InputError(pointer_ + "/" + key, fmt::format("there is no field \"{}\" here", key),
+                     suggestion(key, keys));
   }
 }
 
@@ -74,9 +100,7 @@ bool JsonField::flag() const {
 
 double JsonField::number() const {
   if (value_->is_number()) return value_->get<double>();
-  if (*value_ == "inf") return kInfinity;
-  if (*value_ == "-inf") return -kInfinity;
-  if (*value_ == "nan") return kNan;
+  if (const auto value = non_finite_named(is_text() ? text() : "")) return *value;
   fail(shown() + " is not a number",
        R"(write numbers without quotes, and non-finite ones as "inf", "-inf" and "nan")");
 }
@@ -112,13 +136,13 @@ std::vector<std::int64_t> JsonField::integers() const {
 
 std::size_t JsonField::choice(const std::vector<std::string>& choices) const {
   const std::string word = is_text() ? text() : shown();
-  const auto match = std::ranges::find(choices, word);
+  const auto match = std::ranges::find_if(choices, is_named(word));
   if (match == choices.end()) fail(shown() + " is not one of " + listed(choices, "and"));
   return match - choices.begin();
 }
 
 void JsonField::check_format(std::string_view format, std::int64_t newest_version) const {
-  if (const auto stated = find("format"); stated && stated->text() != format) {
+  if (const auto stated = find("format"); stated && !same_name(stated->text(), format)) {
     stated->fail(
         fmt::format("the format is {}, but \"{}\" is needed here", stated->shown(), format));
   }

@@ -26,8 +26,10 @@ class JsonField {
   [[nodiscard]] bool is_object() const;
   [[nodiscard]] bool is_text() const;
 
-  // A null member counts as absent.
+  // Keys match in any letter case, and a null member counts as absent.
   [[nodiscard]] std::optional<JsonField> find(const std::string& key) const;
+  [[nodiscard]] std::optional<JsonField> find(const std::string& key,
+                                              const std::string& synonym) const;
   [[nodiscard]] JsonField require(const std::string& key) const;
   [[nodiscard]] std::vector<std::pair<std::string, JsonField>> members() const;
   void allow_only(const std::vector<std::string>& keys) const;
@@ -44,7 +46,7 @@ class JsonField {
   [[nodiscard]] std::size_t natural() const;
   [[nodiscard]] std::vector<std::int64_t> integers() const;
 
-  // The index of this text among `choices`.
+  // The index of this text among `choices`, in any letter case.
   [[nodiscard]] std::size_t choice(const std::vector<std::string>& choices) const;
   template <NamedEnum Enum>
   [[nodiscard]] Enum named() const {

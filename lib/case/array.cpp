@@ -3,26 +3,38 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
+#include <sys/mman.h>
 
-#include "base/input_error.h"
+#include <algorithm>
+#include <memory>
+
+#include "base/limits.h"
 
 namespace ctc {
-namespace {
-constexpr std::size_t kMaxElements = std::size_t{1} << 30U;
-}
 
 std::size_t checked_size(const std::vector<std::size_t>& shape) {
   // An empty axis does not excuse the others, since loops still run over them.
+  const std::size_t most = value_of(Limit::elements);
   std::size_t extent = 1;
   for (const std::size_t length : shape) {
-    if (length > kMaxElements / extent) {
-      throw InputError("", fmt::format("the shape {} is over the limit of {} elements",
-                                       shape_text(shape), kMaxElements));
-    }
+    if (length > most / extent) refuse(Limit::elements, "the shape " + shape_text(shape));
     extent *= std::max<std::size_t>(length, 1);
   }
   return std::ranges::count(shape, 0) > 0 ? 0 : extent;
+}
+
+std::vector<double> room_for(std::size_t count) {
+  std::vector<double> values;
+  values.reserve(count);
+#ifdef MADV_HUGEPAGE
+  // Else faults on small pages take longer than reading and converting a file.
+  constexpr std::size_t kHugePage = std::size_t{2} << 20U;
+  void* start = values.data();
+  std::size_t bytes = count * sizeof(double);
+  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr)
+    madvise(start, bytes, MADV_HUGEPAGE);
+#endif
+  return values;
 }
 
 std::string shape_text(const std::vector<std::size_t>& shape) {

@@ -7,13 +7,14 @@
 #include <set>
 
 #include "base/input_error.h"
+#include "base/limits.h"
+#include "base/spelling.h"
 #include "base/text.h"
+
+#include "case/spellings.h"
 
 namespace ctc {
 namespace {
-
-constexpr std::size_t kMaxCalls = 100'000;
-constexpr std::size_t kMaxLabelWidth = 1U << 24U;
 
 // The one list of fields: calls `visit(name, member)` for each.
 template <class SomeCall, class Visit>
@@ -45,7 +46,7 @@ void for_each_field(SomeCall& call, Visit visit) {
 using Width = std::optional<std::int64_t>;
 
 std::string read_device(const JsonField& value) {
-  std::string device = value.text();
+  std::string device = plain_device_name(value.text());
   const std::string_view type = device_type(device);
   const std::string_view index = std::string_view(device).substr(type.size());
   constexpr auto kNone = std::string_view::npos;
@@ -59,15 +60,16 @@ std::string read_device(const JsonField& value) {
 template <class Member>
 FieldValue read_as(const JsonField& value) {
   if constexpr (NamedEnum<Member>) {
-    return name_of(value.named<Member>());
+    constexpr bool kIsType = std::is_same_v<Member, Dtype> || std::is_same_v<Member, IntType>;
+    std::string plain = kIsType && value.is_text() ? plain_type_name(value.text()) : "";
+    return find_named<Member>(plain) ? std::move(plain) : name_of(value.named<Member>());
   } else if constexpr (std::is_same_v<Member, bool>) {
     return value.flag();
   } else if constexpr (std::is_same_v<Member, std::string>) {
     return read_device(value);
   } else {
-    if (std::is_same_v<Member, Width> && value.natural() > kMaxLabelWidth) {
-      value.fail(fmt::format("{} is over the limit of {} columns", value.shown(), kMaxLabelWidth));
-    }
+    if (std::is_same_v<Member, Width> && value.natural() > value_of(Limit::elements))
+      at_place(value.pointer(), [&] { refuse(Limit::elements, "a width of " + value.shown()); });
     return value.integer();
   }
 }
@@ -108,7 +110,7 @@ FieldValue read_call_field(const std::string& name, const JsonField& value) {
   std::optional<FieldValue> result;
   const Call call;
   for_each_field(call, [&]<class Member>(std::string_view candidate, const Member&) {
-    if (name == candidate) result = read_as<Member>(value);
+    if (same_name(name, candidate)) result = read_as<Member>(value);
   });
   if (!result) {
     value.fail(fmt::format("there is no call field \"{}\"", name),
@@ -118,20 +120,30 @@ FieldValue read_call_field(const std::string& name, const JsonField& value) {
 }
 
 std::vector<CallFields> read_call_matrix(const JsonField& call) {
-  std::vector<CallFields> matrix(1);
+  std::vector<std::pair<std::string, std::vector<FieldValue>>> axes;
+  double calls = 1;  // Which cannot wrap.
   for (const auto& [name, member] : call.members()) {
-    std::vector<FieldValue> values;
-    for (const JsonField& item : member.one_or_more()) {
+    // Only this can find the same name in other letters.
+    if (name != lowercase(name)) static_cast<void>(call.find(name));
+    std::vector<FieldValue>& values = axes.emplace_back(lowercase(name), 0).second;
+    for (const JsonField& item : member.one_or_more())
       values.push_back(read_call_field(name, item));
-    }
-    if (matrix.size() * values.size() > kMaxCalls) {
-      member.fail(fmt::format("the matrix reaches {} calls here, over the limit of {}",
-                              matrix.size() * values.size(), kMaxCalls),
-                  "split the case into several");
-    }
+    calls *= static_cast<double>(values.size());
+  }
+  if (axes.size() < call.json().size()) call.allow_only(call_field_names());
+  at_place(call.pointer(), [&] {
+    if (calls == 1) return;
+    const std::string subject = fmt::format("a matrix of {:.0f} calls", calls);
+    if (calls > static_cast<double>(value_of(Limit::calls))) refuse(Limit::calls, subject);
+    check_memory(calls * kBytesForACall, subject);
+  });
+  std::vector<CallFields> matrix(1);
+  for (const auto& [name, values] : axes) {
     std::vector<CallFields> wider;
-    for (const CallFields& row : matrix) {
-      for (const FieldValue& value : values) wider.emplace_back(row)[name] = value;
+    for (CallFields& row : matrix) {
+      for (const FieldValue& value : std::span(values).first(values.size() - 1))
+        wider.emplace_back(row)[name] = value;
+      wider.emplace_back(std::move(row))[name] = values.back();
     }
     matrix = std::move(wider);
   }
@@ -141,9 +153,9 @@ std::vector<CallFields> read_call_matrix(const JsonField& call) {
 std::pair<std::string, FieldValue> parse_call_field(std::string_view assignment) {
   const std::size_t equals = assignment.find('=');
   if (equals == std::string_view::npos) throw InputError("", "it must have the form FIELD=VALUE");
-  const std::string name(assignment.substr(0, equals));
+  const std::string name = lowercase(assignment.substr(0, equals));
   const std::string_view text = assignment.substr(equals + 1);
-  Json value = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  Json value = Json::parse(lowercase(text), nullptr, /*allow_exceptions=*/false);
   if (!value.is_boolean() && !value.is_number()) value = text;
   return {name, read_call_field(name, JsonField(value))};
 }

@@ -8,108 +8,32 @@
 
 #include "base/files.h"
 #include "base/input_error.h"
+
 #include "base/text.h"
-#include "case/array_field.h"
+#include "case/array.h"
 #include "case/input_kinds.h"
+#include "case/npy_header.h"
+#include "case/problem_reader.h"
 
 namespace ctc {
 namespace {
 
 namespace fs = std::filesystem;
 
-// Predecessors may name files, and files may name each other.
-constexpr int kMaxPredecessorDepth = 8;
-constexpr std::size_t kMaxPredecessors = 100'000;
+// Peak memory for each element of the input, over the program and one worker.
+constexpr double kBytesToEvaluate = 32;
+constexpr double kBytesToRun = 64;
+// An int64 in the program, in shared memory and in the backend.
+constexpr double kBytesForAPaddedLabel = 24;
 
-Case parse_at_depth(std::string_view text, const fs::path& file, int depth);
-
-void read_input(const JsonField& root, const fs::path& folder, Problem& problem) {
-  std::optional<JsonField> input;
-  for (const InputKind kind : {InputKind::logits, InputKind::log_probs, InputKind::probs}) {
-    const auto field = root.find(name_of(kind));
-    if (!field) continue;
-    if (input)
-      field->fail(
-          fmt::format("the case has \"{}\" too, but takes one input", name_of(problem.kind)));
-    input = field;
-    problem.kind = kind;
-  }
-  if (!input) root.fail(R"(the input is missing: give one of "logits", "log_probs" and "probs")");
-  if (const auto layout = root.find("layout")) problem.layout = layout->named<Layout>();
-  Array array = read_array(*input, folder);
-  problem.shape = {array.shape[0], array.shape[1], array.shape[2]};
-  problem.input = std::move(array.values);
-  if (problem.layout == Layout::ntc) {
-    problem.input = swap_leading_axes(problem.input, problem.shape);
-    std::swap(problem.shape.frames, problem.shape.batch);
-  }
-}
-
-std::vector<JsonField> one_for_each_sample(const JsonField& field, const Problem& problem) {
-  std::vector<JsonField> items = field.items();
-  if (items.size() == problem.shape.batch) return items;
-  std::string help = "give one for each sample";
-  if (items.size() == problem.shape.frames) {
-    help =
-        fmt::format(R"(if the input's first two axes are the other way round, set "layout": "{}")",
-                    name_of(problem.layout == Layout::tnc ? Layout::ntc : Layout::tnc));
-  }
-  field.fail(fmt::format("the list has {}, but the input has {} in layout {}",
-                         counted(items.size(), "item"), counted(problem.shape.batch, "sample"),
-                         name_of(problem.layout)),
-             help);
-}
-
-// A list with one number for each loss. A reduced loss is a single one, so a number will do.
-std::vector<double> read_per_loss(const JsonField& field, const Problem& problem,
-                                  double (JsonField::*read_number)() const) {
-  std::vector<JsonField> items{field};
-  if (problem.reduction == Reduction::none && (field.is_list() || problem.shape.batch != 1)) {
-    items = one_for_each_sample(field, problem);
-  } else if (field.is_list()) {
-    items = field.items();
-    if (items.size() != 1) {
-      field.fail(fmt::format("the list has {}, but reduction \"{}\" gives one loss",
-                             counted(items.size(), "item"), name_of(problem.reduction)));
-    }
-  }
-  std::vector<double> values;
-  values.reserve(items.size());
-  for (const JsonField& item : items) values.push_back((item.*read_number)());
-  return values;
-}
-
-Problem read_problem(const JsonField& root, const fs::path& folder) {
-  Problem problem;
-  read_input(root, folder, problem);
-  const JsonField labels = root.require("labels");
-  for (const JsonField& label : labels.items()) {
-    if (label.is_list()) continue;
-    label.fail(label.shown() + " is not a list",
-               "give one list for each sample, as in [[1, 2], [3]]");
-  }
-  for (const JsonField& label : one_for_each_sample(labels, problem)) {
-    problem.labels.push_back(label.integers());
-  }
-  if (const auto lengths = root.find("input_lengths")) {
-    for (const JsonField& length : one_for_each_sample(*lengths, problem)) {
-      problem.input_lengths.push_back(length.integer());
-    }
-  } else {
-    problem.input_lengths.assign(problem.shape.batch,
-                                 static_cast<std::int64_t>(problem.shape.frames));
-  }
-  if (const auto blank = root.find("blank")) problem.blank = blank->integer();
-  if (problem.blank == -1) problem.blank += static_cast<std::int64_t>(problem.shape.classes);
-  if (const auto reduction = root.find("reduction"))
-    problem.reduction = reduction->named<Reduction>();
-  if (const auto zero = root.find("zero_infinity")) problem.zero_infinity = zero->flag();
-  if (const auto upstream = root.find("grad_output")) {
-    problem.grad_output = upstream->is_list()
-                              ? read_per_loss(*upstream, problem, &JsonField::finite_number)
-                              : std::vector(problem.loss_count(), upstream->finite_number());
-  }
-  return problem;
+const std::vector<std::string>& case_field_names() {
+  static const std::vector<std::string> names{
+      "format",  "version",     "name",          "description",    "source",
+      "license", "logits",      "log_probs",     "probs",          "layout",
+      "labels",  "targets",     "label_lengths", "target_lengths", "input_lengths",
+      "blank",   "reduction",   "zero_infinity", "grad_output",    "expect",
+      "call",    "preceded_by", "sample_ids",    "context"};
+  return names;
 }
 
 void check_probs(const JsonField& field, const Case& the_case) {
@@ -136,24 +60,25 @@ void check_probs(const JsonField& field, const Case& the_case) {
   }
 }
 
-Expectation read_expectation(const JsonField& field, const fs::path& folder,
-                             const Problem& problem) {
+Expectation read_expectation(const JsonField& field, ArrayReader& arrays, const Problem& problem) {
   field.allow_only({"loss", "gradient", "tolerance", "invalid"});
   Expectation expect;
-  if (const auto loss = field.find("loss")) {
-    expect.loss = read_per_loss(*loss, problem, &JsonField::number);
+  if (const auto loss = arrays.inlined(field.find("loss"))) {
+    expect.loss.emplace();
+    for (const JsonField& item : one_for_each_loss(*loss, problem))
+      expect.loss->push_back(item.number());
   }
   if (const auto gradient = field.find("gradient")) {
-    const Array array = read_array(*gradient, folder);
-    const Shape shape{array.shape[0], array.shape[1], array.shape[2]};
-    Shape wanted = problem.shape;
-    if (problem.layout == Layout::ntc) std::swap(wanted.frames, wanted.batch);
-    if (shape != wanted) {
-      gradient->fail(fmt::format("the shape is {}, but the input's is {}", shape_text(array.shape),
-                                 shape_text({wanted.frames, wanted.batch, wanted.classes})));
+    Frames frames = arrays.frames(*gradient, problem.layout, sizeof(double));
+    const auto as_written = [&](Shape shape) {
+      if (problem.layout == Layout::ntc) std::swap(shape.frames, shape.batch);
+      return shape_text({shape.frames, shape.batch, shape.classes});
+    };
+    if (frames.shape != problem.shape) {
+      gradient->fail(fmt::format("the shape is {}, but the input's is {}", as_written(frames.shape),
+                                 as_written(problem.shape)));
     }
-    expect.gradient =
-        problem.layout == Layout::ntc ? swap_leading_axes(array.values, shape) : array.values;
+    expect.gradient = std::move(frames.values);
   }
   if (const auto tolerance = field.find("tolerance")) {
     expect.tolerance = tolerance->finite_number();
@@ -169,87 +94,154 @@ Expectation read_expectation(const JsonField& field, const fs::path& folder,
   return expect;
 }
 
-Case read_fields(const JsonField& root, const fs::path& file, int depth);
-
-Case read_predecessor(const JsonField& item, const fs::path& file, int depth) {
-  if (depth > kMaxPredecessorDepth) {
-    item.fail(fmt::format("predecessors nest over the limit of {} levels", kMaxPredecessorDepth),
-              "check that no case precedes itself");
+std::vector<CallFields> read_calls(const JsonField& field, const Problem& problem,
+                                   MemoryBudget& budget) {
+  std::vector<CallFields> calls = read_call_matrix(field);
+  at_place(field.pointer(),
+           [&] { budget.add(calls.size(), kBytesForACall, "a case with this matrix"); });
+  if (const auto widths = field.find("label_width")) {
+    std::size_t widest = 0;
+    for (const JsonField& width : widths->one_or_more()) widest = std::max(widest, width.natural());
+    at_place(widths->pointer(), [&] {
+      budget.add(checked_size({problem.shape.batch, widest}), kBytesForAPaddedLabel,
+                 "a case with labels this wide");
+    });
   }
-  if (!item.is_text()) return read_fields(item, file, depth);
-  try {
-    const fs::path other = file.parent_path() / item.text();
-    return parse_at_depth(read_file(other), other, depth);
-  } catch (const InputError& error) {
-    throw error.inside(item.pointer());
-  }
+  return calls;
 }
 
-std::vector<Case> read_predecessors(const JsonField& list, const fs::path& file, int depth) {
-  std::vector<Case> flat;
-  for (const JsonField& item : list.items()) {
-    Case earlier = read_predecessor(item, file, depth + 1);
-    std::ranges::move(std::exchange(earlier.preceded_by, {}), std::back_inserter(flat));
-    flat.push_back(std::move(earlier));
-    if (flat.size() > kMaxPredecessors) {
-      list.fail(fmt::format("the predecessors are over the limit of {} cases", kMaxPredecessors));
+// The case file that says what an archive does. Its keys are fields, of the case or of its call.
+Json document_of(const Npz& archive, ArrayReader& arrays) {
+  std::vector<std::string> allowed = case_field_names();
+  std::erase_if(allowed, [](const std::string& name) {
+    return name == "call" || name == "expect" || name == "context";
+  });
+  allowed.insert(allowed.end(), call_field_names().begin(), call_field_names().end());
+  Json document = Json::object();
+  for (const std::string& key : archive.keys()) {
+    const Json member = {{key, {{"file", ""}, {"key", key}}}};
+    JsonField(member).allow_only(allowed);
+    const std::string name = lowercase(key);
+    const bool is_input = find_named<InputKind>(name).has_value();
+    Json& parent = std::ranges::count(call_field_names(), name) > 0 ? document["call"] : document;
+    Json value = is_input ? member[key] : arrays.inlined(JsonField(member[key], "/" + key)).json();
+    parent[key] = std::move(value);
+  }
+  return document;
+}
+
+// Reads a case with its predecessors, which may name files that name others.
+class CaseReader {
+ public:
+  explicit CaseReader(double bytes_for_an_input) : budget_(bytes_for_an_input) {}
+
+  Case from_file(const fs::path& file) {
+    if (!Npz::is_at(file)) return from_bytes(read_file(file), file);
+    return at_place(place_of(file), [&] { return from_archive(Npz::from_file(file), file); });
+  }
+
+  Case from_bytes(std::string_view bytes, const fs::path& file) {
+    return at_place(place_of(file), [&] {
+      if (Npz::starts(bytes)) return from_archive(Npz::from_bytes(bytes), file);
+      if (bytes.starts_with(kNpyMagic)) {
+        throw InputError(
+            "", "it is a .npy file, which holds one array, but a case needs labels too",
+            R"(name it in a case, as "logits": {"file": "x.npy"}, or use numpy.savez)");
+      }
+      if (bytes.starts_with('\x80'))
+        throw InputError("", "it is a pickle, not a case", kSaveArrayHelp);
+      const Json document = parse_json(bytes);
+      ArrayReader arrays(file.parent_path(), budget_);
+      return from_fields(JsonField(document), file, arrays);
+    });
+  }
+
+ private:
+  Case from_archive(const Npz& archive, const fs::path& file) {
+    ArrayReader arrays(file.parent_path(), budget_, archive);
+    const Json document = document_of(archive, arrays);
+    return from_fields(JsonField(document), file, arrays);
+  }
+
+  Case from_fields(const JsonField& root, const fs::path& file, ArrayReader& arrays) {
+    root.check_format(kCaseFormat, kCaseVersion);
+    for (const std::string& name : call_field_names()) {
+      if (const auto stray = root.find(name))
+        stray->fail(fmt::format("\"{}\" is a call field", name), R"(move it into "call")");
     }
-  }
-  return flat;
-}
-
-Case read_fields(const JsonField& root, const fs::path& file, int depth) {
-  root.check_format(kCaseFormat, kCaseVersion);
-  for (const std::string& name : call_field_names()) {
-    if (const auto stray = root.find(name)) {
-      stray->fail(fmt::format("\"{}\" is a call field", name), R"(move it into "call")");
+    root.allow_only(case_field_names());
+    const auto text_or = [&](const char* key, const std::string& absent) {
+      const auto field = root.find(key);
+      return field ? field->text() : absent;
+    };
+    Case the_case{.name = text_or("name", file == kStandardInput ? "stdin" : file.stem().string()),
+                  .file = file.string(),
+                  .description = text_or("description", ""),
+                  .source = text_or("source", ""),
+                  .license = text_or("license", ""),
+                  .problem = read_problem(root, arrays)};
+    const Problem& problem = the_case.problem;
+    if (const auto ids = root.find("sample_ids")) {
+      for (const JsonField& id : one_for_each_sample(*ids, problem))
+        the_case.sample_ids.push_back(id.is_text() ? id.text() : std::to_string(id.integer()));
     }
+    if (const auto call = root.find("call")) the_case.calls = read_calls(*call, problem, budget_);
+    if (const auto probs = root.find("probs")) check_probs(*probs, the_case);
+    if (const auto expect = root.find("expect"))
+      the_case.expect = read_expectation(*expect, arrays, problem);
+    if (const auto earlier = root.find("preceded_by"))
+      the_case.preceded_by = read_predecessors(*earlier, file, arrays);
+    return the_case;
   }
-  root.allow_only({"format",      "version",       "name",      "description", "source",
-                   "license",     "logits",        "log_probs", "probs",       "layout",
-                   "labels",      "input_lengths", "blank",     "reduction",   "zero_infinity",
-                   "grad_output", "expect",        "call",      "preceded_by", "sample_ids",
-                   "context"});
-  const auto text_or = [&](const char* key, const std::string& absent) {
-    const auto field = root.find(key);
-    return field ? field->text() : absent;
-  };
-  Case the_case{.name = text_or("name", file.stem().string()),
-                .file = file.string(),
-                .description = text_or("description", ""),
-                .source = text_or("source", ""),
-                .license = text_or("license", ""),
-                .problem = read_problem(root, file.parent_path())};
-  if (const auto ids = root.find("sample_ids")) {
-    for (const JsonField& id : one_for_each_sample(*ids, the_case.problem))
-      the_case.sample_ids.push_back(id.text());
-  }
-  if (const auto call = root.find("call")) the_case.calls = read_call_matrix(*call);
-  if (const auto probs = root.find("probs")) check_probs(*probs, the_case);
-  if (const auto expect = root.find("expect")) {
-    the_case.expect = read_expectation(*expect, file.parent_path(), the_case.problem);
-  }
-  if (const auto earlier = root.find("preceded_by")) {
-    the_case.preceded_by = read_predecessors(*earlier, file, depth);
-  }
-  return the_case;
-}
 
-Case parse_at_depth(std::string_view text, const fs::path& file, int depth) {
-  try {
-    const Json document = parse_json(text);
-    return read_fields(JsonField(document), file, depth);
-  } catch (const InputError& error) {
-    throw error.inside(file.string());
+  std::vector<Case> read_predecessors(const JsonField& list, const fs::path& file,
+                                      ArrayReader& arrays) {
+    std::vector<Case> flat;
+    ++depth_;
+    for (const JsonField& item : list.items()) {
+      at_place(item.pointer(), [&] {
+        if (depth_ > value_of(Limit::nesting)) refuse(Limit::nesting, "the nesting");
+        if (++predecessors_ > value_of(Limit::predecessors))
+          refuse(Limit::predecessors, "preceded_by");
+        budget_.add(1, kBytesForACall, "a case with these predecessors");
+      });
+      Case earlier = item.is_text() ? read_named(item, file, arrays.path_in(item))
+                                    : from_fields(item, file, arrays);
+      std::ranges::move(std::exchange(earlier.preceded_by, {}), std::back_inserter(flat));
+      flat.push_back(std::move(earlier));
+    }
+    --depth_;
+    return flat;
   }
-}
+
+  Case read_named(const JsonField& name, const fs::path& naming, const fs::path& named) {
+    naming_files_.push_back(naming);
+    for (const fs::path& file : naming_files_) {
+      std::error_code ignored;
+      if (fs::equivalent(file, named, ignored))
+        name.fail(name.shown() + " is already being read", "check that no case precedes itself");
+    }
+    Case earlier = at_place(name.pointer(), [&] { return from_file(named); });
+    naming_files_.pop_back();
+    return earlier;
+  }
+
+  MemoryBudget budget_;
+  std::size_t predecessors_ = 0;
+  std::size_t depth_ = 0;
+  std::vector<fs::path> naming_files_;  // Each names the next.
+};
 
 }  // namespace
 
-Case read_case(const fs::path& file) { return parse_case(read_file(file), file); }
+Case read_case(const fs::path& file) { return CaseReader(kBytesToRun).from_file(file); }
+
+Case read_case_to_evaluate(const fs::path& file) {
+  return CaseReader(kBytesToEvaluate).from_file(file);
+}
 
 Case parse_case(std::string_view text, const fs::path& file) {
-  return parse_at_depth(text, file, 0);
+  return CaseReader(kBytesToRun).from_bytes(text, file);
 }
 
 Dtype coarsest_dtype(const Case& the_case) {

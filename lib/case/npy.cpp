@@ -2,164 +2,199 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <boost/locale/encoding_utf.hpp>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <cstring>
+#include <utility>
 
 #include "base/input_error.h"
-#include "base/text.h"
 
 namespace ctc {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-constexpr std::string_view kMagic = "\x93NUMPY";
+constexpr std::size_t kChunkBytes = 1U << 16U;  // Stays in the cache until it is converted.
 
-[[noreturn]] void fail(const std::string& message, const std::string& help = "") {
-  throw InputError("", message, help);
+// Calls `take` with the array's items, some at a time, in the host's byte order.
+template <class Take>
+void for_each_chunk(const ByteStream& stream, const NpyHeader& header, Take take) {
+  const std::size_t total = checked_size(header.shape) * header.item_bytes;
+  const std::size_t word = header.kind == 'U' ? 4 : header.item_bytes;
+  std::string buffer(std::min(total, kChunkBytes - kChunkBytes % header.item_bytes), '\0');
+  for (std::size_t done = 0; done < total; done += buffer.size()) {
+    buffer.resize(std::min(buffer.size(), total - done));
+    if (const std::size_t count = stream.read(buffer); count < buffer.size())
+      refuse_data_size(header, done + count);
+    for (std::size_t at = 0; header.big_endian && at < buffer.size(); at += word)
+      std::reverse(buffer.data() + at, buffer.data() + at + word);
+    take(std::string_view(buffer));
+  }
+  // Reaching the end is also what makes an archive check its sum.
+  if (char more = 0; stream.read({&more, 1}) > 0) refuse_data_size(header, total + 1);
 }
 
-struct Header {
-  char kind = 'f';
-  std::size_t item_bytes = 0;
-  bool big_endian = false;
-  bool fortran_order = false;
-  std::vector<std::size_t> shape;
+// Follows a file's items, and says where each belongs in a row-major array.
+class Placer {
+ public:
+  Placer(const NpyHeader& header, Layout layout) {
+    const bool swaps = layout == Layout::ntc && header.shape.size() == 3;
+    for (const std::size_t length : header.shape) axes_.push_back({length});
+    if (axes_.empty()) axes_.push_back({1});
+    if (swaps) std::swap(axes_[0], axes_[1]);
+    for (std::size_t i = axes_.size(); i-- > 1;)
+      axes_[i - 1].stride = axes_[i].stride * axes_[i].length;
+    if (swaps) std::swap(axes_[0], axes_[1]);
+    if (!header.fortran_order) std::ranges::reverse(axes_);
+    in_order_ = !swaps && !header.fortran_order;
+  }
+
+  [[nodiscard]] bool keeps_order() const { return in_order_; }
+
+  // Moves the file's next items to their places in `array`.
+  template <class Item>
+  void place(std::span<Item> items, std::vector<Item>& array) {
+    while (!items.empty()) {
+      const Axis& fastest = axes_.front();
+      const std::size_t run = std::min(items.size(), fastest.length - fastest.index);
+      for (std::size_t i = 0; i < run; ++i)
+        array[place_ + i * fastest.stride] = std::move(items[i]);
+      items = items.subspan(run);
+      advance(run);
+    }
+  }
+
+ private:
+  struct Axis {
+    std::size_t length;
+    std::size_t stride = 1;
+    std::size_t index = 0;
+  };
+
+  void advance(std::size_t steps) {
+    for (Axis& axis : axes_) {
+      place_ += steps * axis.stride;
+      axis.index += std::exchange(steps, 1);
+      if (axis.index < axis.length) return;
+      place_ -= axis.stride * std::exchange(axis.index, 0);
+    }
+  }
+
+  std::vector<Axis> axes_;  // The one that varies fastest in the file comes first.
+  std::size_t place_ = 0;
+  bool in_order_;
 };
 
-std::uint64_t little_endian(std::string_view bytes) {
+std::uint64_t unsigned_item(std::string_view item) {
   std::uint64_t value = 0;
-  std::memcpy(&value, bytes.data(), bytes.size());
+  std::memcpy(&value, item.data(), item.size());
   return value;
 }
 
-// What follows `key` in the header, which is a Python dictionary.
-std::string_view text_after(std::string_view header, const char* key) {
-  std::size_t at = header.find(key);
-  if (at != std::string_view::npos) at = header.find(':', at);
-  if (at != std::string_view::npos) at = header.find_first_not_of(' ', at + 1);
-  if (at == std::string_view::npos) fail(fmt::format("the .npy header has no {}", key));
-  return header.substr(at);
+std::int64_t signed_item(std::string_view item) {
+  const std::size_t spare_bits = 64 - 8 * item.size();
+  return static_cast<std::int64_t>(unsigned_item(item) << spare_bits) >> spare_bits;
 }
 
-void parse_type(std::string_view text, Header& header) {
-  const std::string_view type = text.substr(1, text.find_first_of("'\"", 1) - 1);
-  if (type.ends_with('O')) {
-    fail("it holds pickled Python objects, not numbers",
-         "pad the rows, and save one numeric array");
-  }
-  const std::string_view code = type.substr(std::min<std::size_t>(1, type.size()));
-  constexpr std::array kCodes{"f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"};
-  if (std::ranges::find(kCodes, code) == kCodes.end()) {
-    fail(fmt::format("the element type {} is not a float or an integer of up to 64 bits",
-                     shortened(text.substr(0, text.find(',')), 40)),
-         "save it as float32 or float64");
-  }
-  header.big_endian = type[0] == '>';
-  header.kind = code[0];
-  header.item_bytes = code[1] - '0';
-}
-
-std::vector<std::size_t> parse_shape(std::string_view text) {
-  std::vector<std::size_t> shape;
-  if (!text.starts_with('(')) fail("the .npy header's shape is not a tuple");
-  text.remove_prefix(1);
-  while (true) {
-    text.remove_prefix(std::min(text.find_first_not_of(" ,L"), text.size()));
-    if (text.starts_with(')')) return shape;
-    const auto [end, error] =
-        std::from_chars(text.data(), text.data() + text.size(), shape.emplace_back());
-    if (error != std::errc()) fail("the .npy header's shape is not a tuple of sizes");
-    text.remove_prefix(end - text.data());
-  }
-}
-
-// Consumes the header from `bytes`.
-Header take_header(std::string_view& bytes) {
-  if (bytes.starts_with("PK")) {
-    fail("it is a zip archive (.npz or .pt), not a .npy file", "save the array with numpy.save");
-  }
-  if (!bytes.starts_with(kMagic)) fail("it is not a .npy file", "save the array with numpy.save");
-  const auto take = [&](std::size_t count) {
-    if (bytes.size() < count) fail("the .npy file is cut off inside its header");
-    const std::string_view taken = bytes.substr(0, count);
-    bytes.remove_prefix(count);
-    return taken;
-  };
-  const auto version = static_cast<unsigned char>(take(kMagic.size() + 2)[kMagic.size()]);
-  if (version < 1 || version > 3) fail(fmt::format(".npy version {} is not 1, 2 or 3", version));
-  const std::string_view text = take(little_endian(take(version == 1 ? 2 : 4)));
-  Header header;
-  parse_type(text_after(text, "descr"), header);
-  header.fortran_order = text_after(text, "fortran_order").starts_with("True");
-  header.shape = parse_shape(text_after(text, "shape"));
-  return header;
-}
-
-void decode_items(const Header& header, std::string_view data, std::span<double> values) {
+void decode_items(const NpyHeader& header, std::string_view items, std::span<double> values) {
   const std::size_t width = header.item_bytes;
   if (header.kind == 'f') {
     const auto has_width = [&](Dtype dtype) { return size_of(dtype) == width; };
-    return decode(*std::ranges::find_if(kDtypes, has_width), std::as_bytes(std::span(data)),
+    return decode(*std::ranges::find_if(kDtypes, has_width), std::as_bytes(std::span(items)),
                   values);
   }
-  const std::size_t spare_bits = 64 - 8 * width;
   for (std::size_t i = 0; i < values.size(); ++i) {
-    const std::uint64_t bits = little_endian(data.substr(i * width, width));
-    const std::int64_t sign_extended = static_cast<std::int64_t>(bits << spare_bits) >> spare_bits;
-    values[i] = header.kind == 'u' ? static_cast<double>(bits) : static_cast<double>(sign_extended);
+    const std::string_view item = items.substr(i * width, width);
+    values[i] = header.kind == 'u' ? static_cast<double>(unsigned_item(item))
+                                   : static_cast<double>(signed_item(item));
   }
 }
 
-std::vector<double> to_row_major(const Array& column_major) {
-  std::vector<double> values(column_major.values.size());
-  for (std::size_t from = 0; from < values.size(); ++from) {
-    std::size_t rest = from;
-    std::size_t to = 0;
-    for (const std::size_t length : column_major.shape) {
-      to = to * length + rest % length;
-      rest /= length;
-    }
-    values[to] = column_major.values[from];
+std::string text_item(char kind, std::string_view item) {
+  std::string text(item);
+  if (kind == 'U') {
+    std::u32string letters(item.size() / 4, 0);
+    std::memcpy(letters.data(), item.data(), item.size());
+    std::ranges::replace_if(
+        letters, [](char32_t code) { return !boost::locale::utf::is_valid_codepoint(code); },
+        U'\uFFFD');
+    text = boost::locale::conv::utf_to_utf<char>(letters);
   }
-  return values;
+  return text.erase(text.find_last_not_of('\0') + 1);
+}
+
+Json item_json(const NpyHeader& header, std::string_view item) {
+  if (header.is_text()) return text_item(header.kind, item);
+  if (header.kind == 'b') return item[0] != 0;
+  if (header.kind == 'u') return unsigned_item(item);
+  if (header.kind == 'i') return signed_item(item);
+  double value = 0;
+  decode_items(header, item, {&value, 1});
+  return number_json(value);
+}
+
+// Moves from `items`.
+Json nest(std::span<Json> items, std::span<const std::size_t> shape) {
+  if (shape.empty()) return std::move(items[0]);
+  Json list = Json::array();
+  for (std::size_t i = 0; i < shape[0]; ++i) {
+    const std::size_t step = items.size() / shape[0];
+    list.push_back(nest(items.subspan(i * step, step), shape.subspan(1)));
+  }
+  return list;
 }
 
 }  // namespace
 
-Array parse_npy(std::string_view bytes) {
-  const Header header = take_header(bytes);
+std::vector<double> read_npy_numbers(const ByteStream& stream, const NpyHeader& header,
+                                     Layout layout) {
+  if (header.is_text() || header.kind == 'b')
+    throw InputError(
+        "", fmt::format("it holds {}, not numbers", header.is_text() ? "text" : "true and false"));
   const std::size_t size = checked_size(header.shape);
-  if (bytes.size() != size * header.item_bytes) {
-    fail(fmt::format("the shape {} needs {} of data, but the file holds {}",
-                     shape_text(header.shape), counted(size * header.item_bytes, "byte"),
-                     bytes.size()),
-         bytes.size() < size * header.item_bytes ? "the file may have been cut off"
-                                                 : "save one array in each file");
-  }
-  std::string swapped;
-  if (header.big_endian) {
-    swapped = bytes;
-    for (std::size_t at = 0; at < swapped.size(); at += header.item_bytes) {
-      std::reverse(swapped.data() + at, swapped.data() + at + header.item_bytes);
+  std::vector<double> values = room_for(size);
+  Placer placer(header, layout);
+  if (!placer.keeps_order()) values.resize(size);
+  std::vector<double> chunk;
+  for_each_chunk(stream, header, [&](std::string_view items) {
+    chunk.resize(items.size() / header.item_bytes);
+    decode_items(header, items, chunk);
+    if (placer.keeps_order()) {
+      values.insert(values.end(), chunk.begin(), chunk.end());
+    } else {
+      placer.place(std::span(chunk), values);
     }
-    bytes = swapped;
-  }
-  Array array{header.shape, std::vector<double>(size)};
-  decode_items(header, bytes, array.values);
-  if (header.fortran_order) array.values = to_row_major(array);
-  return array;
+  });
+  return values;
+}
+
+Json read_npy_json(const ByteStream& stream, const NpyHeader& header) {
+  std::vector<Json> values(checked_size(header.shape));
+  Placer placer(header, Layout::tnc);
+  for_each_chunk(stream, header, [&](std::string_view items) {
+    std::vector<Json> chunk;
+    for (; !items.empty(); items.remove_prefix(header.item_bytes))
+      chunk.push_back(item_json(header, items.substr(0, header.item_bytes)));
+    placer.place(std::span(chunk), values);
+  });
+  return nest(values, header.shape);
+}
+
+Array parse_npy(std::string_view bytes) {
+  const ByteStream stream = memory_stream(bytes);
+  const NpyHeader header = read_npy_header(stream);
+  return {header.shape, read_npy_numbers(stream, header)};
 }
 
 std::string npy_bytes(const Array& array, Dtype dtype) {
   std::string header = fmt::format("{{'descr': '<f{}', 'fortran_order': False, 'shape': ({},), }}",
                                    size_of(dtype), fmt::join(array.shape, ", "));
-  constexpr std::size_t kPrefixBytes = kMagic.size() + 4;
+  constexpr std::size_t kPrefixBytes = kNpyMagic.size() + 4;
   header.append(63 - (kPrefixBytes + header.size()) % 64, ' ').append("\n");
-  std::string bytes(kMagic);
+  std::string bytes(kNpyMagic);
   bytes += {1, 0, static_cast<char>(header.size() % 256), static_cast<char>(header.size() / 256)};
   bytes += header;
   const std::size_t start = bytes.size();

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include <numeric>
+
 #include "base/test_errors.h"
 
 namespace ctc {
@@ -53,6 +55,24 @@ TEST(Npy, ReadsTheLongerHeadersOfLaterVersions) {
   EXPECT_THAT(parse_npy(npy("|i1", "(1,)", "\7", "False", 3)).values, ElementsAre(7));
 }
 
+TEST(Npy, ABatchMajorArrayOfManyChunksComesOutTimeMajor) {
+  Array array{{7, 301, 23}, std::vector<double>(7 * 301 * 23)};
+  std::iota(array.values.begin(), array.values.end(), 0);
+  const std::string bytes = npy_bytes(array, Dtype::float32);
+  const ByteStream stream = memory_stream(bytes);
+  EXPECT_EQ(read_npy_numbers(stream, read_npy_header(stream), Layout::ntc),
+            swap_leading_axes(array.values, {7, 301, 23}));
+}
+
+TEST(Npy, APipeOfTheWrongLengthIsRefusedAtItsEnd) {
+  for (const char* data : {"1", "123"}) {
+    const std::string bytes = npy("|i1", "(2,)", data);
+    const ByteStream pipe{memory_stream(bytes).read_some};
+    EXPECT_THAT(input_error_of([&] { return read_npy_numbers(pipe, read_npy_header(pipe)); }),
+                HasSubstr("needs 2 bytes"));
+  }
+}
+
 TEST(Npy, RejectsEveryCutOffFile) {
   const std::string whole = npy("<f4", "(2,)", std::string(8, '\0'));
   for (std::size_t size = 0; size < whole.size(); ++size) {
@@ -63,7 +83,12 @@ TEST(Npy, RejectsEveryCutOffFile) {
 TEST(Npy, NamesWhatItCannotRead) {
   EXPECT_THAT(npy_error(npy("|O", "(1,)", "x")), HasSubstr("pickled"));
   EXPECT_THAT(npy_error(npy("<c8", "(1,)", "12345678")), HasSubstr("'<c8' is not a float"));
-  EXPECT_THAT(npy_error("PK\3\4"), HasSubstr("zip archive"));
+  EXPECT_THAT(npy_error(npy("<V2", "(1,)", "12")), HasSubstr("bfloat16"));
+  EXPECT_THAT(npy_error(npy("|b1", "(1,)", "1")), HasSubstr("not numbers"));
+  EXPECT_THAT(npy_error(npy("|i1", "(1,)", "1", "False", 4)), HasSubstr("version 4 is newer"));
+  EXPECT_THAT(npy_error(npy("|i1", "(1,)", "1", "1")), HasSubstr("not True or False"));
+  EXPECT_THAT(npy_error(npy("|i1", "(1,)", "12")), HasSubstr("one array in each file"));
+  EXPECT_THAT(npy_error("version https://"), HasSubstr("Git LFS"));
   EXPECT_THAT(npy_error(npy("<f4", "(4294967296, 4294967296)", "")), HasSubstr("limit"));
 }
 

@@ -22,8 +22,11 @@ void add_sample_violations(const Problem& problem, std::size_t n, std::vector<Vi
   const Label& label = problem.labels[n];
   const auto classes = static_cast<std::int64_t>(problem.shape.classes);
   const auto add = [&](Rule rule, Label::const_iterator at, const std::string& complaint) {
+    const bool may_be_padding = std::count(at, label.end(), *at) == label.end() - at;
     found.push_back({rule, n, fmt::format("/labels/{}/{}", n, at - label.begin()),
-                     fmt::format("label {} {}", *at, complaint), label_help(problem)});
+                     fmt::format("label {} {}", *at, complaint),
+                     label_help(problem) +
+                         (may_be_padding ? R"(. If it is padding, give "label_lengths")" : "")});
   };
   const auto wild = std::ranges::find_if(label, [&](auto id) { return id < 0 || id >= classes; });
   if (wild != label.end()) {

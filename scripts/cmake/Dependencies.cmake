@@ -13,6 +13,13 @@ add_library(mpfr::mpfr INTERFACE IMPORTED)
 target_include_directories(mpfr::mpfr INTERFACE "${MPFR_INCLUDE_DIR}")
 target_link_libraries(mpfr::mpfr INTERFACE "${MPFR_LIBRARY}" "${GMP_LIBRARY}")
 
+# Not libzip's own CMake files: Debian's demand its command-line tools too.
+find_path(ZIP_INCLUDE_DIR zip.h REQUIRED)
+find_library(ZIP_LIBRARY zip REQUIRED)
+add_library(zip::zip INTERFACE IMPORTED)
+target_include_directories(zip::zip INTERFACE "${ZIP_INCLUDE_DIR}")
+target_link_libraries(zip::zip INTERFACE "${ZIP_LIBRARY}")
+
 include(LibTorch)
 
 set(test_requirement QUIET)

@@ -8,7 +8,7 @@ source "$root/scripts/lib/libtorch.sh"
 
 readonly build_packages=(
   g++:c++ cmake:cmake ninja-build:ninja libboost-dev libboost-context-dev libcli11-dev libfmt-dev
-  libhwy-dev libmpfr-dev librapidcheck-dev nlohmann-json3-dev
+  libhwy-dev libmpfr-dev librapidcheck-dev libzip-dev nlohmann-json3-dev
 )
 
 build_folder() {

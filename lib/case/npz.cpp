@@ -1,0 +1,90 @@
+#include "case/npz.h"
+
+#include <fmt/format.h>
+#include <zip.h>
+
+#include <fstream>
+#include <set>
+
+#include "base/input_error.h"
+#include "base/limits.h"
+#include "case/array.h"
+
+namespace ctc {
+namespace {
+
+[[noreturn]] void bad_archive(zip_error_t* error) {
+  throw InputError("",
+                   fmt::format("the .npz archive cannot be read: {}", zip_error_strerror(error)),
+                   "it may be damaged or cut off");
+}
+
+// Takes a function from an error's address to a source.
+template <class MakeSource>
+zip* open_archive(MakeSource make_source) {
+  zip_error_t storage;
+  zip_error_init(&storage);
+  const std::unique_ptr<zip_error_t, void (*)(zip_error_t*)> error(&storage, zip_error_fini);
+  zip_source_t* source = make_source(error.get());
+  zip* archive =
+      source == nullptr ? nullptr : zip_open_from_source(source, ZIP_RDONLY, error.get());
+  if (archive != nullptr) return archive;
+  zip_source_free(source);
+  bad_archive(error.get());
+}
+
+}  // namespace
+
+bool Npz::is_at(const std::filesystem::path& file) {
+  std::error_code ignored;
+  if (file == kStandardInput || !std::filesystem::is_regular_file(file, ignored)) return false;
+  std::string start(2, '\0');
+  std::ifstream(file).read(start.data(), std::ssize(start));
+  return starts(start);
+}
+
+Npz Npz::from_file(const std::filesystem::path& file) {
+  static_cast<void>(open_stream(file));  // For the limit on its size.
+  return Npz(open_archive(
+      [&](zip_error_t* error) { return zip_source_file_create(file.c_str(), 0, -1, error); }));
+}
+
+Npz Npz::from_bytes(std::string_view bytes) {
+  return Npz(open_archive([&](zip_error_t* error) {
+    return zip_source_buffer_create(bytes.data(), bytes.size(), 0, error);
+  }));
+}
+
+Npz::Npz(zip* archive) : archive_(archive, zip_discard) {
+  std::set<std::string_view> seen;
+  for (zip_int64_t i = 0; i < zip_get_num_entries(archive, 0); ++i) {
+    const char* found = zip_get_name(archive, i, 0);
+    if (found == nullptr) bad_archive(zip_get_error(archive));
+    std::string_view name = found;
+    if (name.ends_with(".pkl"))
+      throw InputError("", "it is a pickled PyTorch file, not a .npz archive", kSaveArrayHelp);
+    if (name.ends_with(".npy")) name.remove_suffix(4);
+    if (!seen.insert(name).second)
+      throw InputError("", fmt::format("the key \"{}\" appears twice", name));
+    keys_.emplace_back(name);
+  }
+}
+
+ByteStream Npz::open(std::size_t index) const {
+  zip_stat_t status;
+  if (zip_stat_index(archive_.get(), index, 0, &status) != 0)
+    bad_archive(zip_get_error(archive_.get()));
+  if (status.size > value_of(Limit::file_bytes)) refuse(Limit::file_bytes, "the unpacked array");
+  zip_file_t* opened = zip_fopen_index(archive_.get(), index, 0);
+  if (opened == nullptr) bad_archive(zip_get_error(archive_.get()));
+  const std::shared_ptr<zip_file_t> file(
+      opened, [keeps_open = archive_](zip_file_t* done) { zip_fclose(done); });
+  return {[file](std::span<char> target) {
+            const zip_int64_t count = zip_fread(file.get(), target.data(), target.size());
+            if (count < 0) bad_archive(zip_file_get_error(file.get()));
+            return static_cast<std::size_t>(count);
+          },
+          status.size};
+}
+
+}  // namespace ctc

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "base/json_field.h"
+#include "case/array_reader.h"
+#include "case/problem.h"
+
+// Functions throw InputError.
+
+namespace ctc {
+
+// The field of the case `root` that holds its input.
+[[nodiscard]] std::pair<InputKind, JsonField> find_input(const JsonField& root);
+
+[[nodiscard]] Problem read_problem(const JsonField& root, ArrayReader& arrays);
+
+// The items of a list that has one for each sample. For one sample, the bare item will do.
+[[nodiscard]] std::vector<JsonField> one_for_each_sample(const JsonField& field,
+                                                         const Problem& problem);
+
+// The same for a list that has one for each loss.
+[[nodiscard]] std::vector<JsonField> one_for_each_loss(const JsonField& field,
+                                                       const Problem& problem);
+
+}  // namespace ctc
