@@ -1,7 +1,11 @@
 ctc_program(ctc-conform
-  SOURCES backends_command.cpp eval_command.cpp fuzz_command.cpp main.cpp output.cpp
-          progress.cpp run_command.cpp selftest_command.cpp setup.cpp shrink_command.cpp
+  SOURCES accept_command.cpp backends_command.cpp bug_reporter.cpp conclusion.cpp eval_command.cpp
+          first_failure.cpp fuzz_command.cpp main.cpp merge_command.cpp output.cpp progress.cpp
+          report_command.cpp run_command.cpp script_runner.cpp selftest_command.cpp setup.cpp
+          shrink_command.cpp
   USES ctc_fuzz ctc_report CLI11::CLI11 fmt::fmt)
+# A bug report's C++ program is built against the LibTorch that showed the fault.
+set_property(SOURCE script_runner.cpp PROPERTY COMPILE_DEFINITIONS CTC_LIBTORCH_ROOT="${torch_root}")
 
 # These run the built program as a user would.
 ctc_test(program
@@ -10,4 +14,5 @@ ctc_test(program
   NEEDS programs test_worker)
 if(CTC_BUILD_TESTS)
   target_compile_definitions(program_test PRIVATE CTC_C_COMPILER="${CMAKE_C_COMPILER}")
+  add_subdirectory(end_to_end)
 endif()

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "fuzz/acceptance.h"
+
 namespace ctc {
 
 enum class ExitStatus {
@@ -50,12 +52,20 @@ struct CampaignOptions {
   std::vector<std::string> suite;
 };
 
+// How far a bug report is checked.
+struct ConfirmationOptions {
+  std::vector<std::string> others;  // Backends to ask; the built-in ones if there are none.
+  double time = 0;                  // For all reports together.
+  bool every_script = false;        // Else up to the first that shows the fault.
+};
+
 struct FuzzOptions {
   BackendOptions backend{.timeout = kFuzzTimeout};
   CampaignOptions campaign{.out = "ctc-conform-findings"};
   std::string profile = "default";
   std::string shard = "1/1";
   bool stop_at_first = false;
+  ConfirmationOptions confirmation{.time = 60};
 };
 
 struct ShrinkOptions {
@@ -63,6 +73,23 @@ struct ShrinkOptions {
   BackendOptions backend;
   std::string out;
   double time = 60;
+};
+
+struct ReportOptions {
+  ShrinkOptions shrink;
+  ConfirmationOptions confirmation{.time = 300, .every_script = true};
+};
+
+struct MergeOptions {
+  std::vector<std::string> files;
+};
+
+struct AcceptOptions {
+  std::string source;
+  std::string finding;
+  std::string known_file;
+  Acceptance acceptance;
+  bool force = false;
 };
 
 struct SelfTestOptions {
@@ -77,6 +104,9 @@ ExitStatus run_command(const RunOptions& options, Output& output);
 ExitStatus eval_command(const EvalOptions& options, Output& output);
 ExitStatus fuzz_command(const FuzzOptions& options, Output& output);
 ExitStatus shrink_command(const ShrinkOptions& options, Output& output);
+ExitStatus report_command(const ReportOptions& options, Output& output);
+ExitStatus merge_command(const MergeOptions& options, Output& output);
+ExitStatus accept_command(const AcceptOptions& options, Output& output);
 ExitStatus selftest_command(const SelfTestOptions& options, Output& output);
 ExitStatus backends_command(const BackendOptions& options, Output& output);
 

@@ -26,7 +26,7 @@ TEST_F(Program, BadUsageIsStatusTwo) {
   const std::string file = write_case("a.json");
   const std::vector<std::pair<std::vector<std::string>, const char*>> rows{
       {{}, "no command"},
-      {{"run"}, "required"},
+      {{"eval"}, "required"},
       {{"run", file, "--frobnicate"}, "--frobnicate"},
       {{"run", file, "-b", "libtorh"}, R"(did you mean "libtorch"?)"},
       {{"run", file, "--set", "dtype"}, "FIELD=VALUE"},

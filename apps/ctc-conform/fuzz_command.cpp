@@ -1,10 +1,14 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <charconv>
 #include <random>
+#include <set>
 
 #include "base/files.h"
 #include "base/text.h"
+#include "bug_reporter.h"
+#include "case/recipe.h"
 #include "commands.h"
 #include "fuzz/campaign.h"
 #include "progress.h"
@@ -27,12 +31,32 @@ Shard parse_shard(const std::string& text) {
   return shard;
 }
 
-// The folder is made only for a finding, but a path that cannot be should fail now.
-void check_can_make(const std::filesystem::path& folder) {
-  std::filesystem::path first_missing = std::filesystem::absolute(folder) / ".probe";
-  while (!std::filesystem::exists(first_missing.parent_path()))
-    first_missing = first_missing.parent_path();
-  check_writable(first_missing);
+std::string digest_of(const std::string& text) {
+  std::uint64_t hash = 0;
+  for (const char letter : text) hash = split_mix(hash, static_cast<unsigned char>(letter));
+  return fmt::format("{:016x}", hash);
+}
+
+// Files count by what they hold, since their paths may differ from one machine to the next.
+std::map<std::string, std::string> settings_of(const BackendOptions& options, const Plan& plan) {
+  std::string suite;
+  for (const Case& the_case : plan.suite) {
+    const Problem& problem = the_case.problem;
+    suite += fmt::format("{} {} {} {}\n", the_case.name, size_text(problem), problem.labels,
+                         digest_of({reinterpret_cast<const char*>(problem.input.data()),
+                                    problem.input.size() * sizeof(double)}));
+  }
+  std::set<std::string> known;
+  for (const std::string& file : options.known_files) known.insert(digest_of(read_file(file)));
+  const std::set<std::string> required(options.required.begin(), options.required.end());
+  return {{"--cases", plan.cases ? std::to_string(*plan.cases) : ""},
+          {"--set", to_text(plan.pinned)},
+          {"--require", fmt::format("{}", fmt::join(required, " "))},
+          {"--strict", options.strict ? "on" : ""},
+          {"--baseline", options.baseline},
+          {"--known", fmt::format("{}", fmt::join(known, " "))},
+          {"--setup", options.setup_file.empty() ? "" : digest_of(read_file(options.setup_file))},
+          {"--suite", digest_of(suite)}};
 }
 
 Plan make_plan(const FuzzOptions& options, const Setup& setup) {
@@ -42,7 +66,7 @@ Plan make_plan(const FuzzOptions& options, const Setup& setup) {
   plan.stop_at_first = options.stop_at_first;
   if (!options.campaign.seed) plan.seed = std::random_device()();
   if (!plan.cases && !plan.time) plan.time = kDefaultTime;
-  check_can_make(plan.folder);
+  check_can_make(plan.folder);  // It is made only for a finding.
   return plan;
 }
 
@@ -51,6 +75,8 @@ Plan make_plan(const FuzzOptions& options, const Setup& setup) {
 ExitStatus fuzz_command(const FuzzOptions& options, Output& output) {
   Setup setup(options.backend, 1, output);
   const Plan plan = make_plan(options, setup);
+  const std::map<std::string, std::string> settings = settings_of(options.backend, plan);
+  BugReporter reporter(setup, options.confirmation);
   defer_first_signal();
   output.text(fmt::format("fuzzing with --seed {} --profile {} in {}\n", plan.seed, options.profile,
                           counted(plan.jobs, "job")));
@@ -63,19 +89,21 @@ ExitStatus fuzz_command(const FuzzOptions& options, Output& output) {
                 table.rows({&fault, 1}));
   };
   const CampaignResult result =
-      run_campaign(plan, {announce, [&](const Progress& now) { progress.update(now); }});
+      run_campaign(plan, {announce, [&](const Progress& now) { progress.update(now); },
+                          [&](Evidence evidence) { reporter.draft(std::move(evidence)); }});
   progress.clear();
 
   Report report{.backends = result.backends,
                 .summary = result.summary,
                 .results = result.findings,
                 .campaign = {{plan.seed, options.profile, plan.shard.number, plan.shard.count,
-                              result.reached, result.coverage, pending_signal() != 0}}};
+                              result.reached, result.coverage, pending_signal() != 0, settings}}};
   output.text(coverage_text(*report.campaign) + findings_text(report.results));
   for (const BackendStatus& backend : result.backends) {
     if (!backend.info)
       output.text(printable(backend.name + " is skipped: " + backend.problem) + '\n');
   }
+  reporter.confirm(report, output);
   setup.requirements = result.requirements;
   const ExitStatus status = setup.conclude(report, output);
   obey_pending_signal();

@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 
 #include <charconv>
+#include <csignal>
 #include <functional>
 #include <map>
 #include <new>
@@ -21,6 +22,8 @@ class CommandLine {
   CommandLine() {
     app_.set_version_flag("--version", "ctc-conform " CTC_VERSION);
     app_.footer(
+        "Example: ctc-conform fuzz -b torch --time 60\n"
+        "Each command has its own --help. NO_COLOR turns colour off.\n\n"
         "Exit status: 0, nothing new; 1, a new divergence; 2, bad usage or a bad file;\n"
         "3, a named backend is unavailable, a --require is unmet, or nothing ran.");
     app_.require_subcommand(0, 1);
@@ -28,6 +31,9 @@ class CommandLine {
     add_eval();
     add_fuzz();
     add_shrink();
+    add_report();
+    add_merge();
+    add_accept();
     add_backends();
     add_selftest();
   }
@@ -45,7 +51,7 @@ class CommandLine {
     }
     if (app_.get_subcommands().empty())
       throw InputError("", "no command is given", "see ctc-conform --help");
-    Output output(json_file_);
+    Output output(destinations_);
     return actions_.at(command_name())(output);
   }
 
@@ -61,9 +67,20 @@ class CommandLine {
     actions_[name] = std::move(action);
     CLI::App& command = *app_.add_subcommand(name, summary);
     command.footer("Example: ctc-conform " + example);
-    command.add_option("--json", json_file_, "Write JSON to this file; - for standard output")
+    command
+        .add_option("--json", destinations_.json, "Write JSON to this file; - for standard output")
         ->type_name("FILE");
     return command;
+  }
+
+  void add_document_flags(CLI::App& command) {
+    command.add_option("--junit", destinations_.junit, "Write JUnit XML to this file")
+        ->type_name("FILE");
+    command.add_option("--html", destinations_.html, "Write a page that needs no other file")
+        ->type_name("FILE");
+    command
+        .add_option("--markdown", destinations_.markdown, "Write a short summary, as for a CI job")
+        ->type_name("FILE");
   }
 
   // A flag that may be repeated, and takes one value each time.
@@ -73,10 +90,11 @@ class CommandLine {
   }
 
   static CLI::Option* add_seconds(CLI::App& command, const std::string& flag, double& seconds,
-                                  const std::string& help) {
-    const auto check = [](const std::string& text) {
+                                  const std::string& help, bool may_be_zero = false) {
+    const auto check = [may_be_zero](const std::string& text) {
       const double value = std::strtod(text.c_str(), nullptr);
-      return value > 0 && value <= 1e9 ? "" : text + " is not a number of seconds above 0";
+      if ((value > 0 || (may_be_zero && value == 0)) && value <= 1e9) return std::string();
+      return text + " is not a number of seconds" + (may_be_zero ? "" : " above 0");
     };
     return command.add_option(flag, seconds, help)->type_name("SECONDS")->check(check);
   }
@@ -144,6 +162,14 @@ class CommandLine {
         ->capture_default_str();
   }
 
+  static void add_confirmation_flags(CLI::App& command, ConfirmationOptions& options,
+                                     const std::string& default_time) {
+    add_list(command, "--compare", "NAME", options.others,
+             "A backend that a bug report should cite, in place of the built-in ones");
+    add_seconds(command, "--confirm-time", options.time,
+                "For running a bug report's scripts and those backends; " + default_time, true);
+  }
+
   void add_fuzz() {
     CLI::App& command =
         add_command("fuzz", "Generate cases, and shrink and save each fault that they show",
@@ -159,6 +185,19 @@ class CommandLine {
     add_list(command, "--suite", "PATH", fuzz_.campaign.suite,
              "Cases to mutate, in place of the built-in suite");
     command.add_flag("--stop-at-first", fuzz_.stop_at_first, "Stop at the first new finding");
+    add_confirmation_flags(command, fuzz_.confirmation, "60 for all findings, or 0 without --out");
+    add_document_flags(command);
+    command.callback([&] {
+      if (command.count("--out") + command.count("--confirm-time") == 0)
+        fuzz_.confirmation.time = 0;
+    });
+  }
+
+  static void add_shrinking_flags(CLI::App& command, ShrinkOptions& options) {
+    command.add_option("case", options.file, "A case file")->type_name("FILE")->required();
+    add_judging_flags(command, options.backend);
+    add_seconds(command, "--time", options.time, "Stop shrinking after this long")
+        ->capture_default_str();
   }
 
   void add_shrink() {
@@ -166,12 +205,49 @@ class CommandLine {
         add_command("shrink", "Make a failing case as small as it can be, and name its trigger",
                     "shrink batch.json -b libtorch -o small.json",
                     [&](Output& output) { return shrink_command(shrink_, output); });
-    command.add_option("case", shrink_.file, "A case file")->type_name("FILE")->required();
-    add_judging_flags(command, shrink_.backend);
+    add_shrinking_flags(command, shrink_);
     command.add_option("-o,--out", shrink_.out, "The shrunk case; NAME.shrunk.json by default")
         ->type_name("FILE");
-    add_seconds(command, "--time", shrink_.time, "Stop shrinking after this long")
-        ->capture_default_str();
+  }
+
+  void add_report() {
+    CLI::App& command = add_command(
+        "report", "Shrink a failing case, and write a bug report with scripts that show the fault",
+        "report batch.json -b libtorch --out bug",
+        [&](Output& output) { return report_command(report_, output); });
+    add_shrinking_flags(command, report_.shrink);
+    command.add_option("-o,--out", report_.shrink.out, "Where the bug report goes")
+        ->type_name("FOLDER")
+        ->required();
+    add_confirmation_flags(command, report_.confirmation, "300 by default");
+  }
+
+  void add_merge() {
+    CLI::App& command = add_command("merge", "Make one report of a campaign's shards",
+                                    "merge shard-*.json --html night.html",
+                                    [&](Output& output) { return merge_command(merge_, output); });
+    command.add_option("reports", merge_.files, "What --json wrote")->type_name("FILE")->required();
+    add_document_flags(command);
+  }
+
+  void add_accept() {
+    CLI::App& command = add_command(
+        "accept", "Add a finding to a known-findings file, so that it no longer fails a run",
+        "accept bug --known known.json --reason 'The largest kernel holds 1280 states.'",
+        [&](Output& output) { return accept_command(accept_, output); });
+    const auto add = [&](const char* name, const char* type, std::string& value, const char* help) {
+      return command.add_option(name, value, help)->type_name(type);
+    };
+    Acceptance& said = accept_.acceptance;
+    add("source", "PATH", accept_.source, "A finding's folder, or a JSON report")->required();
+    add("--finding", "NAME", accept_.finding, "Which one, if the report has several");
+    add("--known", "FILE", accept_.known_file, "The file to add to; made if it is missing")
+        ->required();
+    add("--reason", "TEXT", said.reason, "Why the fault is understood")->required();
+    add("--link", "URL", said.link, "Where it is reported");
+    add("--id", "NAME", said.id, "The entry's name; the finding's by default");
+    add("--versions", "RANGE", said.versions, "Those that have it; this one and later by default");
+    command.add_flag("--force", accept_.force, "Accept even a finding that has no trigger");
   }
 
   void add_selftest() {
@@ -188,12 +264,12 @@ class CommandLine {
     CLI::App& command = add_command("run", "Run cases on backends, and judge the results",
                                     "run cases -b libtorch --json report.json",
                                     [&](Output& output) { return run_command(run_, output); });
-    command.add_option("cases", run_.paths, "Case files, or folders of them")
-        ->type_name("PATH")
-        ->required();
+    command.add_option("cases", run_.paths, "Case files, or folders of them; the built-in suite by default")
+        ->type_name("PATH");
     add_judging_flags(command, run_.backend);
     add_require_flag(command, run_.backend);
     command.add_flag("-v,--verbose", run_.every_call, "Give each call a row of its own");
+    add_document_flags(command);
   }
 
   void add_eval() {
@@ -214,11 +290,14 @@ class CommandLine {
 
   CLI::App app_{"Tells whether a CTC loss implementation is right.", "ctc-conform"};
   std::map<std::string, Action> actions_;
-  std::string json_file_;
+  Destinations destinations_;
   RunOptions run_;
   EvalOptions eval_;
   FuzzOptions fuzz_;
   ShrinkOptions shrink_;
+  ReportOptions report_;
+  MergeOptions merge_;
+  AcceptOptions accept_;
   BackendOptions backends_;
   SelfTestOptions selftest_;
 };
@@ -226,6 +305,7 @@ class CommandLine {
 ExitStatus guarded_main(int argc, char** argv) {
   try {
     kill_children_on_signals();
+    std::signal(SIGXFSZ, SIG_IGN);  // A write past a limit on size then fails, as on a full disk.
     return CommandLine().execute(argc, argv);
   } catch (const InputError& error) {
     print_error(error);

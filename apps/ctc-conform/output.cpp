@@ -1,38 +1,81 @@
 #include "output.h"
 
 #include <unistd.h>
+#include <nlohmann/json.hpp>
 
+#include <array>
 #include <cerrno>
 #include <cstdlib>
+#include <map>
 #include <system_error>
 
 #include "base/files.h"
 #include "base/text.h"
+#include "report/documents.h"
+#include "report/report_json.h"
 
 namespace ctc {
 namespace {
+
+namespace fs = std::filesystem;
 
 void print(std::string_view text) {
   if (write_all(STDOUT_FILENO, text)) return;
   throw InputError("standard output", "cannot write: " + std::generic_category().message(errno));
 }
 
+void write_document(const std::string& destination, std::string_view text) {
+  if (destination == "-") return print(text);
+  write_file_whole(destination, text);
+}
+
+std::string json_text(const Report& report) { return pretty_json(report_json(report)); }
+
+struct Form {
+  const char* flag;
+  std::string Destinations::*destination;
+  std::string (*text_of)(const Report&);
+};
+
+constexpr std::array kForms{Form{"--json", &Destinations::json, json_text},
+                            Form{"--junit", &Destinations::junit, junit_xml},
+                            Form{"--html", &Destinations::html, html_page},
+                            Form{"--markdown", &Destinations::markdown, markdown_summary}};
+
 }  // namespace
 
-Output::Output(std::string json_file) : json_file_(std::move(json_file)) {
-  if (wants_json() && wants_text()) check_writable(json_file_);
+Output::Output(Destinations destinations) : destinations_(std::move(destinations)) {
+  std::map<fs::path, const char*> flags;
+  for (const Form& form : kForms) {
+    const std::string& file = destinations_.*form.destination;
+    if (file.empty()) continue;
+    wants_text_ = wants_text_ && file != "-";
+    if (file != "-") check_writable(file);
+    std::error_code ignored;
+    if (fs::is_other(file, ignored)) continue;
+    const auto [other, is_new] = flags.try_emplace(
+        file == "-" ? fs::path("-") : fs::weakly_canonical(fs::absolute(file)), form.flag);
+    if (!is_new)
+      throw InputError(form.flag + (" " + file), other->second + std::string(" goes there too"),
+                       "name another file");
+  }
 }
 
 bool Output::wants_colour() {
-  const char* no_colour = std::getenv("NO_COLOR");
-  return isatty(STDOUT_FILENO) == 1 && (no_colour == nullptr || *no_colour == '\0');
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);
+    return std::string_view(value == nullptr ? "" : value);
+  };
+  return isatty(STDOUT_FILENO) == 1 && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
 }
 
 void Output::protect(const std::filesystem::path& input) const {
-  std::error_code ignored;
-  if (wants_text() && std::filesystem::equivalent(json_file_, input, ignored)) {
-    throw InputError("--json " + json_file_, "this is one of the input files, and would be lost",
-                     "name another file");
+  for (const Form& form : kForms) {
+    const std::string& file = destinations_.*form.destination;
+    std::error_code ignored;
+    if (file != "-" && fs::equivalent(file, input, ignored))
+      throw InputError(form.flag + (" " + file),
+                       "this is one of the input files, and would be lost", "name another file");
   }
 }
 
@@ -41,12 +84,20 @@ void Output::text(std::string_view text) const {
 }
 
 void Output::json(const Json& document) const {
-  if (!wants_json()) return;
-  if (wants_text()) {
-    write_file_whole(json_file_, pretty_json(document));
-  } else {
-    print(pretty_json(document));
+  if (wants_json()) write_document(destinations_.json, pretty_json(document));
+}
+
+std::vector<InputError> Output::documents(const Report& report) const {
+  std::vector<InputError> errors;
+  for (const Form& form : kForms) {
+    try {
+      const std::string& file = destinations_.*form.destination;
+      if (!file.empty()) write_document(file, form.text_of(report));
+    } catch (const InputError& error) {
+      errors.push_back(error);
+    }
   }
+  return errors;
 }
 
 void print_error(const InputError& error) {

@@ -3,31 +3,46 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/input_error.h"
 #include "base/json.h"
 
 namespace ctc {
 
-// Where a command's text and JSON go. Writing throws InputError if it fails.
+struct Report;
+
+// The values of the flags of these names. Each is empty, a path, or "-" for standard output, which
+// then holds that document alone.
+struct Destinations {
+  std::string json;
+  std::string junit;
+  std::string html;
+  std::string markdown;
+};
+
+// Where a command's text and documents go. Writing throws InputError if it fails.
 class Output {
  public:
-  // `json_file` is the value of --json: empty, a path, or "-" for standard output, which then
-  // holds JSON alone.
-  explicit Output(std::string json_file);
+  explicit Output(Destinations destinations);
 
-  [[nodiscard]] bool wants_json() const { return !json_file_.empty(); }
-  [[nodiscard]] bool wants_text() const { return json_file_ != "-"; }
+  [[nodiscard]] bool wants_json() const { return !destinations_.json.empty(); }
+  [[nodiscard]] bool wants_text() const { return wants_text_; }
   [[nodiscard]] static bool wants_colour();
 
-  // Refuses to replace `input` with the JSON.
+  // Refuses to replace `input` with a document.
   void protect(const std::filesystem::path& input) const;
 
   void text(std::string_view text) const;
   void json(const Json& document) const;
 
+  // Writes the report in each form that was asked for. One that cannot be written does not stop
+  // the others; its error is returned.
+  [[nodiscard]] std::vector<InputError> documents(const Report& report) const;
+
  private:
-  std::string json_file_;
+  Destinations destinations_;
+  bool wants_text_ = true;
 };
 
 void print_error(const InputError& error);

@@ -28,9 +28,15 @@ std::optional<Case> load_case(const std::filesystem::path& file, std::vector<Inp
 }  // namespace
 
 ExitStatus run_command(const RunOptions& options, Output& output) {
-  CaseFiles files = find_case_files(options.paths);
+  const bool whole_suite = options.paths.empty();
+  CaseFiles files = find_case_files(
+      whole_suite ? std::vector<std::string>{built_in_suite()} : options.paths);
   for (const std::filesystem::path& file : files.cases) output.protect(file);
   Setup setup(options.backend, usable_cores(), output, files.known);
+  // Asked for nothing in particular, it checks the PyTorch of the user's own environment too.
+  if (whole_suite && !setup.backends_were_named)
+    setup.backends.push_back(
+        find_backends({"torch"}, {usable_cores(), setup.setup_file}).front());
 
   Report report{.errors = std::move(files.errors)};
   Table table = setup.table();
@@ -42,6 +48,8 @@ ExitStatus run_command(const RunOptions& options, Output& output) {
 
   const auto run_case = [&](const Case& the_case) {
     if (report.summary.cases++ == 0) output.text(table.header());
+    if (!the_case.description.empty() || !the_case.source.empty())
+      report.cases.push_back({the_case.name, the_case.file, the_case.description, the_case.source});
     CaseRunner runner(the_case, setup.pinned, usable_cores());
     for (Examiner& examiner : examiners) {
       std::vector<Result> results = runner.run(examiner);

@@ -1,14 +1,13 @@
 #include "setup.h"
 
 #include <sched.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <set>
 #include <thread>
 
 #include "case/case_reader.h"
-#include "report/report_json.h"
+#include "conclusion.h"
 #include "runner/case_files.h"
 
 namespace ctc {
@@ -31,8 +30,7 @@ void read_each(const char* flag, const std::vector<std::string>& values, Read re
 }
 
 std::vector<Case> read_suite(std::vector<std::string> paths) {
-  const fs::path built_in = program_folder() / "../share/ctc-conform/cases";
-  if (paths.empty() && fs::exists(built_in)) paths = {built_in};
+  if (paths.empty() && fs::exists(built_in_suite())) paths = {built_in_suite()};
   const CaseFiles files = find_case_files(paths);
   if (!files.errors.empty()) throw InputError(files.errors.front());
   std::vector<Case> suite;
@@ -40,24 +38,9 @@ std::vector<Case> read_suite(std::vector<std::string> paths) {
   return suite;
 }
 
-// Why the run shows less than was asked of it.
-std::vector<InputError> shortfalls(const Report& report, bool backends_were_named) {
-  std::vector<InputError> found;
-  for (const BackendStatus& backend : report.backends) {
-    if (backends_were_named && !backend.info) {
-      found.emplace_back(backend.name + " cannot run", backend.problem, backend.remedy);
-    }
-  }
-  for (const std::string& requirement : report.unmet_requirements) {
-    found.emplace_back("--require " + requirement, "no such call ran");
-  }
-  if (found.empty() && report.errors.empty() && !report.summary.anything_ran()) {
-    found.emplace_back("", "nothing ran: every call was skipped or unsupported");
-  }
-  return found;
-}
-
 }  // namespace
+
+fs::path built_in_suite() { return (program_folder() / "../share/ctc-conform/cases").lexically_normal(); }
 
 unsigned usable_cores() {
   cpu_set_t allowed;
@@ -69,6 +52,7 @@ Setup::Setup(const BackendOptions& options, unsigned worker_threads, const Outpu
              const std::vector<fs::path>& more_known)
     : backends(find_backends(options.backends, {worker_threads, options.setup_file})),
       backends_were_named(!options.backends.empty()),
+      setup_file(options.setup_file),
       rules{.policy = {.strict = options.strict}, .patience = {Seconds(options.timeout)}} {
   if (!options.baseline.empty()) {
     // The set-up file is left out, or the baseline would run the very kernel under test.
@@ -102,12 +86,7 @@ Setup::Setup(const BackendOptions& options, unsigned worker_threads, const Outpu
   }
 }
 
-Table Setup::table() const {
-  Table table{.colour = Output::wants_colour()};
-  for (const BackendSpec& spec : backends)
-    table.backend_width = std::max(table.backend_width, spec.name.size());
-  return table;
-}
+Table Setup::table() const { return table_for(backends); }
 
 Plan Setup::plan(const CampaignOptions& options) const {
   Plan plan{.backends = backends,
@@ -129,14 +108,9 @@ ExitStatus Setup::conclude(Report& report, const Output& output) const {
   for (const Requirement& requirement : requirements) {
     if (!requirement.is_met()) report.unmet_requirements.push_back(requirement.text());
   }
-  if (output.wants_json()) output.json(report_json(report));
-  output.text("\n" + summary_text(report.summary));
-  const std::vector<InputError> missing = shortfalls(report, backends_were_named);
-  std::ranges::for_each(missing, print_error);
-  std::ranges::for_each(report.errors, print_error);
-  if (!report.errors.empty()) return ExitStatus::bad_input;
-  if (!missing.empty()) return ExitStatus::did_not_run;
-  return report.summary.with(Status::diverged) > 0 ? ExitStatus::diverged : ExitStatus::nothing_new;
+  report.backends_were_named = backends_were_named;
+  report.setup_file = setup_file;
+  return ctc::conclude(report, output);
 }
 
 }  // namespace ctc

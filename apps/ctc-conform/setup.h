@@ -15,6 +15,9 @@ namespace ctc {
 // The cores that this process may use, which under a job scheduler are not all of them.
 [[nodiscard]] unsigned usable_cores();
 
+// The cases that come with the program.
+[[nodiscard]] std::filesystem::path built_in_suite();
+
 // The flags that the commands share, checked and read.
 struct Setup {
   // Reads the known findings of --known, and of `more_known`. Throws InputError.
@@ -26,11 +29,12 @@ struct Setup {
   // A campaign on these backends, with the suite read. Throws InputError.
   [[nodiscard]] Plan plan(const CampaignOptions& options) const;
 
-  // Completes the report, prints its summary and any errors, and writes its JSON.
+  // Completes the report, writes its documents, and prints its summary and its errors.
   [[nodiscard]] ExitStatus conclude(Report& report, const Output& output) const;
 
   std::vector<BackendSpec> backends;
   bool backends_were_named;
+  std::string setup_file;
   Rules rules;
   CallFields pinned;
   std::vector<Requirement> requirements;

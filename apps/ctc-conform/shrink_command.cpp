@@ -1,12 +1,9 @@
-#include <fmt/format.h>
-
 #include "base/files.h"
 #include "base/text.h"
 #include "case/case_reader.h"
 #include "case/case_writer.h"
-#include "case/input_kinds.h"
 #include "commands.h"
-#include "fuzz/investigation.h"
+#include "first_failure.h"
 #include "judge/expectation.h"
 #include "report/table.h"
 #include "setup.h"
@@ -26,36 +23,6 @@ std::filesystem::path output_file(const ShrinkOptions& options) {
   return file;
 }
 
-Sequence specimens_of(const Case& the_case, const CallFields& pinned) {
-  Sequence specimens;
-  for (const CallFields& fields : pin_fields(the_case.calls, pinned)) {
-    Specimen& specimen = specimens.emplace_back(Specimen{the_case.problem, fields});
-    // Probabilities would no longer sum to 1 once a class was dropped.
-    if (specimen.problem.kind == InputKind::probs)
-      specimen.problem = as_received(the_case.problem, resolve_call(fields).dtype);
-  }
-  return specimens;
-}
-
-// The fault of the first call that diverges. The calls before it go into `report`.
-std::optional<Fault> shrink_first_failure(Lab& lab, const Case& the_case, const Inquiry& inquiry,
-                                          Report& report) {
-  Sequence earlier;
-  for (const Case& predecessor : the_case.preceded_by)
-    std::ranges::move(specimens_of(predecessor, inquiry.pinned), std::back_inserter(earlier));
-  for (const Specimen& specimen : specimens_of(the_case, inquiry.pinned)) {
-    Sequence sequence{specimen};
-    Observation seen = lab.observe(sequence, {});
-    if (!seen.symptom && !earlier.empty()) {
-      sequence.insert(sequence.begin(), earlier.begin(), earlier.end());
-      seen = lab.observe(sequence, {});
-    }
-    report.summary.count(seen.result);
-    if (seen.symptom) return investigate(lab, sequence, seen, inquiry);
-  }
-  return std::nullopt;
-}
-
 }  // namespace
 
 ExitStatus shrink_command(const ShrinkOptions& options, Output& output) {
@@ -71,13 +38,13 @@ ExitStatus shrink_command(const ShrinkOptions& options, Output& output) {
   report.summary.cases = 1;
   Inquiry inquiry{.pinned = setup.pinned};
   inquiry.limits.deadline = Deadline(Seconds(options.time));
-  if (const std::optional<Fault> fault = shrink_first_failure(lab, the_case, inquiry, report)) {
+  if (const std::optional<Fault> fault =
+          shrink_first_failure(lab, the_case, inquiry, report.summary)) {
     const std::string name = the_case.name + "-shrunk";
     write_case(fault->as_case(name), file);
     report.results = {fault->as_result(setup.rules.policy, name, file)};
     output.text(setup.table().header() + setup.table().rows(report.results));
-    output.text(fmt::format("    from {} to {}\n", size_text(the_case.problem),
-                            size_text(fault->sequence.back().problem)));
+    output.text(shrinkage_line(the_case, *fault));
   } else if (report.summary.anything_ran()) {
     output.text(printable(the_case.name) + " has no new finding, so there is nothing to shrink\n");
   }

@@ -92,6 +92,20 @@ void write_file_whole(const fs::path& path, std::string_view contents) {
   }
 }
 
+void make_folder(const fs::path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) fail(folder, "make the folder", error.value());
+}
+
+void check_can_make(const fs::path& folder) {
+  std::error_code ignored;
+  fs::path existing = fs::absolute(folder);
+  while (!fs::exists(existing, ignored) && existing.has_relative_path())
+    existing = existing.parent_path();
+  if (access((existing / ".").c_str(), W_OK) != 0) fail(folder, "write");
+}
+
 void check_writable(const fs::path& path) {
   std::error_code ignored;
   if (fs::is_directory(path, ignored)) fail(path, "write", EISDIR);

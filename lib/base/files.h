@@ -18,6 +18,12 @@ namespace ctc {
 // replaced, and is written directly.
 void write_file_whole(const std::filesystem::path& path, std::string_view contents);
 
+// With the folders above it, unless it exists.
+void make_folder(const std::filesystem::path& folder);
+
+// Fails now if make_folder, or a write in that folder, is sure to.
+void check_can_make(const std::filesystem::path& folder);
+
 // Fails now if write_file_whole is sure to, so that a long run is not lost to a mistyped path.
 void check_writable(const std::filesystem::path& path);
 

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cctype>
 #include <numeric>
 
@@ -11,17 +13,28 @@ namespace {
 
 bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
 
+// Control characters, marks that break or reorder a line, and what XML forbids.
+bool is_unprintable(char32_t code) {
+  const auto within = [code](char32_t first, char32_t last) {
+    return code >= first && code <= last;
+  };
+  return code < 0x20 || within(0x7F, 0x9F) || within(0x2028, 0x202E) || within(0x2066, 0x2069) ||
+         within(0xD800, 0xDFFF) || within(0xFFFE, 0xFFFF) || code > 0x10FFFF;
+}
+
 // The bytes in the printable character that starts `text`, or 0 if there is none.
 std::size_t printable_length(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7F ? 1 : 0;
-  if (lead < 0xC2 || lead > 0xF4) return 0;
-  std::size_t length = 2;
-  if (lead >= 0xE0) length = lead >= 0xF0 ? 4 : 3;
-  if (text.size() < length) return 0;
-  if (!std::ranges::all_of(text.substr(1, length - 1), is_continuation)) return 0;
-  const bool c1_control = lead == 0xC2 && static_cast<unsigned char>(text[1]) < 0xA0;
-  return c1_control ? 0 : length;
+  if (lead < 0x80) return is_unprintable(lead) ? 0 : 1;
+  const auto length = static_cast<std::size_t>(std::countl_one(lead));
+  if (length < 2 || length > 4 || text.size() < length) return 0;
+  char32_t code = lead & (0x7FU >> length);
+  for (const char byte : text.substr(1, length - 1)) {
+    if (!is_continuation(byte)) return 0;
+    code = code << 6U | (static_cast<unsigned char>(byte) & 0x3FU);
+  }
+  constexpr std::array<char32_t, 5> kLeastForLength{0, 0, 0x80, 0x800, 0x10000};
+  return code < kLeastForLength.at(length) || is_unprintable(code) ? 0 : length;
 }
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
@@ -58,6 +71,15 @@ std::string shortened(std::string_view text, std::size_t limit) {
   if (text.size() <= limit) return std::string(text);
   while (limit > 0 && is_continuation(text[limit])) --limit;
   return std::string(text.substr(0, limit)) + "...";
+}
+
+std::vector<std::string_view> lines_of(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    lines.push_back(text.substr(0, text.find('\n')));
+    text.remove_prefix(std::min(lines.back().size() + 1, text.size()));
+  }
+  return lines;
 }
 
 std::string lowercase(std::string_view text) {

@@ -14,6 +14,9 @@ namespace ctc {
 // `text`, cut at a character boundary and ended with "..." if it is longer than `limit` bytes.
 [[nodiscard]] std::string shortened(std::string_view text, std::size_t limit);
 
+// Without their line feeds.
+[[nodiscard]] std::vector<std::string_view> lines_of(std::string_view text);
+
 [[nodiscard]] std::string lowercase(std::string_view text);
 
 // "a, b or c", for the conjunction "or".

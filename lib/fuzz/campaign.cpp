@@ -97,7 +97,7 @@ class Ledger {
         result_{.requirements = plan.requirements},
         coverage_(plan.backends.size()) {
     for (const BackendSpec& spec : plan.backends)
-      triages_.emplace_back(plan, generator, spec, deadline);
+      triages_.emplace_back(plan, generator, spec, deadline, observer.on_evidence);
   }
 
   // False if the campaign should stop.

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "fuzz/plan.h"
+#include "judge/evidence.h"
 #include "judge/summary.h"
 
 namespace ctc {
@@ -23,10 +24,11 @@ struct Progress {
   Seconds elapsed{0};
 };
 
-// Both are called on the thread that runs the campaign.
+// All are called on the thread that runs the campaign.
 struct Observer {
   std::function<void(const Result&)> on_fault;  // Once it is saved.
   std::function<void(const Progress&)> on_progress = [](const Progress&) {};
+  std::function<void(Evidence)> on_evidence;  // Before on_fault. If empty, none is gathered.
 };
 
 // Fuzzes until the plan's cases or time run out, or a signal is pending. The results point into

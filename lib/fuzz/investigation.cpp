@@ -1,8 +1,12 @@
 #include "fuzz/investigation.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "case/recipe.h"
 #include "case/validity.h"
+#include "fuzz/kinship.h"
 #include "fuzz/shrinker.h"
 
 namespace ctc {
@@ -16,6 +20,18 @@ Case case_of(const Specimen& specimen, const std::string& name) {
   return the_case;
 }
 
+// With no sample to blame, those of the one with the longest label.
+std::map<std::string, FieldValue> facts_of(Scene scene) {
+  const std::vector<Label>& labels = scene.problem.labels;
+  if (!scene.sample && !labels.empty())
+    scene.sample = std::ranges::max_element(labels, {}, &Label::size) - labels.begin();
+  std::map<std::string, FieldValue> facts;
+  for (const std::string& name : fact_names()) {
+    if (const std::optional<FieldValue> value = fact_value(name, scene)) facts[name] = *value;
+  }
+  return facts;
+}
+
 Fault with_signature(Lab& lab, Fault fault, const Trigger& defining) {
   const Testbed& bed = lab.testbed();
   const Finding& finding = bed.policy().first_failure(fault.seen.result);
@@ -27,19 +43,19 @@ Fault with_signature(Lab& lab, Fault fault, const Trigger& defining) {
 }  // namespace
 
 std::string Fault::sentence() const {
-  if (!reproduced)
-    return "did not show again, alone or after the same earlier calls; it may be a race";
+  if (!reproduced) return kUnreproduced;
   return trigger_sentence(analysis, sequence.size() - 1);
 }
 
+std::string Fault::name(const Policy& policy) const {
+  std::uint64_t hash = 0;
+  for (const char letter : seen.result.backend + signature)
+    hash = split_mix(hash, static_cast<unsigned char>(letter));
+  return fmt::format("{}-{:08x}", name_of(policy.first_failure(seen.result).kind), hash >> 32U);
+}
+
 bool Fault::explains(const Observation& other) const {
-  if (!seen.symptom->explains(*other.symptom)) return false;
-  // A fault of rounding or range sets in gradually, a little before its convincing case.
-  Trigger reach = analysis.trigger;
-  for (const char* name : {"loss", "logit_gap", "logit_peak"}) {
-    if (reach.contains(name)) reach[name].min = reach[name].min.value_or(0) * 3 / 4;
-  }
-  return meets(other.scene(), reach);
+  return seen.symptom->explains(*other.symptom) && meets(other.scene(), reach_of(analysis.trigger));
 }
 
 Case Fault::as_case(const std::string& name) const {
@@ -56,7 +72,11 @@ Result Fault::as_result(const Policy& policy, const std::string& name,
   Result result = seen.result;
   result.case_name = name;
   result.file = file;
-  result.discovery = {.trigger = analysis.trigger, .sentence = sentence()};
+  result.discovery = {.trigger = analysis.trigger,
+                      .sentence = sentence(),
+                      .facts = facts_of(seen.scene()),
+                      .earlier_calls = sequence.size() - 1,
+                      .reproduced = reproduced};
   // One finding for one fault: the others follow from the first.
   result.verdict.findings = {policy.first_failure(seen.result)};
   result.verdict.findings[0].signature = signature;

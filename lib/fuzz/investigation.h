@@ -15,6 +15,11 @@ struct Fault {
 
   [[nodiscard]] std::string sentence() const;
 
+  [[nodiscard]] bool needs_history() const { return sequence.size() > 1 || !reproduced; }
+
+  // The same on every platform, and safe in a file name.
+  [[nodiscard]] std::string name(const Policy& policy) const;
+
   // Whether this fault accounts for another call's failure.
   [[nodiscard]] bool explains(const Observation& other) const;
 
@@ -23,6 +28,10 @@ struct Fault {
   [[nodiscard]] Result as_result(const Policy& policy, const std::string& name,
                                  const std::string& file) const;
 };
+
+// What a fault that has not shown again says in place of a trigger.
+inline constexpr const char* kUnreproduced =
+    "did not show again, alone or after the same earlier calls; it may be a race";
 
 struct Inquiry {
   CallFields pinned;

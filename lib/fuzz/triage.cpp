@@ -4,9 +4,10 @@
 
 #include <algorithm>
 
-#include "base/input_error.h"
+#include "base/files.h"
 #include "case/case_writer.h"
-#include "case/recipe.h"
+#include "fuzz/gather_evidence.h"
+#include "fuzz/kinship.h"
 
 namespace ctc {
 namespace {
@@ -19,47 +20,11 @@ constexpr std::size_t kTriesToReproduce = 3;
 // How long past the campaign's end a shrink may go on.
 constexpr std::chrono::seconds kGrace{5};
 
-// The same on every platform, and safe in a file name.
-std::string name_for(Kind kind, const std::string& signature) {
-  std::uint64_t hash = 0;
-  for (const char letter : signature) hash = split_mix(hash, static_cast<unsigned char>(letter));
-  return fmt::format("{}-{:08x}", name_of(kind), hash >> 32U);
-}
-
-// Keeps the conditions that both have, with ranges that cover both.
-void widen(Trigger& trigger, const Trigger& other) {
-  std::erase_if(trigger, [&](const auto& entry) { return !other.contains(entry.first); });
-  for (auto& [name, condition] : trigger) {
-    const Condition& theirs = other.at(name);
-    condition.min = std::min(condition.min, theirs.min);
-    condition.max =
-        condition.max && theirs.max ? std::max(condition.max, theirs.max) : std::nullopt;
-  }
-  std::erase_if(trigger, [](const auto& entry) { return entry.second == Condition{}; });
-}
-
-bool are_alike(const Symptom& first, const Symptom& second) {
-  return first.explains(second) || second.explains(first);
-}
-
-bool needs_history(const Fault& fault) { return fault.sequence.size() > 1 || !fault.reproduced; }
-
-// Whether `special` is a special case of `general`, whose trigger then covers it. Small lengths
-// are no obstacle, unless the other fault needs them small.
+// Whether `special` is a special case of `general`, whose trigger then covers it.
 bool absorb(Fault& general, const Fault& special) {
-  const Trigger& theirs = special.analysis.trigger;
-  const Trigger defining = defining_part(general.analysis.trigger);
-  Trigger relaxed = general.analysis.trigger;
-  std::erase_if(relaxed, [&](const auto& entry) {
-    const auto& [name, condition] = entry;
-    const bool bounded = theirs.contains(name) && theirs.at(name).max;
-    return !defining.contains(name) && !bounded && !meets(special.seen.scene(), {entry});
-  });
-  if (!general.seen.symptom->explains(*special.seen.symptom) ||
-      !meets(special.seen.scene(), relaxed))
-    return false;
-  general.analysis.trigger = relaxed;
-  return true;
+  return general.seen.symptom->explains(*special.seen.symptom) &&
+         stretch_over(general.analysis.trigger, special.analysis.trigger,
+                      [&](const Trigger& trigger) { return meets(special.seen.scene(), trigger); });
 }
 
 }  // namespace
@@ -123,7 +88,7 @@ Triage::Entry* Triage::find_cause(const Observation& seen) {
   const bool no_more_shrinking = investigations_ >= kMostInvestigations || deadline_.has_passed();
   for (const bool by_symptom_alone : {false, no_more_shrinking}) {
     for (Entry& entry : entries_) {
-      if (needs_history(entry.fault)) continue;
+      if (entry.fault.needs_history()) continue;
       if (by_symptom_alone ? entry.fault.seen.symptom->explains(*seen.symptom)
                            : entry.fault.explains(seen))
         return &entry;
@@ -143,7 +108,7 @@ std::optional<Result> Triage::handle_reproducible(const Hit& hit, const Observat
   Inquiry apart = inquiry();
   apart.wanted = [&](const Observation& candidate) {
     return std::ranges::none_of(entries_, [&](const Entry& entry) {
-      return !needs_history(entry.fault) && entry.fault.explains(candidate);
+      return !entry.fault.needs_history() && entry.fault.explains(candidate);
     });
   };
   ++investigations_;
@@ -155,7 +120,7 @@ std::optional<Result> Triage::handle_history(const Hit& hit, Discovery discovery
   const Symptom& cause = *hit.seen.symptom;
   // One failure to reproduce may be bad luck, and should not stop further tries.
   const auto recorded = std::ranges::find_if(entries_, [&](const Entry& entry) {
-    return needs_history(entry.fault) && are_alike(entry.first_symptom, cause) &&
+    return entry.fault.needs_history() && are_alike(entry.first_symptom, cause) &&
            (entry.fault.reproduced || entry.discovery.count >= kTriesToReproduce);
   });
   if (recorded != entries_.end()) {
@@ -195,7 +160,7 @@ std::optional<Result> Triage::add(Fault fault, const Symptom& first_symptom, Dis
   }
   // Had this fault come first, it would have explained those, which are special cases of it.
   entries_.remove_if([&](const Entry& entry) {
-    if (needs_history(fault) || needs_history(entry.fault) || !absorb(fault, entry.fault))
+    if (fault.needs_history() || entry.fault.needs_history() || !absorb(fault, entry.fault))
       return false;
     discovery.count += entry.discovery.count;
     discovery.accounts_for.push_back(entry.name);
@@ -203,15 +168,15 @@ std::optional<Result> Triage::add(Fault fault, const Symptom& first_symptom, Dis
     discovery.seconds = std::min(discovery.seconds, entry.discovery.seconds);
     return true;
   });
-  const std::string name = name_for(plan_.rules.policy.first_failure(fault.seen.result).kind,
-                                    spec_.name + fault.signature);
-  const std::filesystem::path file = plan_.folder / (name + ".json");
-  std::error_code error;
-  std::filesystem::create_directories(plan_.folder, error);
-  if (error) throw InputError(plan_.folder.string(), "cannot make the folder: " + error.message());
+  const std::string name = fault.name(plan_.rules.policy);
+  const std::filesystem::path file = plan_.folder / name / kFindingCaseFile;
+  make_folder(file.parent_path());
   write_case(fault.as_case(name), file);
-  return result_of(entries_.emplace_back(
-      Entry{std::move(fault), first_symptom, std::move(discovery), name, file}));
+  const Entry& entry = entries_.emplace_back(
+      Entry{std::move(fault), first_symptom, std::move(discovery), name, file});
+  if (on_evidence_)
+    on_evidence_(gather_evidence(lab(), entry.fault, result_of(entry), plan_.pinned));
+  return result_of(entry);
 }
 
 Inquiry Triage::inquiry() const {
@@ -239,9 +204,11 @@ void Triage::count_understood(const Result& result, const Discovery& discovery) 
 
 Result Triage::result_of(const Entry& entry) const {
   Result result = entry.fault.as_result(plan_.rules.policy, entry.name, entry.file);
-  const Discovery analysed = *std::exchange(result.discovery, entry.discovery);
-  result.discovery->trigger = analysed.trigger;
-  result.discovery->sentence = analysed.sentence;
+  Discovery& discovery = *result.discovery;
+  discovery.count = entry.discovery.count;
+  discovery.first_case = entry.discovery.first_case;
+  discovery.seconds = entry.discovery.seconds;
+  discovery.accounts_for = entry.discovery.accounts_for;
   return result;
 }
 

@@ -6,6 +6,7 @@
 
 #include "fuzz/investigation.h"
 #include "fuzz/scout.h"
+#include "judge/evidence.h"
 
 namespace ctc {
 
@@ -14,8 +15,14 @@ namespace ctc {
 // that the outcome does not depend on the number of jobs.
 class Triage {
  public:
-  Triage(const Plan& plan, const Generator& generator, const BackendSpec& spec, Deadline deadline)
-      : plan_(plan), generator_(generator), spec_(spec), deadline_(deadline) {}
+  // `on_evidence`, unless empty, gets the evidence for each new fault once its case is saved.
+  Triage(const Plan& plan, const Generator& generator, const BackendSpec& spec, Deadline deadline,
+         std::function<void(Evidence)> on_evidence)
+      : plan_(plan),
+        generator_(generator),
+        spec_(spec),
+        deadline_(deadline),
+        on_evidence_(std::move(on_evidence)) {}
 
   struct Ruling {
     Result result;               // How the hit's call counts.
@@ -54,6 +61,7 @@ class Triage {
   const Generator& generator_;
   const BackendSpec& spec_;
   Deadline deadline_;
+  std::function<void(Evidence)> on_evidence_;
   std::optional<Lab> lab_;  // Started by the first hit that needs it.
   std::list<Entry> entries_;
   std::map<std::string, Result> understood_;

@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/input_error.h"
+#include "base/text.h"
 
 namespace ctc {
 namespace {
@@ -61,6 +62,37 @@ bool KnownFinding::matches(const BackendStatus& backend, const Scene& scene,
   return std::ranges::find(kinds, finding.kind) != kinds.end() &&
          phase.value_or(finding.phase) == finding.phase &&
          finding.message.find(message) != std::string::npos && applies(backend, scene);
+}
+
+const KnownFinding* find_known(const KnownFindings& known, const BackendStatus& backend,
+                               const Scene& scene, const Finding& finding) {
+  const Scene place = scene.at(finding.where.sample, finding.where.frame);
+  const auto entry = std::ranges::find_if(known, [&](const KnownFinding& candidate) {
+    return candidate.matches(backend, place, finding);
+  });
+  return entry == known.end() ? nullptr : &*entry;
+}
+
+std::string with_known_entry(const std::string& text, const Json& entry) {
+  Json wanted = parse_json(text);
+  std::string addition = read_entries(JsonField(wanted)).empty() ? "" : ",";
+  wanted["findings"].push_back(entry);
+  static_cast<void>(read_entries(JsonField(wanted)));
+  const std::string pretty = pretty_json(entry);
+  for (const std::string_view line : lines_of(pretty)) addition.append("\n    ").append(line);
+
+  // A bracket may be in a string or a comment, so the parser says which one ends the list.
+  for (std::size_t end = text.rfind(']'); end != std::string::npos && end > 0;
+       end = text.rfind(']', end - 1)) {
+    for (const std::size_t at : {text.find_last_not_of(" \t\r\n", end - 1) + 1, end}) {
+      std::string edited =
+          text.substr(0, at) + addition + (at == end ? "\n  " : "") + text.substr(at);
+      if (Json::parse(edited, nullptr, /*allow_exceptions=*/false, /*ignore_comments=*/true) ==
+          wanted)
+        return edited;
+    }
+  }
+  return pretty_json(wanted);
 }
 
 KnownFindings read_known_findings(const std::filesystem::path& file) {

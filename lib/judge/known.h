@@ -33,7 +33,16 @@ struct KnownFinding {
 
 using KnownFindings = std::vector<KnownFinding>;
 
+// The first entry that matches the finding, at its own place in `scene`; or null.
+[[nodiscard]] const KnownFinding* find_known(const KnownFindings& known,
+                                             const BackendStatus& backend, const Scene& scene,
+                                             const Finding& finding);
+
 // Throws an InputError that names the file, the field, the value and the rule.
 [[nodiscard]] KnownFindings read_known_findings(const std::filesystem::path& file);
+
+// `text`, a known-findings file, with one more entry at its end. Its layout and comments stay.
+// Throws InputError if either is bad.
+[[nodiscard]] std::string with_known_entry(const std::string& text, const Json& entry);
 
 }  // namespace ctc

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "case/validity.h"
+#include "judge/error_map.h"
 #include "judge/judge.h"
 
 namespace ctc {
@@ -11,14 +12,6 @@ namespace {
 
 Scene place_of(const Finding& finding, const Scene& scene) {
   return scene.at(finding.where.sample, finding.where.frame);
-}
-
-void match_known(const Hearing& hearing, const Scene& scene, Finding& finding) {
-  const KnownFindings& known = hearing.policy.known;
-  const auto entry = std::ranges::find_if(known, [&](const KnownFinding& candidate) {
-    return candidate.matches(hearing.backend, place_of(finding, scene), finding);
-  });
-  finding.known = entry == known.end() ? nullptr : &*entry;
 }
 
 void merge_into(std::vector<Finding>& merged, Finding finding) {
@@ -74,6 +67,12 @@ void record(const Hearing& hearing, const Scene& scene, std::vector<Finding> fin
 
 }  // namespace
 
+const ErrorMap* Result::error_map(const Finding& finding) const {
+  const auto map =
+      std::ranges::find(error_maps, finding.where.sample.value_or(0), &ErrorMap::sample);
+  return map == error_maps.end() ? nullptr : &*map;
+}
+
 const Finding& Policy::first_failure(const Result& result) const {
   return *std::ranges::find_if(result.verdict.findings,
                                [&](const Finding& finding) { return fails(finding); });
@@ -96,7 +95,7 @@ Result Hearing::assess(const Outcome& outcome) const {
     result.verdict = judge(reference, resolved, outcome, conventions());
     settled = true;
     for (Finding& finding : result.verdict.findings) {
-      match_known(*this, scene, finding);
+      finding.known = find_known(policy.known, backend, scene, finding);
       if (policy.fails(finding) &&
           arbitrate(reference, finding, conventions().precision(resolved.dtype))) {
         settled = false;
@@ -107,6 +106,12 @@ Result Hearing::assess(const Outcome& outcome) const {
   if (mark_inherited && std::ranges::any_of(result.verdict.findings, fails))
     mark_inherited(outcome, result.verdict.findings);
   record(*this, scene, std::exchange(result.verdict.findings, {}), result);
+  for (const Finding& finding : result.verdict.findings) {
+    if (outcome.gradient.empty() || scene.broken_rule || result.error_map(finding) != nullptr)
+      continue;
+    result.error_maps.push_back(map_errors(reference, outcome.gradient, conventions(),
+                                           conventions().precision(resolved.dtype), finding));
+  }
   for (const KnownFinding& entry : policy.known) {
     if (entry.applies(backend, scene)) result.known_due.push_back(&entry);
   }
@@ -118,7 +123,7 @@ Result Hearing::assess(const Outcome& outcome) const {
 void Hearing::add_finding(Finding finding, Result& result) const {
   const Call resolved = call();
   const Scene scene(reference, resolved, result.path);
-  match_known(*this, scene, finding);
+  finding.known = find_known(policy.known, backend, scene, finding);
   record(*this, scene, {std::move(finding)}, result);
 }
 

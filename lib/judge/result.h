@@ -2,6 +2,7 @@
 
 #include <array>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,11 +24,27 @@ inline constexpr const char* kIncidentCaseName = "(worker)";
 // What shrinking or fuzzing has learnt of a finding.
 struct Discovery {
   Trigger trigger;
-  std::string sentence;                   // The trigger in words.
-  std::size_t count = 1;                  // The calls that showed it.
-  std::size_t first_case = 0;             // The index of the first of them.
-  double seconds = 0;                     // Into the campaign, when that was judged.
-  std::vector<std::string> accounts_for;  // Cases saved earlier that proved to be this fault.
+  std::string sentence;                     // The trigger in words.
+  std::size_t count = 1;                    // The calls that showed it.
+  std::size_t first_case = 0;               // The index of the first of them.
+  double seconds = 0;                       // Into the campaign, when that was judged.
+  std::vector<std::string> accounts_for;    // Cases saved earlier that proved to be this fault.
+  std::map<std::string, FieldValue> facts;  // Of the shrunk case, where its finding is.
+  std::size_t earlier_calls = 0;            // That the shrunk case needs.
+  bool reproduced = true;                   // In a fresh worker.
+};
+
+// One sample's gradient error over frames and classes, coarse enough to keep for a picture.
+struct ErrorMap {
+  static constexpr std::size_t kSide = 32;
+
+  std::size_t sample = 0;
+  std::size_t frames = 0;
+  std::size_t classes = 0;
+  double bound = 0;
+  // Frames by classes, at most kSide of each. A cell has the largest error among its elements:
+  // infinity for one that is not finite, and NaN if none has a right value.
+  std::vector<std::vector<double>> cells;
 };
 
 // One call of one case on one backend.
@@ -43,6 +60,9 @@ struct Result {
   Verdict verdict;
   std::vector<const KnownFinding*> known_due;  // The entries whose trigger this call met.
   std::optional<Discovery> discovery;
+  std::vector<ErrorMap> error_maps;  // Of the findings' samples, if a gradient came back.
+
+  [[nodiscard]] const ErrorMap* error_map(const Finding& finding) const;
 
   [[nodiscard]] bool ran() const {
     return status != Status::unsupported && status != Status::skipped;

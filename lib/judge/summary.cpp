@@ -30,6 +30,13 @@ std::size_t Summary::calls() const { return std::reduce(statuses_.begin(), statu
 std::vector<const KnownFinding*> Summary::stale() const {
   std::vector<const KnownFinding*> entries;
   std::ranges::set_difference(due_, fired_, std::back_inserter(entries));
+  std::ranges::sort(entries, {}, &KnownFinding::id);
+  return entries;
+}
+
+std::vector<const KnownFinding*> Summary::seen() const {
+  std::vector<const KnownFinding*> entries(fired_.begin(), fired_.end());
+  std::ranges::sort(entries, {}, &KnownFinding::id);
   return entries;
 }
 

@@ -11,6 +11,15 @@ namespace ctc {
 // Counts over every call, which may be far more than a report lists.
 class Summary {
  public:
+  Summary() = default;
+  // As a report records it.
+  Summary(const std::array<std::size_t, enum_names(Status{}).size()>& statuses,
+          std::size_t warnings, const Unjudged& unjudged, const BoundUse& bound_use)
+      : statuses_(statuses), warnings_(warnings), unjudged_(unjudged), bound_use_(bound_use) {}
+
+  void note_known(const KnownFinding* entry, bool showed) {
+    (showed ? fired_ : due_).insert(entry);
+  }
   void count(const Result& result);
   void add(const Summary& other);
 
@@ -27,6 +36,8 @@ class Summary {
 
   // The known findings whose trigger was met, but which never showed.
   [[nodiscard]] std::vector<const KnownFinding*> stale() const;
+  // Those that showed.
+  [[nodiscard]] std::vector<const KnownFinding*> seen() const;
 
   std::size_t cases = 0;
   double seconds = 0;

@@ -63,10 +63,13 @@ std::string coverage_text(const CampaignRecord& campaign) {
     text += backend_coverage({first, end});
     first = end;
   }
-  if (campaign.reached.empty()) return text;
-  return text + fmt::format("\nreached T = {}, N = {}, C = {} and L = {}\n",
-                            campaign.reached.at("frames"), campaign.reached.at("batch"),
-                            campaign.reached.at("classes"), campaign.reached.at("label_length"));
+  return campaign.reached.empty() ? text : text + '\n' + reached_text(campaign) + '\n';
+}
+
+std::string reached_text(const CampaignRecord& campaign) {
+  std::map<std::string, std::size_t> reached = campaign.reached;
+  return fmt::format("reached T = {}, N = {}, C = {} and L = {}", reached["frames"],
+                     reached["batch"], reached["classes"], reached["label_length"]);
 }
 
 }  // namespace ctc

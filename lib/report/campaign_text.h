@@ -13,5 +13,6 @@ namespace ctc {
 [[nodiscard]] std::string findings_text(std::span<const Result> findings);
 
 [[nodiscard]] std::string coverage_text(const CampaignRecord& campaign);
+[[nodiscard]] std::string reached_text(const CampaignRecord& campaign);
 
 }  // namespace ctc

@@ -10,6 +10,8 @@
 
 namespace ctc {
 
+inline constexpr const char* kReportFormat = "ctc-conform/report";
+
 // What a fuzzing campaign was asked to do, and how far it got.
 struct CampaignRecord {
   std::uint64_t seed = 0;
@@ -19,15 +21,62 @@ struct CampaignRecord {
   std::map<std::string, std::size_t> reached;  // The largest length of each axis.
   std::vector<CoverageRow> coverage;
   bool interrupted = false;
+  // What else decides the cases and their verdicts, by flag. The shards must agree on it.
+  std::map<std::string, std::string> settings;
+  std::vector<std::size_t> merged_shards;  // Empty unless `merge` wrote the report.
+
+  // The shards that the report tells of, and the others, for a merged one.
+  [[nodiscard]] std::vector<std::size_t> own_shards() const;
+  [[nodiscard]] std::vector<std::size_t> missing_shards() const;
+};
+
+struct Environment {
+  std::string program_version;
+  std::string system;
+  std::string vector_target;
+
+  [[nodiscard]] static Environment current();
+};
+
+// What a case's file says of it.
+struct CaseNote {
+  std::string name;
+  std::string file;
+  std::string description;
+  std::string source;
+};
+
+enum class ScriptOutcome { reproduced, not_reproduced, not_run };
+constexpr auto enum_names(ScriptOutcome /*tag*/) {
+  return std::array{"reproduced", "not-reproduced", "not-run"};
+}
+
+// What came of one script of a bug report.
+struct ScriptRecord {
+  std::string file;
+  ScriptOutcome outcome = ScriptOutcome::not_run;
+  std::string note;  // Why, if it did not reproduce the fault.
 };
 
 struct Report {
+  Environment environment = Environment::current();
   std::vector<BackendStatus> backends;
+  bool backends_were_named = false;  // Then each must run.
+  std::string setup_file;
+  std::vector<CaseNote> cases;  // Those that have a description or a source.
   Summary summary;
   std::vector<Result> results;
   std::vector<InputError> errors;  // Files that could not be run.
   std::vector<std::string> unmet_requirements;
   std::optional<CampaignRecord> campaign;
+  std::vector<ScriptRecord> scripts;
+
+  // What is wrong with the files that were given: `errors`, and any missing shards.
+  [[nodiscard]] std::vector<InputError> bad_input() const;
+  // Why the run shows less than was asked of it.
+  [[nodiscard]] std::vector<InputError> shortfalls() const;
+  // Both.
+  [[nodiscard]] std::vector<InputError> problems() const;
 };
 
 }  // namespace ctc

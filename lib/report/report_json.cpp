@@ -1,12 +1,9 @@
 #include "report/report_json.h"
 
 #include <fmt/format.h>
-#include <sys/utsname.h>
 #include <nlohmann/json.hpp>
 
 #include <cmath>
-
-#include "cpu/fast.h"
 
 namespace ctc {
 namespace {
@@ -19,7 +16,37 @@ Json list_of(const Items& items, Convert convert) {
 }
 
 Json known_json(const KnownFinding* entry) {
-  return {{"id", entry->id}, {"reason", entry->reason}, {"link", entry->link}};
+  return {{"id", entry->id},
+          {"reason", entry->reason},
+          {"link", entry->link},
+          {"trigger", trigger_json(entry->trigger)}};
+}
+
+// Two digits are enough for a picture.
+Json cell_json(double error) {
+  if (std::isnan(error)) return nullptr;
+  if (error == 0) return 0;
+  return number_json(std::strtod(fmt::format("{:.2g}", error).c_str(), nullptr));
+}
+
+Json error_map_json(const ErrorMap& map) {
+  return {{"sample", map.sample},
+          {"frames", map.frames},
+          {"classes", map.classes},
+          {"bound", number_json(map.bound)},
+          {"cells", list_of(map.cells, [](const auto& row) { return list_of(row, cell_json); })}};
+}
+
+void add_discovery(const Discovery& discovery, Json& out) {
+  out["trigger"] = trigger_json(discovery.trigger);
+  out["trigger_text"] = discovery.sentence;
+  out["count"] = discovery.count;
+  out["first_case"] = discovery.first_case;
+  if (discovery.facts.empty()) return;
+  out["reproduced"] = discovery.reproduced;
+  out["earlier_calls"] = discovery.earlier_calls;
+  out["accounts_for"] = discovery.accounts_for;
+  for (const auto& [name, value] : discovery.facts) out["facts"][name] = field_json(value);
 }
 
 Json finding_json(const Finding& finding) {
@@ -35,6 +62,7 @@ Json finding_json(const Finding& finding) {
     out["samples"] = finding.samples;
   }
   out["message"] = finding.message;
+  if (!finding.error.empty()) out["error"] = finding.error;
   if (finding.known != nullptr) out["known"] = known_json(finding.known);
   if (!finding.inherited_from.empty()) out["inherited_from"] = finding.inherited_from;
   return out;
@@ -56,12 +84,8 @@ Json result_json(const Result& result) {
   out["loss"] = numbers_json(result.loss);
   out["reference_loss"] = numbers_json(result.verdict.reference_loss);
   out["findings"] = list_of(result.verdict.findings, finding_json);
-  if (const std::optional<Discovery>& discovery = result.discovery) {
-    out["trigger"] = trigger_json(discovery->trigger);
-    out["trigger_text"] = discovery->sentence;
-    out["count"] = discovery->count;
-    out["first_case"] = discovery->first_case;
-  }
+  if (result.discovery) add_discovery(*result.discovery, out);
+  if (!result.error_maps.empty()) out["error_maps"] = list_of(result.error_maps, error_map_json);
   if (result.ran()) {
     out["unjudged"] = unjudged_json(result.verdict.unjudged);
     out["bound_used"] = bound_use_json(result.verdict.bound_use);
@@ -81,12 +105,24 @@ Json summary_json(const Summary& summary) {
 }
 
 Json environment_json(const Report& report) {
-  utsname system{};
-  uname(&system);
-  return {{"ctc_conform", CTC_VERSION},
-          {"system", fmt::format("{} {} {}", system.sysname, system.release, system.machine)},
-          {"vector_target", vector_target()},
-          {"backends", list_of(report.backends, backend_json)}};
+  Json out = {{"ctc_conform", report.environment.program_version},
+              {"system", report.environment.system},
+              {"vector_target", report.environment.vector_target},
+              {"backends", list_of(report.backends, backend_json)},
+              {"backends_named", report.backends_were_named}};
+  if (!report.setup_file.empty()) out["setup"] = report.setup_file;
+  return out;
+}
+
+Json script_json(const ScriptRecord& script) {
+  return {{"file", script.file}, {"outcome", name_of(script.outcome)}, {"note", script.note}};
+}
+
+Json case_note_json(const CaseNote& note) {
+  return {{"case", note.name},
+          {"file", note.file},
+          {"description", note.description},
+          {"source", note.source}};
 }
 
 }  // namespace
@@ -95,18 +131,26 @@ Json report_json(const Report& report) {
   const auto error_json = [](const InputError& error) {
     return Json{{"message", error.what()}, {"help", error.help()}};
   };
-  Json out = {{"format", "ctc-conform/report"},
+  Json out = {{"format", kReportFormat},
               {"version", 1},
               {"environment", environment_json(report)},
               {"summary", summary_json(report.summary)},
               {"results", list_of(report.results, result_json)},
               {"errors", list_of(report.errors, error_json)},
               {"stale", list_of(report.summary.stale(), known_json)},
-              {"unmet_requirements", report.unmet_requirements}};
+              {"known_seen", list_of(report.summary.seen(), known_json)},
+              {"unmet_requirements", report.unmet_requirements},
+              {"case_notes", list_of(report.cases, case_note_json)},
+              {"scripts", list_of(report.scripts, script_json)}};
   if (const std::optional<CampaignRecord>& campaign = report.campaign) {
-    out["campaign"] = {{"seed", campaign->seed},       {"profile", campaign->profile},
-                       {"shard", campaign->shard},     {"shards", campaign->shards},
-                       {"reached", campaign->reached}, {"interrupted", campaign->interrupted}};
+    out["campaign"] = {{"seed", campaign->seed},        {"profile", campaign->profile},
+                       {"shard", campaign->shard},      {"shards", campaign->shards},
+                       {"reached", campaign->reached},  {"interrupted", campaign->interrupted},
+                       {"settings", campaign->settings}};
+    if (!campaign->merged_shards.empty()) {
+      out["campaign"]["merged_shards"] = campaign->merged_shards;
+      out["campaign"]["missing_shards"] = campaign->missing_shards();
+    }
     out["coverage"] = list_of(campaign->coverage, [](const CoverageRow& row) {
       return Json{
           {"backend", row.backend}, {"group", row.group}, {"name", row.name}, {"cases", row.cases}};

@@ -6,6 +6,10 @@ find_package(hwy 1.0 REQUIRED)
 find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS context)
 find_package(rapidcheck REQUIRED)
 
+find_path(MUSTACHE_INCLUDE_DIR kainjow/mustache.hpp REQUIRED)
+add_library(kainjow::mustache INTERFACE IMPORTED)
+target_include_directories(kainjow::mustache INTERFACE "${MUSTACHE_INCLUDE_DIR}")
+
 find_path(MPFR_INCLUDE_DIR mpfr.h REQUIRED)
 find_library(MPFR_LIBRARY mpfr REQUIRED)
 find_library(GMP_LIBRARY gmp REQUIRED)

@@ -8,8 +8,12 @@ source "$root/scripts/lib/libtorch.sh"
 
 readonly build_packages=(
   g++:c++ cmake:cmake ninja-build:ninja libboost-dev libboost-context-dev libcli11-dev libfmt-dev
-  libhwy-dev libmpfr-dev librapidcheck-dev libzip-dev nlohmann-json3-dev
+  libhwy-dev libkainjow-mustache-dev libmpfr-dev librapidcheck-dev libzip-dev nlohmann-json3-dev
 )
+
+# They read the reports as other programs would. Ubuntu has Chromium only as a snap.
+test_packages=(python3-jsonschema python3-junitparser python3-markdown-it python3-pytest)
+! grep -qsx ID=debian /etc/os-release || test_packages+=(chromium:chromium)
 
 build_folder() {
   if [[ $1 == release ]]; then printf '%s\n' "$root/build"; else printf '%s\n' "$root/build-$1"; fi

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <array>
+#include <map>
+
+#include "fuzz/lab.h"
+#include "report/bug/dossier.h"
+#include "script_runner.h"
+#include "setup.h"
+
+namespace ctc {
+
+// A report with this one finding, which `accept` reads.
+inline constexpr const char* kFindingReportFile = "finding.json";
+inline constexpr std::array kBugReportFiles{kFindingCaseFile, "repro.py", "repro.cpp", "report.md"};
+
+// Writes a bug report beside each saved case. It takes two steps, so that a campaign spends its
+// time on fuzzing, and yet leaves whole reports if it is killed.
+class BugReporter {
+ public:
+  // Throws InputError for an unknown backend to compare with.
+  BugReporter(const Setup& setup, const ConfirmationOptions& options);
+
+  // Writes the files, and runs nothing.
+  void draft(Evidence evidence);
+
+  // For each drafted finding that `report` lists: runs its scripts and asks other backends, while
+  // there is time, and writes what came of that.
+  void confirm(Report& report, const Output& output);
+
+ private:
+  void run_scripts(Dossier& dossier, ScriptRunner& runner) const;
+  void ask_others(Dossier& dossier, const Deadline& deadline);
+  void write_report(const Dossier& dossier) const;
+
+  const Setup& setup_;
+  ConfirmationOptions options_;
+  std::vector<BackendSpec> others_;
+  Rules plain_rules_;  // With nothing excused.
+  std::map<std::string, Lab> labs_;
+  KnownFindings known_;                      // The user's and the suite's.
+  std::map<std::string, Dossier> dossiers_;  // By the case's file.
+};
+
+}  // namespace ctc

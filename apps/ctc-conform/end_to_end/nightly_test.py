@@ -1,0 +1,93 @@
+import os
+from datetime import datetime, timezone
+from pathlib import Path
+
+import pytest
+from test_program import (
+    PROGRAM,
+    SKIPS_OVER_REPEAT,
+    SOURCE,
+    build_plugin,
+    conform,
+    execute,
+    read_json,
+    write_json,
+)
+
+OUT = Path("ctc-conform-nightly")
+
+
+def script(*arguments, status, **variables):
+    environment = {**os.environ, "CTC_CONFORM": str(PROGRAM), **variables}
+    return execute(SOURCE / "scripts/nightly", *arguments, status=status, env=environment)
+
+
+def night(backend, *more, status, **variables):
+    suite = write_json("suite/plain.json", {"logits": [[[0, 0]]], "labels": [[1]]})
+    flags = ["--replay", suite, "--cases", 90, "--jobs", 1, "--confirm-time", 0]
+    return script("-b", backend, *flags, *more, status=status, **variables)
+
+
+def test_seed_is_the_date():
+    days = [datetime.now(timezone.utc)]
+    night("cpu", status=0)
+    days.append(datetime.now(timezone.utc))
+    (report,) = OUT.glob("*/shard-1/fuzz.json")
+    assert str(read_json(report)["campaign"]["seed"]) in {f"{day:%Y%m%d}" for day in days}
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"CTC_CONFORM_SHARD": "2/3"},
+        {"CI_NODE_INDEX": "2", "CI_NODE_TOTAL": "3"},
+        {"SLURM_ARRAY_TASK_ID": "1", "SLURM_ARRAY_TASK_MIN": "0", "SLURM_ARRAY_TASK_COUNT": "3"},
+        {
+            "SLURM_ARRAY_TASK_ID": "20",
+            "SLURM_ARRAY_TASK_MIN": "10",
+            "SLURM_ARRAY_TASK_STEP": "10",
+            "SLURM_ARRAY_TASK_COUNT": "3",
+        },
+    ],
+)
+def test_shard_comes_from_the_job(variables):
+    night("cpu", "--seed", 7, status=0, **variables)
+    campaign = read_json(OUT / "7/shard-2/fuzz.json")["campaign"]
+    assert (campaign["shard"], campaign["shards"]) == (2, 3)
+
+
+def test_finding_fails_until_it_is_accepted_and_goes_stale_once_it_is_fixed():
+    backend = build_plugin(SKIPS_OVER_REPEAT)
+    night(backend, "--seed", 1, status=1)
+    (finding,) = OUT.glob("1/shard-1/findings/*")
+
+    night(backend, "--seed", 2, status=1)
+    statuses = {item["case"]: item["status"] for item in read_json(OUT / "2/shard-1/replay.json")["results"]}
+    assert statuses == {"plain": "pass", finding.name: "diverged"}
+
+    conform("accept", finding, "--known", "known.json", "--reason", "Planted.", status=0)
+    assert "stale" not in night(backend, "--seed", 3, "--known", "known.json", status=0).stdout
+    fixed = night(build_plugin(), "--seed", 4, "--known", "known.json", status=0)
+    assert f"stale: the trigger of the known finding {finding.name}" in fixed.stdout
+
+
+def test_merge_writes_the_job_summary_and_misses_no_shard():
+    backend = "selftest:skip-over-repeat"
+    night(backend, "--seed", 1, "--shard", "1/2", status=1)
+    assert "shard 2 of 2 is missing" in script("merge", "--seed", 1, status=2).stderr
+    night(backend, "--seed", 1, "--shard", "2/2", status=1)
+    script("merge", "--seed", 1, status=1, GITHUB_STEP_SUMMARY="summary.md")
+    summary = Path("summary.md").read_text()
+    assert "## Fuzzing: 1 new finding" in summary
+    assert "90 cases" in summary
+    assert (OUT / "1/fuzz.html").exists()
+
+
+def test_backend_that_cannot_run_is_no_quiet_night():
+    night("plugin:missing.so", status=3)
+
+
+@pytest.mark.parametrize("flags", [["--seed", "../x"], ["--time", 0], ["--shard", "3/2"], ["-x", 1]])
+def test_bad_flag_is_named(flags):
+    assert str(flags[0]).strip("-") in script(*flags, status=2).stderr
+    assert not OUT.exists()

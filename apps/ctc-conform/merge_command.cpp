@@ -1,0 +1,29 @@
+#include "commands.h"
+#include "conclusion.h"
+#include "fuzz/merge_findings.h"
+#include "report/campaign_text.h"
+#include "report/merge.h"
+#include "report/report_reader.h"
+
+namespace ctc {
+
+ExitStatus merge_command(const MergeOptions& options, Output& output) {
+  ReportReader reader;
+  std::vector<ReportFile> parts;
+  for (const std::string& file : options.files) {
+    output.protect(file);
+    parts.push_back({file, reader.read(file)});
+  }
+  const Report report = merge_reports(std::move(parts), merge_findings);
+
+  const Table table = table_for(report.backends);
+  std::string rows;
+  for (const Result& result : report.results) {
+    if (result.status == Status::diverged) rows += table.rows({&result, 1});
+  }
+  if (!rows.empty()) output.text(table.header() + rows);
+  if (report.campaign) output.text(coverage_text(*report.campaign) + findings_text(report.results));
+  return conclude(report, output);
+}
+
+}  // namespace ctc

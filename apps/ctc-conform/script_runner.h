@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+
+#include "fuzz/deadline.h"
+#include "report/bug/dossier.h"
+#include "runner/backend_catalog.h"
+
+namespace ctc {
+
+// Runs the scripts of bug reports as a maintainer would: alone in an empty folder, and built by
+// the very command that they state.
+class ScriptRunner {
+ public:
+  explicit ScriptRunner(const Deadline& deadline) : deadline_(deadline) {}
+
+  // Sets the script's outcome, and adds what it ran on to the dossier's environment.
+  void run(const BackendSpec& backend, Dossier& dossier, Script& script);
+
+ private:
+  struct Transcript {
+    std::optional<Exit> exit;  // Nothing if time ran out.
+    std::string output;
+
+    [[nodiscard]] bool succeeded() const { return exit && exit->code == 0 && exit->signal == 0; }
+  };
+
+  [[nodiscard]] Transcript shell(const std::string& command,
+                                 const std::filesystem::path& folder) const;
+  // What a command prints if it succeeds. It runs only once.
+  [[nodiscard]] const std::string& answer_to(const std::string& command);
+  void describe_tools(const std::string& python, const Script& script, Dossier& dossier);
+
+  Deadline deadline_;
+  std::map<std::string, std::string> answers_;
+};
+
+// Lines for a bug report's environment. None names the host or the user.
+[[nodiscard]] std::vector<std::string> describe_machine();
+
+}  // namespace ctc

@@ -1,0 +1,54 @@
+#include "judge/error_map.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ctc {
+namespace {
+
+// The least that the bound on a sample's gradient can be.
+double least_gradient_bound(const SampleScale& scale, const Precision& precision, double upstream) {
+  const double scaled =
+      upstream == 0 ? 0 : gradient_factor(scale, precision, 0) * std::abs(upstream);
+  return scaled + gradient_floor(scale, precision);
+}
+
+}  // namespace
+
+ErrorMap map_errors(Reference& reference, std::span<const double> gradient,
+                                         const Conventions& conventions, const Precision& precision,
+                                         const Finding& finding) {
+  const Problem& problem = reference.problem();
+  const std::size_t n = finding.where.sample.value_or(0);
+  const auto [frames, batch, classes] = problem.shape;
+  ErrorMap map{.sample = n, .frames = frames, .classes = classes};
+  const std::size_t rows = std::min(frames, ErrorMap::kSide);
+  const std::size_t columns = std::min(classes, ErrorMap::kSide);
+  map.cells.assign(rows, std::vector(columns, kNan));
+
+  const double loss = reference.answer().loss[n];
+  const double upstream = problem.upstream(n);
+  if (finding.phase == Phase::backward && finding.mismatch && finding.kind != Kind::imprecise) {
+    map.bound = finding.mismatch->bound;
+  } else if (std::isfinite(loss)) {
+    map.bound = least_gradient_bound(reference.scale(n), precision, upstream);
+  }
+  if (!std::isfinite(loss) && !(std::isinf(loss) && problem.zero_infinity)) return map;
+
+  const std::vector<double>& right = reference.answer().gradient;
+  const auto is_finite = [](double value) { return std::isfinite(value); };
+  for (std::size_t t = 0; t < frames; ++t) {
+    const bool judged =
+        t < problem.real_frames(n) ||
+        (conventions.writes_padded_frames && std::ranges::all_of(problem.frame(t, n), is_finite));
+    std::vector<double>& row = map.cells[t * rows / frames];
+    for (std::size_t c = 0; c < classes && judged; ++c) {
+      const std::size_t i = problem.shape.offset(t, n) + c;
+      double& cell = row[c * columns / classes];
+      cell = std::fmax(cell, Mismatch{gradient[i], upstream * right[i]}.error());
+    }
+  }
+  return map;
+}
+
+}  // namespace ctc

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "report/bug/claim.h"
+
+namespace ctc {
+
+// Why the claim is right, in Markdown: for a tiny case, with every alignment written out; for any
+// other, with the value that MPFR gives and the bound on rounding.
+[[nodiscard]] std::string argument_for(const Dossier& dossier, const Claim& claim);
+
+}  // namespace ctc

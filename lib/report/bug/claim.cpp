@@ -1,0 +1,70 @@
+#include "report/bug/claim.h"
+
+#include <cmath>
+
+#include "case/input_kinds.h"
+#include "case/validity.h"
+
+namespace ctc {
+namespace {
+
+// A frame of so few classes is checked whole; in a wider one, only the worst element is.
+constexpr std::size_t kWidestFrameToList = 8;
+
+Check check_for(const Finding& cause, bool invalid) {
+  if (cause.kind == Kind::memory_error && !cause.mismatch) return Check::keeps_memory;
+  if (invalid) return Check::rejects;
+  if (cause.mismatch) return Check::values;
+  switch (cause.kind) {
+    case Kind::rejects_valid: return Check::returns;
+    case Kind::wrong_placement: return cause.error.empty() ? Check::placement : Check::names_device;
+    case Kind::nondeterministic: return Check::repeats;
+    default: return Check::survives;
+  }
+}
+
+void state_values(const Dossier& dossier, Claim& claim) {
+  const Finding& cause = dossier.evidence.cause;
+  const Problem& problem = claim.problem;
+  claim.where = cause.where;
+  claim.right = {cause.mismatch->expected + 0.0};
+  claim.bound = cause.mismatch->bound;
+  Reference reference(problem);
+  const bool warning = cause.kind == Kind::imprecise;
+  if (cause.phase == Phase::forward && warning) {  // A loss that is within its bound, but negative.
+    claim.right = {0};
+    claim.bound = 0;
+    claim.or_more = true;
+  } else if (cause.phase == Phase::forward) {
+    for (std::size_t n = 0; n < problem.shape.batch; ++n) {
+      if (cause.where.sample.value_or(n) == n && std::isinf(reference.answer().loss[n]))
+        claim.or_more = dossier.conventions().infeasible_is_floor && !problem.zero_infinity;
+    }
+  } else {
+    const std::size_t n = cause.where.sample.value();
+    if (warning) claim.bound = kImpreciseGradient * std::abs(problem.upstream(n));
+    if (problem.shape.classes > kWidestFrameToList) return;
+    claim.where.class_index = 0;
+    claim.right.clear();
+    const std::size_t start = problem.shape.offset(cause.where.frame.value(), n);
+    for (std::size_t c = 0; c < problem.shape.classes; ++c)
+      claim.right.push_back(problem.upstream(n) * reference.answer().gradient[start + c] + 0.0);
+  }
+}
+
+}  // namespace
+
+Claim claim_of(const Dossier& dossier) {
+  const Finding& cause = dossier.evidence.cause;
+  const Call call = dossier.call_of(dossier.evidence.the_case);
+  Claim claim{.problem = as_received(dossier.evidence.the_case.problem, call.dtype),
+              .call = call,
+              .phase = cause.phase};
+  claim.check = check_for(cause, !find_violations(claim.problem, call).empty());
+  claim.may_die = claim.check == Check::survives || claim.check == Check::rejects ||
+                  claim.check == Check::keeps_memory;
+  if (claim.check == Check::values) state_values(dossier, claim);
+  return claim;
+}
+
+}  // namespace ctc

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "report/bug/dossier.h"
+
+namespace ctc {
+
+// What a script prints, and the status with which it exits when it lacks a device.
+inline constexpr const char* kFaultIsThere = "The fault is there.";
+inline constexpr int kScriptCannotRun = 77;
+
+// Fills in `scripts`, Python's first, and `why_no_script`.
+void write_scripts(Dossier& dossier);
+
+}  // namespace ctc

@@ -1,0 +1,100 @@
+#include "report/finding_text.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <sstream>
+
+#include "base/quoting.h"
+#include "base/text.h"
+
+namespace ctc {
+
+std::string standing_of(const Result& result, const Finding& finding) {
+  if (finding.known != nullptr) return "known";
+  if (!finding.inherited_from.empty()) return "inherited";
+  if (finding.kind != Kind::imprecise) return "new";
+  // Under --strict a warning may be all that made its call diverge.
+  const bool has_worse = std::ranges::any_of(result.verdict.findings, [](const Finding& other) {
+    return !other.is_understood() && other.kind != Kind::imprecise;
+  });
+  return result.status == Status::diverged && !has_worse ? "new" : "warning";
+}
+
+std::string trigger_text(const Result& result, const Finding& finding) {
+  if (result.discovery && !result.discovery->sentence.empty()) return result.discovery->sentence;
+  if (finding.known != nullptr) return compact_json(trigger_json(finding.known->trigger));
+  const std::string stem = fmt::format("/{}/{}/", name_of(finding.kind), name_of(finding.phase));
+  const std::size_t at = finding.signature.rfind(stem);
+  return "not looked for, as the case was not shrunk" +
+         (at == std::string::npos
+              ? ""
+              : "; its rare traits are " + finding.signature.substr(at + stem.size()));
+}
+
+std::string replay_command(const Report& report, const Result& result, const Finding& finding) {
+  std::vector<std::string> words{"ctc-conform"};
+  const auto add = [&](const std::string& flag, const std::string& value) {
+    words.insert(words.end(), {flag, value});
+  };
+  if (!result.file.empty()) {
+    add("run", (result.file.starts_with('-') ? "./" : "") + result.file);
+    for (const auto& [name, value] : result.discovery ? CallFields() : result.fields)
+      add("--set", name + "=" + to_text(value));
+  } else if (report.campaign && result.discovery) {
+    words.emplace_back("fuzz");
+    add("--seed", std::to_string(report.campaign->seed));
+    add("--profile", report.campaign->profile);
+    add("--cases", std::to_string(result.discovery->first_case + 1));
+    const auto pinned = report.campaign->settings.find("--set");
+    std::istringstream fields(pinned == report.campaign->settings.end() ? "" : pinned->second);
+    for (std::string field; fields >> field;) add("--set", field);
+  } else {
+    return "";
+  }
+  add("-b", result.backend);
+  if (!report.setup_file.empty()) add("--setup", report.setup_file);
+  if (finding.kind == Kind::imprecise) words.emplace_back("--strict");
+  return shell_command(words);
+}
+
+std::string headline(const Report& report) {
+  const std::size_t count = std::ranges::count(
+      group_findings(report), "new",
+      [](const FindingGroup& group) { return standing_of(*group.result, *group.finding); });
+  if (count > 0) return counted(count, "new finding");
+  return report.problems().empty() ? "Nothing new" : "Incomplete";
+}
+
+std::string campaign_line(const CampaignRecord& campaign) {
+  std::string line = fmt::format("seed {}, profile {}", campaign.seed, campaign.profile);
+  if (!campaign.merged_shards.empty()) {
+    line +=
+        fmt::format(", {} of {}", campaign.merged_shards.size(), counted(campaign.shards, "shard"));
+  } else if (campaign.shards > 1) {
+    line += fmt::format(", shard {} of {}", campaign.shard, campaign.shards);
+  }
+  return line + (campaign.interrupted ? ", interrupted" : "");
+}
+
+std::vector<FindingGroup> group_findings(const Report& report) {
+  std::vector<FindingGroup> groups;
+  std::map<std::vector<std::string>, std::size_t> places;
+  for (const Result& result : report.results) {
+    for (const Finding& finding : result.verdict.findings) {
+      const auto [place, is_new] = places.try_emplace(
+          {result.case_name, result.file, result.backend, finding.signature,
+           standing_of(result, finding), finding.known == nullptr ? "" : finding.known->id},
+          groups.size());
+      if (is_new) groups.push_back({&result, &finding});
+      groups[place->second].calls += result.discovery ? result.discovery->count : 1;
+    }
+  }
+  std::ranges::stable_partition(groups, [](const FindingGroup& group) {
+    return standing_of(*group.result, *group.finding) == "new";
+  });
+  return groups;
+}
+
+}  // namespace ctc

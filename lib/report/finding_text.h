@@ -1,0 +1,35 @@
+#pragma once
+
+#include "report/report.h"
+
+// What every document for people says of a finding.
+
+namespace ctc {
+
+// "new", "known", "inherited" or "warning".
+[[nodiscard]] std::string standing_of(const Result& result, const Finding& finding);
+
+// What it needs: as experiments found, as its known entry says, or else as far as its case hints.
+[[nodiscard]] std::string trigger_text(const Result& result, const Finding& finding);
+
+// A command line that shows it again. Empty if no case is to blame.
+[[nodiscard]] std::string replay_command(const Report& report, const Result& result,
+                                         const Finding& finding);
+
+// "2 new findings" or "Nothing new"; a run that fell short never gets the latter.
+[[nodiscard]] std::string headline(const Report& report);
+
+// "seed 7, profile default, 3 of 4 shards"
+[[nodiscard]] std::string campaign_line(const CampaignRecord& campaign);
+
+// A finding, with the calls of its case and backend that have one of the same signature.
+struct FindingGroup {
+  const Result* result;
+  const Finding* finding;
+  std::size_t calls = 0;
+};
+
+// New ones come first.
+[[nodiscard]] std::vector<FindingGroup> group_findings(const Report& report);
+
+}  // namespace ctc

@@ -1,0 +1,63 @@
+#include <nlohmann/json.hpp>
+
+#include "base/quoting.h"
+#include "base/text.h"
+#include "report/documents.h"
+#include "report/finding_text.h"
+#include "report/render.h"
+#include "report/table.h"
+
+namespace ctc {
+namespace {
+
+// GitHub drops a job summary that is over 1 MiB.
+constexpr std::size_t kMostListed = 50;
+constexpr std::size_t kMaxItemBytes = 1000;
+
+std::string brief_span(const std::string& text) {
+  return code_span(shortened(text, kMaxItemBytes));
+}
+
+Json new_finding_view(const Report& report, const FindingGroup& group) {
+  const Result& result = *group.result;
+  const std::string command = replay_command(report, result, *group.finding);
+  return {{"case", brief_span(result.case_name)},
+          {"backend", brief_span(result.backend)},
+          {"calls", counted(group.calls, "call")},
+          {"message", brief_span(finding_text(*group.finding))},
+          {"trigger", trigger_text(result, *group.finding)},
+          {"command", command.empty() ? "" : code_span(command)}};
+}
+
+}  // namespace
+
+std::string markdown_summary(const Report& report) {
+  Json view{{"headline", headline(report)},
+            {"command", report.campaign ? "Fuzzing" : "Cases"},
+            {"campaign", report.campaign ? campaign_line(*report.campaign) : ""},
+            {"counts", lines_of(summary_text(report.summary)).front()}};
+  const auto list = [&](const std::string& key, Json item) {
+    Json& section = view[key];
+    if (section["items"].size() < kMostListed) return section["items"].push_back(std::move(item));
+    section["more"] = section.value("more", 0) + 1;
+  };
+  for (const InputError& problem : report.problems()) list("problems", brief_span(problem.what()));
+  std::map<std::string, std::size_t> understood;
+  for (const FindingGroup& group : group_findings(report)) {
+    const Finding& finding = *group.finding;
+    if (standing_of(*group.result, finding) == "new") list("new", new_finding_view(report, group));
+    if (finding.is_understood())
+      understood[finding.known != nullptr ? finding.known->id : finding.signature] += group.calls;
+  }
+  for (const KnownFinding* entry : report.summary.stale()) list("stale", brief_span(entry->id));
+  for (const auto& [name, calls] : understood)
+    list("known", {{"name", brief_span(name)}, {"calls", counted(calls, "call")}});
+  for (const BackendStatus& backend : report.backends) {
+    list("backends", {{"name", brief_span(backend.name)},
+                      {"version", backend.info ? brief_span(backend.info->version) : ""},
+                      {"problem", brief_span(backend.problem)}});
+  }
+  return render("summary.md", view, Language::markdown);
+}
+
+}  // namespace ctc

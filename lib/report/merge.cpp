@@ -1,0 +1,170 @@
+#include "report/merge.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/text.h"
+
+namespace ctc {
+namespace {
+
+using Identifiers = std::map<std::string, std::string>;
+
+// All that makes a campaign the one that it is. A backend that could not run has no version.
+Identifiers identifiers_of(const Report& report) {
+  Identifiers all;
+  if (report.campaign) {
+    all = report.campaign->settings;
+    all["--seed"] = std::to_string(report.campaign->seed);
+    all["--profile"] = report.campaign->profile;
+    all["the number of shards"] = std::to_string(report.campaign->shards);
+    std::vector<std::string> names;
+    for (const BackendStatus& backend : report.backends) names.push_back(backend.name);
+    std::ranges::sort(names);
+    all["the list of backends"] = listed(names, "and");
+  }
+  all["the version of ctc-conform"] = report.environment.program_version;
+  for (const BackendStatus& backend : report.backends) {
+    if (backend.info) all["the version of " + backend.name] = backend.info->version;
+  }
+  return all;
+}
+
+void check_alike(const std::vector<ReportFile>& parts) {
+  std::map<std::string, std::pair<std::string, const ReportFile*>> first_stated;
+  for (const ReportFile& part : parts) {
+    if (part.report.campaign.has_value() != parts.front().report.campaign.has_value()) {
+      throw InputError(
+          part.file,
+          fmt::format("of this report and {}, only one is of a campaign", parts.front().file),
+          "merge the reports of fuzz and those of run apart");
+    }
+    for (const auto& [what, value] : identifiers_of(part.report)) {
+      const auto& [theirs, other] = first_stated.try_emplace(what, value, &part).first->second;
+      if (theirs == value) continue;
+      throw InputError(
+          part.file,
+          fmt::format(R"(it is of a different {} than {}: {} is "{}" here, and "{}" there)",
+                      part.report.campaign ? "campaign" : "set-up", other->file, what, value,
+                      theirs),
+          part.report.campaign ? "give every shard the same flags and --seed" : "");
+    }
+  }
+}
+
+void check_no_repeats(const std::vector<ReportFile>& parts) {
+  std::map<std::string, const ReportFile*> holders;
+  std::vector<std::string> repeats;
+  for (const ReportFile& part : parts) {
+    const auto claim = [&](const std::string& what) {
+      const ReportFile* holder = holders.try_emplace(what, &part).first->second;
+      if (holder != &part)
+        repeats.push_back(
+            fmt::format("{} is repeated, in {} and {}", what, holder->file, part.file));
+    };
+    if (const auto& campaign = part.report.campaign) {
+      for (const std::size_t number : campaign->own_shards())
+        claim(fmt::format("shard {} of {}", number, campaign->shards));
+      continue;
+    }
+    for (const Result& result : part.report.results) {
+      if (result.case_name != kIncidentCaseName)
+        claim(fmt::format("the call [{}] of {} on {}", to_text(result.fields), result.file,
+                          result.backend));
+    }
+  }
+  if (!repeats.empty())
+    throw InputError("", shortened(listed(repeats, "and"), 1000),
+                     "give each once, or it would count twice");
+}
+
+// A backend's last rows are in the order of their names, and a shard may lack some.
+void add_coverage(std::vector<CoverageRow>& rows, const std::vector<CoverageRow>& more) {
+  const auto key = [](const CoverageRow& row) {
+    return std::tie(row.backend, row.group, row.name);
+  };
+  auto next = rows.end();
+  for (const CoverageRow& row : more) {
+    auto own = std::ranges::find(rows, key(row), key);
+    if (own == rows.end()) {
+      if (std::ranges::count(rows, row.backend, &CoverageRow::backend) == 0) next = rows.end();
+      while (next != rows.end() && next->backend == row.backend && key(*next) < key(row)) ++next;
+      own = rows.insert(next, {row.backend, row.group, row.name});
+    }
+    own->cases += row.cases;
+    next = own + 1;
+  }
+}
+
+void add_campaign(CampaignRecord& whole, const CampaignRecord& part) {
+  for (const auto& [axis, length] : part.reached)
+    whole.reached[axis] = std::max(whole.reached[axis], length);
+  add_coverage(whole.coverage, part.coverage);
+  whole.interrupted = whole.interrupted || part.interrupted;
+  std::ranges::copy(part.own_shards(), std::back_inserter(whole.merged_shards));
+  std::ranges::sort(whole.merged_shards);
+}
+
+// One that was named, and that some part could not run, stays a failure of the whole.
+void add_backends(Report& whole, const Report& part) {
+  for (const BackendStatus& backend : part.backends) {
+    const auto own = std::ranges::find(whole.backends, backend.name, &BackendStatus::name);
+    if (own == whole.backends.end()) {
+      whole.backends.push_back(backend);
+    } else if (backend.info.has_value() != whole.backends_were_named) {
+      *own = backend;
+    }
+  }
+}
+
+void add_report(Report& whole, Report part) {
+  add_backends(whole, part);
+  whole.summary.add(part.summary);
+  whole.summary.seconds = std::max(whole.summary.seconds, part.summary.seconds);
+  std::ranges::move(part.cases, std::back_inserter(whole.cases));
+  std::ranges::move(part.results, std::back_inserter(whole.results));
+  std::ranges::move(part.scripts, std::back_inserter(whole.scripts));
+  std::ranges::move(part.errors, std::back_inserter(whole.errors));
+  const auto is_unmet = [](const Report& report, const std::string& requirement) {
+    return std::ranges::count(report.unmet_requirements, requirement) > 0;
+  };
+  if (part.campaign) {
+    add_campaign(*whole.campaign, *part.campaign);
+    // Shards share their requirements, so one that meets it does so for all.
+    std::erase_if(whole.unmet_requirements,
+                  [&](const std::string& text) { return !is_unmet(part, text); });
+  } else {
+    std::ranges::copy_if(part.unmet_requirements, std::back_inserter(whole.unmet_requirements),
+                         [&](const std::string& text) { return !is_unmet(whole, text); });
+  }
+}
+
+}  // namespace
+
+Report merge_reports(std::vector<ReportFile> parts, const MergeFindings& merge_findings) {
+  check_alike(parts);
+  check_no_repeats(parts);
+  const bool of_campaign = parts.at(0).report.campaign.has_value();
+  if (of_campaign)
+    std::ranges::sort(parts, {},
+                      [](const ReportFile& part) { return part.report.campaign->shard; });
+  const bool named = std::ranges::all_of(
+      parts, [](const ReportFile& part) { return part.report.backends_were_named; });
+  Report whole = std::move(parts.front().report);
+  whole.backends_were_named = named;
+  if (of_campaign) whole.campaign->merged_shards = whole.campaign->own_shards();
+  for (std::size_t i = 1; i < parts.size(); ++i) add_report(whole, std::move(parts[i].report));
+  if (!of_campaign) return whole;
+
+  std::map<std::string, std::vector<Result>> findings;
+  for (Result& result : std::exchange(whole.results, {}))
+    findings[result.backend].push_back(std::move(result));
+  for (const BackendStatus& backend : whole.backends)
+    std::ranges::move(merge_findings(std::move(findings[backend.name])),
+                      std::back_inserter(whole.results));
+  return whole;
+}
+
+}  // namespace ctc
