@@ -47,6 +47,13 @@ jobs:
         with:
           path: ~/.cache/ctc-conform
           key: libtorch-${{ hashFiles('scripts/lib/libtorch.sh') }}
+      - name: Fetch the findings of earlier nights, to replay
+        if: matrix.shard == 1
+        uses: actions/cache/restore@v4
+        with:
+          path: ctc-conform-nightly/*/shard-*/findings/*/case.*
+          key: findings-${{ github.run_id }}
+          restore-keys: findings-
       - run: scripts/nightly --seed "$SEED" --time "$BUDGET" -b cpu -b libtorch -b cuda-emulated
       - if: always()
         uses: actions/upload-artifact@v4
@@ -69,6 +76,11 @@ jobs:
           merge-multiple: true
           path: ctc-conform-nightly
       - run: scripts/nightly merge --seed "$SEED"
+      - if: ${{ always() && hashFiles('ctc-conform-nightly/*/shard-*/findings/*/case.*') != '' }}
+        uses: actions/cache/save@v4
+        with:
+          path: ctc-conform-nightly/*/shard-*/findings/*/case.*
+          key: findings-${{ github.run_id }}-${{ github.run_attempt }}
       - if: always()
         uses: actions/upload-artifact@v4
         with:

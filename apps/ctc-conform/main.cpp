@@ -264,7 +264,9 @@ class CommandLine {
     CLI::App& command = add_command("run", "Run cases on backends, and judge the results",
                                     "run cases -b libtorch --json report.json",
                                     [&](Output& output) { return run_command(run_, output); });
-    command.add_option("cases", run_.paths, "Case files, or folders of them; the built-in suite by default")
+    command
+        .add_option("cases", run_.paths,
+                    "Case files, or folders of them; the built-in suite by default")
         ->type_name("PATH");
     add_judging_flags(command, run_.backend);
     add_require_flag(command, run_.backend);

@@ -29,14 +29,13 @@ std::optional<Case> load_case(const std::filesystem::path& file, std::vector<Inp
 
 ExitStatus run_command(const RunOptions& options, Output& output) {
   const bool whole_suite = options.paths.empty();
-  CaseFiles files = find_case_files(
-      whole_suite ? std::vector<std::string>{built_in_suite()} : options.paths);
+  CaseFiles files =
+      find_case_files(whole_suite ? std::vector<std::string>{built_in_suite()} : options.paths);
   for (const std::filesystem::path& file : files.cases) output.protect(file);
   Setup setup(options.backend, usable_cores(), output, files.known);
   // Asked for nothing in particular, it checks the PyTorch of the user's own environment too.
   if (whole_suite && !setup.backends_were_named)
-    setup.backends.push_back(
-        find_backends({"torch"}, {usable_cores(), setup.setup_file}).front());
+    setup.backends.push_back(find_backends({"torch"}, {usable_cores(), setup.setup_file}).front());
 
   Report report{.errors = std::move(files.errors)};
   Table table = setup.table();

@@ -40,7 +40,9 @@ std::vector<Case> read_suite(std::vector<std::string> paths) {
 
 }  // namespace
 
-fs::path built_in_suite() { return (program_folder() / "../share/ctc-conform/cases").lexically_normal(); }
+fs::path built_in_suite() {
+  return (program_folder() / "../share/ctc-conform/cases").lexically_normal();
+}
 
 unsigned usable_cores() {
   cpu_set_t allowed;

@@ -51,7 +51,8 @@ class Program : public testing::Test {
   Finished fuzz(const std::string& backend, int cases, std::vector<std::string> more = {}) {
     more.insert(more.begin(), {"fuzz", "-b", backend, "--cases", std::to_string(cases), "--json",
                                "-", "--out", folder_.path() / "findings"});
-    if (std::ranges::count(more, "--confirm-time") == 0) more.insert(more.end(), {"--confirm-time", "0"});
+    if (std::ranges::count(more, "--confirm-time") == 0)
+      more.insert(more.end(), {"--confirm-time", "0"});
     if (std::ranges::count(more, "--seed") == 0) more.insert(more.end(), {"--seed", "1"});
     return run(more);
   }

@@ -16,8 +16,8 @@ double least_gradient_bound(const SampleScale& scale, const Precision& precision
 }  // namespace
 
 ErrorMap map_errors(Reference& reference, std::span<const double> gradient,
-                                         const Conventions& conventions, const Precision& precision,
-                                         const Finding& finding) {
+                    const Conventions& conventions, const Precision& precision,
+                    const Finding& finding) {
   const Problem& problem = reference.problem();
   const std::size_t n = finding.where.sample.value_or(0);
   const auto [frames, batch, classes] = problem.shape;
