@@ -35,13 +35,14 @@ class Suite {
   [[nodiscard]] bool has(const std::string& outcome) const { return outcomes_.contains(outcome); }
 
   void append_to(Json& view) {
-    Json& own = view["suites"].emplace_back(Json{{"suite", name_}, {"testcases", tests_}});
+    Json own{{"suite", name_}, {"testcases", tests_}};
     for (const auto& [key, count] :
          {std::pair{"tests", tests_.size()}, std::pair{"failures", outcomes_["failure"]},
           std::pair{"errors", outcomes_["error"]}, std::pair{"skipped", outcomes_["skipped"]}}) {
       own[key] = count;
       view[key] = view.value(key, std::size_t{0}) + count;
     }
+    view["suites"].push_back(std::move(own));
   }
 
  private:

@@ -78,7 +78,6 @@ void add_users_code(const Dossier& dossier, Json& view) {
   const BackendStatus& backend = dossier.evidence.backend;
   if (dossier.family() == "plugin") {
     view["plugin"] = python_path(plugin_file(dossier));
-
     return;
   }
   const auto parts = split_python_name(backend.name);
@@ -258,7 +257,6 @@ Script write_script(const Dossier& dossier, const Claim& claim, const Dialect& d
   view["uses_cycle"] = uses({"cycle<"});
   view["uses_os"] = uses({"os.path", "os.environ"});
   script.text = render("script" + extension, view, Language::code);
-
   return script;
 }
 
