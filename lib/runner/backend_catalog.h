@@ -15,7 +15,8 @@ struct BackendSpec {
   Oracle oracle = Oracle::fast;
   std::string if_missing;  // What it means when the command does not exist.
   std::string remedy;
-  std::string interpreter;  // For a Python backend: the one that was named, or found.
+  std::string interpreter;          // For a Python backend: the one that was named, or found.
+  bool forks_first_worker = false;  // It is slow to load, and loading it starts no driver.
 };
 
 struct WorkerSettings {

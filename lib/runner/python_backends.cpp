@@ -94,7 +94,10 @@ BackendSpec python_backend(const std::string& name, const PythonBackendName& par
                            const WorkerSettings& settings) {
   const bool is_function = !parts.file.empty();
   const std::string package = is_function ? package_for_function(parts, settings) : parts.family;
-  BackendSpec spec{.name = name};
+  // Importing torch also loads any port that is installed, and the user's files may do anything.
+  BackendSpec spec{
+      .name = name,
+      .forks_first_worker = !is_function && package != "torch" && settings.setup_file.empty()};
   if (parts.interpreter.empty()) {
     spec.interpreter = find_interpreter(package);
   } else if (is_version(parts.interpreter)) {

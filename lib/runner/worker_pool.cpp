@@ -8,6 +8,7 @@ namespace {
 
 // Loading a framework from a cold network disk can take far longer than any call.
 constexpr Seconds kLeastStartupTimeout{60};
+constexpr Seconds kLeastPythonStartupTimeout{300};  // The user's file may build an extension.
 
 Outcome lost(Ending how, const std::string& message) { return {.reply = {how, message}}; }
 
@@ -41,10 +42,11 @@ Outcome WorkerPool::run_fresh(std::span<const Request> requests) {
   }
 }
 
-// The first worker is started directly: most runs need no other, and it shows why one cannot start.
+// The first worker is started directly, as a rule: most runs need no other, and it shows which
+// devices a copy should have.
 std::unique_ptr<ChildProcess> WorkerPool::launch(const DescriptorMap& descriptors) {
-  if (status_.info && forks_work_) {
-    if (!fork_server_) fork_server_.emplace(spec_.command);
+  if ((status_.info || spec_.forks_first_worker) && forks_work_) {
+    if (!fork_server_) fork_server_ = ForkServer::shared(spec_.command);
     if (auto process = fork_server_->fork_worker(descriptors)) return process;
     fork_server_.reset();
   }
@@ -53,15 +55,18 @@ std::unique_ptr<ChildProcess> WorkerPool::launch(const DescriptorMap& descriptor
 
 // It tries twice, to tell a worker that was killed from a backend that cannot start.
 std::unique_ptr<Worker> WorkerPool::start_worker() {
+  const Seconds least =
+      spec_.interpreter.empty() ? kLeastStartupTimeout : kLeastPythonStartupTimeout;
   const auto start = [&] {
     return std::make_unique<Worker>(std::bind_front(&WorkerPool::launch, this),
-                                    std::max(patience_.for_any_call, kLeastStartupTimeout));
+                                    std::max(patience_.for_any_call, least));
   };
   try {
     std::unique_ptr<Worker> worker = start();
     // A driver that was started on import may refuse to work in a copy.
     const std::optional<BackendInfo>& info = worker->status().info;
-    if (!fork_server_ || (info && info->devices == status_.info->devices)) return worker;
+    if (!fork_server_ || (info && (!status_.info || info->devices == status_.info->devices)))
+      return worker;
     fork_server_.reset();
     forks_work_ = false;
     return start();

@@ -46,7 +46,7 @@ class WorkerPool {
   BackendSpec spec_;
   Patience patience_;
   BackendStatus status_;
-  std::optional<ForkServer> fork_server_;
+  std::shared_ptr<ForkServer> fork_server_;
   bool forks_work_ = true;
   std::unique_ptr<Worker> long_lived_;
   std::vector<Outcome> failed_starts_;

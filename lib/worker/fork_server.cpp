@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cstring>
+#include <map>
 
 #include "worker/protocol.h"
 #include "worker/system_call.h"
@@ -65,7 +66,24 @@ ForkServer::ForkServer(const std::vector<std::string>& command) {
                                                             {theirs.get(), kSocketDescriptor}});
 }
 
+std::shared_ptr<ForkServer> ForkServer::shared(const std::vector<std::string>& command) {
+  static std::mutex mutex;
+  static std::map<std::vector<std::string>, std::weak_ptr<ForkServer>> servers;
+  const std::lock_guard lock(mutex);
+  std::shared_ptr<ForkServer> server = servers[command].lock();
+  if (!server || server->failed_) servers[command] = server = std::make_shared<ForkServer>(command);
+  return server;
+}
+
 std::unique_ptr<ChildProcess> ForkServer::fork_worker(const DescriptorMap& descriptors) {
+  const std::lock_guard lock(mutex_);
+  // A late answer to one request would be taken for that to the next.
+  std::unique_ptr<ChildProcess> worker = failed_ ? nullptr : ask_for_worker(descriptors);
+  failed_ = !worker;
+  return worker;
+}
+
+std::unique_ptr<ChildProcess> ForkServer::ask_for_worker(const DescriptorMap& descriptors) {
   Parcel parcel;
   Numbers ours{};
   for (std::size_t i = 0; i < ours.size(); ++i)

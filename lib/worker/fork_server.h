@@ -1,13 +1,15 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
 #include "base/descriptor.h"
 #include "worker/child_process.h"
 
-// Loading LibTorch takes 400 ms, and each invalid call and each suspect crash needs a new worker.
+// Loading a framework takes seconds, and each invalid call and suspect crash needs a new worker.
 // A fork server is a worker's program that has loaded its libraries and done nothing else: it has
 // made no backend, thread or CUDA context. A copy of it is as fresh as a new process, at a
 // twentieth of the cost.
@@ -19,10 +21,17 @@ class ForkServer {
  public:
   explicit ForkServer(const std::vector<std::string>& command);
 
-  // A new worker, as our own child, or null if the server has failed.
+  // One server for each command, for as long as anyone holds it, however many jobs there are.
+  [[nodiscard]] static std::shared_ptr<ForkServer> shared(const std::vector<std::string>& command);
+
+  // A new worker, as our own child, or null if the server has failed. Thread-safe.
   [[nodiscard]] std::unique_ptr<ChildProcess> fork_worker(const DescriptorMap& descriptors);
 
  private:
+  [[nodiscard]] std::unique_ptr<ChildProcess> ask_for_worker(const DescriptorMap& descriptors);
+
+  std::mutex mutex_;
+  std::atomic<bool> failed_ = false;
   Descriptor socket_;
   std::unique_ptr<ChildProcess> process_;
 };
