@@ -155,6 +155,8 @@ class Analyst {
     for (const char* name : {"masked_logit", "non_finite_padding"}) {
       if (fact(name) == FieldValue(true)) require(name);
     }
+    if (!trigger().contains("masked_logit") && fact("masked_sample") == FieldValue(true))
+      require("masked_sample");
     // Shrinking may leave a gap as a peak, or a peak as a gap. `change(logit, its frame's peak)`
     // takes one away and keeps the other.
     const auto require_if_cured_by = [&](const char* name, double (*change)(double, double)) {
@@ -242,9 +244,9 @@ class Analyst {
 
   // Then new frames, classes or labels may cure it just by changing which logits count.
   [[nodiscard]] bool needs_certain_logits() const {
-    return std::ranges::any_of(
-        std::array{"logit_gap", "logit_peak", "masked_logit", "non_finite_padding", "elements"},
-        [&](const char* name) { return analysis_.trigger.contains(name); });
+    return std::ranges::any_of(std::array{"logit_gap", "logit_peak", "masked_logit",
+                                          "masked_sample", "non_finite_padding", "elements"},
+                               [&](const char* name) { return analysis_.trigger.contains(name); });
   }
 
   void note_shortness() {

@@ -37,6 +37,7 @@ std::string range_text(const std::string& name, const Condition& range) {
 std::string condition_text(const std::string& name, const Condition& condition) {
   static const std::map<std::string, std::string> phrases{
       {"masked_logit = true", "a -inf logit"},
+      {"masked_sample = true", "a -inf logit in any frame"},
       {"non_finite_padding = true", "a non-finite value in a padded frame"},
       {"infeasible = true", "an infeasible sample"},
       {"zero_infinity = true", "zero_infinity"},

@@ -53,12 +53,14 @@ double widest_gap(std::span<const double> frame) {
   return gap;
 }
 
+FieldValue masked_sample(const Scene& scene) {
+  return largest_over_frames(scene,
+                             [&](auto frame) { return is_masked(frame, scene.call.dtype); }) > 0;
+}
+
 FieldValue masked_logit(const Scene& scene) {
-  const auto masked = [&](std::span<const double> frame) {
-    return is_masked(frame, scene.call.dtype);
-  };
-  if (scene.frame) return masked(scene.problem.frame(*scene.frame, *scene.sample));
-  return largest_over_frames(scene, masked) > 0;
+  if (!scene.frame) return masked_sample(scene);
+  return is_masked(scene.problem.frame(*scene.frame, *scene.sample), scene.call.dtype);
 }
 
 FieldValue non_finite_padding(const Scene& scene) {
@@ -146,6 +148,7 @@ const std::map<std::string, Fact>& problem_facts() {
               largest_over_frames(s, [](auto frame) { return std::abs(peak_of(frame)); }));
         }}},
       {"masked_logit", {Type::flag, true, masked_logit}},
+      {"masked_sample", {Type::flag, true, masked_sample}},
       {"non_finite_padding", {Type::flag, true, non_finite_padding}},
       {"in_padded_frame",
        {Type::flag, true,
