@@ -156,3 +156,4 @@ class Reply:
     gradient: Placement | None = None
     spoils_worker: bool = False
     fell_back_in: str | None = None  # The first phase that ran on the CPU, though not asked to.
+    seconds: float | None = None  # The mean of the timed rounds.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import mmap
+import time
 from typing import Any, Callable, Protocol
 
 import numpy as np
@@ -42,6 +43,7 @@ class Invocation:
         self.blank: int = request["blank"]
         self.reduction: str = request["reduction"]
         self.zero_infinity: bool = request["zero_infinity"]
+        self.timed_rounds: int = request.get("timed_rounds", 0)
         # Adds seconds to this call's timeout, for work such as compiling.
         self.ask_for_time = ask_for_time
         self._memory = memory
@@ -57,6 +59,13 @@ class Invocation:
 
     def in_backward(self) -> bool:
         return self._memory[self._backward_flag] != 0
+
+    def seconds_for(self, work: Callable[[], object]) -> float | None:
+        """The mean of as many rounds as were asked for. `work` must wait for its result."""
+        start = time.perf_counter()
+        for _ in range(self.timed_rounds):
+            work()
+        return (time.perf_counter() - start) / self.timed_rounds if self.timed_rounds else None
 
     def buffer(self, tensor: str) -> memoryview:
         at = 2 * TENSORS.index(tensor)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 from typing import Any
 
 import jax
@@ -30,7 +31,9 @@ class JaxEngine:
     usually_compiles = True  # Even outside jit, the scan over frames is compiled for every call.
     pace: Pace | None = Pace(slow_calls={}, own_shape_every=256)
 
-    def __init__(self) -> None:
+    def __init__(self, threads: int) -> None:
+        # XLA sizes its pool by this when it first looks for devices.
+        os.environ.setdefault("NPROC", str(threads))
         self._devices = {kind: _devices_of(kind) for kind in ("cpu", "cuda", "tpu")}
         self._names = {
             device: f"{kind}:{index}"
@@ -73,6 +76,9 @@ class JaxEngine:
         call.give_loss(np.asarray(losses), self._device_of(losses))
         if gradient is not None:
             call.give_gradient(np.asarray(gradient), self._device_of(gradient))
+        if invocation.timed_rounds:
+            placed = [jax.device_put(array, device) for array, device in zip(arrays, devices)]
+            call.time(lambda: jax.block_until_ready(step(*placed)))
 
     def _device_of(self, array: jax.Array) -> str:
         return self._names[next(iter(array.devices()))]

@@ -76,7 +76,7 @@ def _make_engine(name: str, threads: int) -> Engine:
     if name == "jax":
         from .jax_engine import JaxEngine
 
-        return JaxEngine()
+        return JaxEngine(threads)
     if name == "torch":
         from .torch_engine import TorchEngine
 
@@ -85,6 +85,12 @@ def _make_engine(name: str, threads: int) -> Engine:
         f"Keras is set to run on {name}, which has no gradients",
         "set KERAS_BACKEND to tensorflow, jax or torch",
     )
+
+
+def _precision(dtype: str, engine: str) -> Precision:
+    # On TensorFlow, Keras narrows float64 on purpose, since dense labels would reject it.
+    arithmetic = "float32" if engine == "tensorflow" else widened(dtype)
+    return Precision(arithmetic, arithmetic, widened(dtype), dtype)
 
 
 class KerasBackend:
@@ -109,13 +115,11 @@ class KerasBackend:
                 "compile": [True] if self._path == "tensorflow" else [],
                 "requires_grad": [False],
             },
-            precision={
-                name: Precision(widened(name), widened(name), widened(name), name)
-                for name in DTYPES
-            },
+            precision={name: _precision(name, self._path) for name in DTYPES},
             limits=[
                 f"it runs on {self._path}; KERAS_BACKEND chooses another",
                 "no zero_infinity; reductions are done round the call",
+                *(["float64 is computed in float32"] if self._path == "tensorflow" else []),
             ],
             pace=self._engine.pace,
         )

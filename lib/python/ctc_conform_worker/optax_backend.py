@@ -34,8 +34,8 @@ def _paddings(lengths: np.ndarray, width: int) -> np.ndarray:
 
 
 class OptaxBackend:
-    def __init__(self) -> None:
-        self._engine = JaxEngine()
+    def __init__(self, threads: int) -> None:
+        self._engine = JaxEngine(threads)
         self.info = BackendInfo(
             version=optax.__version__,
             devices=self._engine.devices,
@@ -65,5 +65,4 @@ class OptaxBackend:
 
 
 def make_backend(threads: int) -> OptaxBackend:
-    del threads  # JAX has no setting for it.
-    return OptaxBackend()
+    return OptaxBackend(threads)

@@ -5,6 +5,8 @@ Those are done round the call, as the backend's user would do them.
 
 from __future__ import annotations
 
+from typing import Callable
+
 import numpy as np
 
 from .contract import Placement, Reply, UnsupportedError
@@ -55,6 +57,10 @@ class PerSampleCall:
         if gradient.shape == buffer.shape:
             buffer[...] = gradient
             buffer[:, self._cleared] = 0
+
+    def time(self, work: Callable[[], object]) -> None:
+        """`work` is the framework's own share of the call, with none of our copies."""
+        self._reply.seconds = self.invocation.seconds_for(work)
 
 
 def refuse_zero_infinity(invocation: Invocation) -> None:

@@ -45,6 +45,8 @@ def answer(backend: Backend, invocation: Invocation) -> dict[str, Any]:
     reply = Reply()
     try:
         backend.run(invocation, reply)
+        if reply.seconds is None:
+            reply.seconds = invocation.seconds_for(lambda: backend.run(invocation, Reply()))
     except UnsupportedError as reason:
         reply.ending, reply.message = "unsupported", str(reason)
     except SkippedError as reason:

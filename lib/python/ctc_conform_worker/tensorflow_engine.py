@@ -110,6 +110,8 @@ class TensorFlowEngine:
                     ),
                 )
             losses, gradient = step(*arguments)
+            # Reading the small output waits for the device's queue, and so for the other too.
+            call.time(lambda: step(*arguments)[0].numpy())
         call.give_loss(losses.numpy(), _device_of(losses))
         if gradient is not None:
             call.give_gradient(gradient.numpy(), _device_of(gradient))

@@ -123,6 +123,7 @@ class TorchBackend:
             invocation.begin_backward()
             reply.gradient = hand_back(made.backward(loss), invocation, "gradient")
             note_fallback("backward")
+        reply.seconds = made.seconds()
 
     def _criterion(self, invocation: Invocation) -> Criterion:
         call, options = invocation.call, options_of(invocation)

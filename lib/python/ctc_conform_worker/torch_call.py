@@ -48,6 +48,27 @@ class EagerCall:
         upstream = self._upstream if loss.shape == self._upstream.shape else torch.ones_like(loss)
         return torch.autograd.grad(loss, self.input, upstream)[0]
 
+    def seconds(self) -> float | None:
+        """The mean time of both phases, if the request has timed rounds."""
+        invocation, device = self._invocation, self.input.device
+        if invocation.timed_rounds == 0 or device.type not in ("cpu", "cuda"):
+            return None
+
+        def work() -> None:
+            loss = self.forward()
+            if self.input.requires_grad:
+                self.backward(loss)
+
+        if device.type == "cpu":
+            return invocation.seconds_for(work)
+        with torch.cuda.device(device):
+            start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+            start.record()
+            invocation.seconds_for(work)
+            end.record()
+            end.synchronize()
+        return float(start.elapsed_time(end)) / 1000 / invocation.timed_rounds
+
     def _lengths(self, name: str, device: str) -> torch.Tensor | list[int]:
         call, lengths = self._invocation.call, host_tensor(self._invocation, name)
         if call.length_form == "list":

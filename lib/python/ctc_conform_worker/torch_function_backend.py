@@ -82,6 +82,7 @@ class TorchFunctionBackend:
         if call.requires_grad:
             invocation.begin_backward()
             reply.gradient = hand_back(made.backward(loss), invocation, "gradient")
+        reply.seconds = made.seconds()
 
 
 def _read_options(signature: inspect.Signature) -> tuple[list[str], bool]:
