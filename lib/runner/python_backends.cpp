@@ -17,11 +17,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kUsersPython = "python3";
+
 
 fs::path variable(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
+}
+
+// A wheel's launcher names its own interpreter, whose environment need not be active.
+std::string users_python() {
+  const fs::path named = variable("CTC_CONFORM_PYTHON");
+  return named.empty() ? "python3" : named.string();
 }
 
 // It only looks for the package, since importing one takes seconds.
@@ -31,7 +37,7 @@ bool users_python_has(const std::string& package) {
       "import importlib.util, sys; sys.path = [entry for entry in sys.path if entry]; "
       "sys.exit(importlib.util.find_spec(sys.argv[1]) is None)";
   try {
-    const ChildProcess probe({kUsersPython, "-c", kProgram, package},
+    const ChildProcess probe({users_python(), "-c", kProgram, package},
                              {{nowhere.get(), 1}, {nowhere.get(), 2}});
     const std::optional<Exit> exit = probe.wait(std::chrono::minutes(1));
     return exit && exit->code == 0 && exit->signal == 0;
@@ -64,7 +70,7 @@ std::string package_for_function(const PythonBackendName& parts, const WorkerSet
 }
 
 std::string find_interpreter(const std::string& package) {
-  if (users_python_has(package)) return kUsersPython;
+  if (users_python_has(package)) return users_python();
   std::vector<std::string> environments{package == "jax" ? "optax" : package};
   if (package == "numpy") environments.assign(kFrameworks.begin(), kFrameworks.end());
   for (const std::string& environment : environments) {
@@ -72,7 +78,7 @@ std::string find_interpreter(const std::string& package) {
     const fs::path folder = installed_backends_folder() / environment;
     if (fs::exists(folder / ".complete", unreadable)) return python_in(folder);
   }
-  return kUsersPython;
+  return users_python();
 }
 
 std::string named_interpreter(const std::string& text) {
