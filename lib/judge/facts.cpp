@@ -65,9 +65,8 @@ FieldValue masked_logit(const Scene& scene) {
 
 FieldValue non_finite_padding(const Scene& scene) {
   for (std::size_t t = frames_of(scene); t < scene.problem.shape.frames; ++t) {
-    for (const double value : scene.problem.frame(t, *scene.sample)) {
-      if (!std::isfinite(value)) return true;
-    }
+    const auto frame = scene.problem.frame(t, *scene.sample);
+    if (!has_softmax(frame) || is_masked(frame, scene.call.dtype)) return true;
   }
   return false;
 }
