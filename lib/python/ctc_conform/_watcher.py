@@ -38,11 +38,14 @@ _active: Watcher | None = None
 def watch(
     folder: str | os.PathLike[str] = "ctc-cases",
     *,
-    limit: int = 10,
+    limit: int = 5,
     copy_first: bool = False,
     reasons: Iterable[str] = tuple(REASONS),
 ) -> Watcher:
-    """From now on, saves each CTC call that goes wrong, up to `limit` of them in this process.
+    """From now on, saves each CTC call that goes wrong.
+
+    This process saves up to `limit` for each reason, so that a common one cannot crowd out the
+    NaN that comes hours later.
 
     `copy_first` copies each call's arguments to the host beforehand. That costs time, but after a
     device assertion they cannot be read. A later `watch` replaces this one.
@@ -65,9 +68,9 @@ class Watcher:
             raise ValueError(f"{sorted(reasons - set(REASONS))} are not among {list(REASONS)}")
         # Now, and not hours later when there is a case to lose.
         folder.mkdir(parents=True, exist_ok=True)
-        self.folder, self.copy_first, self.reasons = folder, copy_first, reasons
+        self.folder, self.copy_first = folder, copy_first
         self.saved: list[Path] = []
-        self._left = limit
+        self._left = dict.fromkeys(reasons, limit)
         self._calls = itertools.count()
         self._lock = threading.Lock()
         self._complaints: set[str] = set()
@@ -95,12 +98,15 @@ class Watcher:
                 hint = "" if self.copy_first else "; after a device error, copy_first=True helps"
                 _log.warning("ctc_conform could not %s: %r%s", doing, error, hint)
 
-    def _reserve_file(self, step: int | None, call: int) -> Path | None:
+    def _wants(self, reason: str) -> bool:
+        return self._left.get(reason, 0) > 0
+
+    def _reserve_file(self, reason: str, step: int | None, call: int) -> Path | None:
         """A name that no other process or earlier run has, or None at the limit."""
         with self._lock:
-            if self._left == 0:
+            if not self._wants(reason):
                 return None
-            self._left -= 1
+            self._left[reason] -= 1
         stem = f"rank{rank()}-" + (f"call{call}" if step is None else f"step{step}")
         for suffix in itertools.chain([""], (f"-{number}" for number in itertools.count(2))):
             file = self.folder / f"{stem}{suffix}.json"
@@ -128,7 +134,7 @@ class _WatchedCall:
                 self._arguments.copy_to_host()
             # Beforehand, since such a call may return a loss, and kill the process later.
             with contextlib.suppress(InexpressibleError):
-                if "invalid" in watcher.reasons and self._arguments.is_invalid():
+                if watcher._wants("invalid") and self._arguments.is_invalid():
                     self.save("invalid")
 
     def check_loss(self, loss: torch.Tensor, tensors: list[Any]) -> None:
@@ -147,7 +153,7 @@ class _WatchedCall:
             return
         watcher, arguments, self._arguments = self._watcher, self._arguments, None
         with watcher._harmless("save a call"):
-            file = watcher._reserve_file(self._annotation.step, self._number)
+            file = watcher._reserve_file(reason, self._annotation.step, self._number)
             if file is None:
                 return
             context = {"reason": reason, "call": self._number}
@@ -165,11 +171,11 @@ class _WatchedCall:
                 write_raw(file, arguments)
                 advice = f"no case can describe it ({failure}), so {file} has the raw arrays"
             watcher.saved.append(file)
-            last = "; that is the limit, so no more are saved" if watcher._left == 0 else ""
+            last = "" if watcher._wants(reason) else "; no more are saved for this reason"
             _log.warning("ctc_conform: %s; %s%s", REASONS[reason], advice, last)
 
     def _wants(self, reason: str) -> bool:
-        return self._arguments is not None and reason in self._watcher.reasons
+        return self._arguments is not None and self._watcher._wants(reason)
 
     @contextlib.contextmanager
     def _saving_errors(self) -> Iterator[None]:
@@ -225,19 +231,25 @@ def _has_values(log_probs: object) -> bool:
     return not (tensor.is_cuda and torch.cuda.is_current_stream_capturing())
 
 
-_is_compiling = getattr(getattr(torch, "compiler", None), "is_compiling", bool)
+_is_compiling = getattr(getattr(torch, "compiler", None), "is_dynamo_compiling", bool)
 
 
 def _watched_ctc_loss(*arguments: object, **named: object) -> torch.Tensor:
-    if _is_compiling():
-        return _real_ctc_loss(*arguments, **named)
+    # torch.compile breaks its graph at a CTC call, and would then compile these checks instead.
+    call = torch.compiler.disable(_call_and_check) if _is_compiling() else _call_and_check
+    return call(*arguments, **named)
+
+
+def _call_and_check(*arguments: object, **named: object) -> torch.Tensor:
     watcher, given = _active, {**dict(zip(_PARAMETERS, arguments)), **named}
-    if watcher is None or watcher._left == 0 or not _has_values(given.get("log_probs")):
+    is_done = watcher is None or not any(map(watcher._wants, REASONS))
+    if watcher is None or is_done or not _has_values(given.get("log_probs")):
         return _real_ctc_loss(*arguments, **named)
     call = _WatchedCall(watcher, given)
     try:
         loss = _real_ctc_loss(*arguments, **named)
-    except Exception as error:
+    # Not any exception: activation checkpointing ends a recomputation with one of its own.
+    except (RuntimeError, ValueError, TypeError, IndexError) as error:
         call.save("raised", error)
         raise
     call.check_loss(loss, [given[name] for name in TENSORS])
