@@ -15,6 +15,12 @@ option(CTC_REQUIRE_TESTS "Fail to configure when the tests' libraries are missin
 set(CTC_SANITIZERS "" CACHE STRING "The value of -fsanitize, such as address,undefined")
 set(CTC_LIBTORCH "" CACHE STRING "LibTorch's root folder; empty to search; none to do without")
 
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  set(CTC_PLATFORM linux CACHE STRING "linux, or posix to use nothing that only Linux has")
+else()
+  set(CTC_PLATFORM posix)
+endif()
+
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/scripts/cmake")
 include(Dependencies)
 include(Targets)

@@ -1,6 +1,7 @@
 ctc_library(base
   SOURCES byte_stream.cpp files.cpp input_error.cpp json.cpp json_dialect.cpp json_field.cpp
-          json_parser.cpp limits.cpp machine_memory.cpp text.cpp
+          json_parser.cpp limits.cpp machine_memory.cpp platform_${CTC_PLATFORM}.cpp
+          text.cpp
   USES nlohmann_json::nlohmann_json
-  PRIVATE Boost::headers fmt::fmt)
+  PRIVATE Boost::headers fmt::fmt ${CMAKE_DL_LIBS})
 ctc_test(base SOURCES files_test.cpp json_test.cpp limits_test.cpp text_test.cpp USES ctc_base)

@@ -8,3 +8,5 @@ ctc_test(case
   SOURCES case_reader_test.cpp case_writer_test.cpp dtype_test.cpp input_kinds_test.cpp
           npy_test.cpp recipe_test.cpp saved_forms_test.cpp
   USES ctc_case)
+ctc_fuzzer(case USES ctc_case)
+ctc_fuzzer(npy USES ctc_case)

@@ -3,3 +3,4 @@ ctc_library(worker
           shared_memory.cpp worker.cpp
   USES ctc_contract
   PRIVATE fmt::fmt Threads::Threads)
+ctc_fuzzer(protocol USES ctc_worker)

@@ -14,7 +14,8 @@
 #include <thread>
 
 #include "base/descriptor.h"
-#include "worker/system_call.h"
+#include "base/environment.h"
+#include "base/system_call.h"
 
 namespace ctc {
 namespace {
@@ -107,7 +108,7 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command,
   posix_spawnattr_setflags(&attributes,
                            POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
   const int error =
-      posix_spawnp(&id_, arguments[0], &actions, &attributes, arguments.data(), environ);
+      posix_spawnp(&id_, arguments[0], &actions, &attributes, arguments.data(), environment());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0)

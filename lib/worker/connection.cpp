@@ -7,10 +7,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <cmath>
 
 #include "worker/protocol.h"
-#include "worker/system_call.h"
+#include "base/platform.h"
 
 namespace ctc {
 namespace {
@@ -23,17 +24,15 @@ struct Ends {
 };
 
 Ends make_socket() {
-  std::array<int, 2> ends{};
-  checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "cannot make a socket");
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
+  auto [ours, theirs] = make_socket_pair(SOCK_STREAM);
+  return {std::move(ours), std::move(theirs)};
 }
 
 // A pipe, since a library may reopen /dev/stderr, which a socket does not allow.
 Ends make_output_pipe() {
-  std::array<int, 2> ends{};
-  checked(pipe2(ends.data(), O_CLOEXEC), "cannot make a pipe");
-  fcntl(ends[0], F_SETFL, O_NONBLOCK);
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
+  auto [ours, theirs] = make_pipe();
+  fcntl(ours.get(), F_SETFL, O_NONBLOCK);
+  return {std::move(ours), std::move(theirs)};
 }
 
 bool should_retry() { return errno == EAGAIN || errno == EINTR; }
@@ -49,7 +48,8 @@ Connection::Connection(const Launch& launch, const Descriptor& shared_memory) {
                      {socket.theirs.get(), kSocketDescriptor},
                      {shared_memory.get(), kMemoryDescriptor},
                      {lifeline.theirs.get(), kLifelineDescriptor}});
-  socket_ = std::move(socket.ours);
+  offer_to_memory_killer(process_->id());
+socket_ = std::move(socket.ours);
   output_ = std::move(output.ours);
   lifeline_ = std::move(lifeline.ours);
 }

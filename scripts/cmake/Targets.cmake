@@ -42,3 +42,16 @@ function(ctc_test name)
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                        PROPERTIES TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=20240229")
 endfunction()
+
+# ctc_fuzzer(NAME USES ...) defines NAME_fuzzer, which only the fuzz preset can link.
+add_custom_target(fuzzers)
+function(ctc_fuzzer name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES")
+  add_executable(${name}_fuzzer EXCLUDE_FROM_ALL ${name}_fuzzer.cpp)
+  set_target_properties(${name}_fuzzer PROPERTIES
+                        RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+  target_link_libraries(${name}_fuzzer PRIVATE ${arg_USES})
+  target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+  target_compile_definitions(${name}_fuzzer PRIVATE CTC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  add_dependencies(fuzzers ${name}_fuzzer)
+endfunction()

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <filesystem>
+
+#include "base/descriptor.h"
+
+// All that Linux does better than POSIX. CMake picks platform_linux.cpp or platform_posix.cpp.
+// Functions throw std::system_error, and descriptors are closed on exec.
+
+namespace ctc {
+
+[[nodiscard]] std::filesystem::path running_program();
+
+// The cores on which this process may run.
+[[nodiscard]] unsigned allowed_cores();
+
+[[nodiscard]] std::array<Descriptor, 2> make_socket_pair(int type);
+
+// The end to read, then the end to write.
+[[nodiscard]] std::array<Descriptor, 2> make_pipe();
+
+// An empty file with no name, to map. On Linux nobody can shrink it.
+[[nodiscard]] Descriptor make_shared_file();
+
+// Makes orphans among our descendants our own children. False if the system cannot.
+[[nodiscard]] bool adopt_orphans();
+
+// Where the system allows: when memory runs out, `process` is killed before we are.
+void offer_to_memory_killer(pid_t process);
+
+}  // namespace ctc

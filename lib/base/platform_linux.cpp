@@ -1,0 +1,50 @@
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <fstream>
+#include <thread>
+
+#include "base/platform.h"
+#include "base/system_call.h"
+
+namespace ctc {
+
+std::filesystem::path running_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+unsigned allowed_cores() {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+  return std::max(1U, std::thread::hardware_concurrency());
+}
+
+std::array<Descriptor, 2> make_socket_pair(int type) {
+  std::array<int, 2> ends{};
+  checked(socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()), "cannot make a socket");
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+std::array<Descriptor, 2> make_pipe() {
+  std::array<int, 2> ends{};
+  checked(pipe2(ends.data(), O_CLOEXEC), "cannot make a pipe");
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+Descriptor make_shared_file() {
+  Descriptor file(checked(memfd_create("ctc-conform", MFD_CLOEXEC | MFD_ALLOW_SEALING), "cannot create shared memory"));
+  // If a worker could shrink it, our next read would end in SIGBUS.
+  checked(fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK), "cannot seal shared memory");
+  return file;
+}
+
+bool adopt_orphans() { return prctl(PR_SET_CHILD_SUBREAPER, 1) == 0; }
+
+void offer_to_memory_killer(pid_t process) {
+  std::ofstream(fmt::format("/proc/{}/oom_score_adj", process)) << 1000;
+}
+
+}  // namespace ctc
