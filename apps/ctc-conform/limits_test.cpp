@@ -23,8 +23,10 @@ class Limited : public Program {
 
   // The cpu backend becomes a script that says hello, waits for a call, and does this.
   void use_script_as_worker(const std::string& then) {
-    const std::string script = folder_.write("worker", "#!/bin/sh\nhead -n 1 '" CTC_SOURCE_DIR
-                                "/lib/worker/samples/hello.jsonl' >&3\nwhile read -r call <&3; do " + then + "; done\n");
+    const std::string script = folder_.write(
+        "worker", "#!/bin/sh\nhead -n 1 '" CTC_SOURCE_DIR
+                  "/lib/worker/samples/hello.jsonl' >&3\nwhile read -r call <&3; do " +
+                      then + "; done\n");
     std::filesystem::permissions(script, std::filesystem::perms::owner_all);
     if (program_.starts_with(kPrograms)) use_only_worker(script);
   }
@@ -41,7 +43,9 @@ class UnderTwoGib : public Limited {
   Finished capped(const std::string& script) { return shell("ulimit -v 2097152 && " + script); }
 
   void write_recipe(const std::string& shape, const std::string& more = "") {
-    folder_.write("a.json", fmt::format(R"({{"logits": {{"shape": {}, "fill": 0}}, "labels": [1]{}}})", shape, more));
+    folder_.write(
+        "a.json",
+        fmt::format(R"({{"logits": {{"shape": {}, "fill": 0}}, "labels": [1]{}}})", shape, more));
   }
 };
 
@@ -50,13 +54,15 @@ TEST_F(UnderTwoGib, WhatWouldNotFitIsRefusedByItsShape) {
   for (const char* command : {"eval", "run -b cpu", "shrink -b cpu"}) {
     const Finished finished = capped(fmt::format(R"("$0" {} a.json)", command));
     EXPECT_EQ(finished.status, 2);
-    EXPECT_THAT(finished.err, AllOf(HasSubstr("/logits/shape"), HasSubstr("over the limit of 2 GiB"), HasSubstr("ulimit -v")));
+    EXPECT_THAT(finished.err, AllOf(HasSubstr("/logits/shape"),
+                                    HasSubstr("over the limit of 2 GiB"), HasSubstr("ulimit -v")));
   }
 }
 
 TEST_F(UnderTwoGib, SoAreWideLabelsAndLargeFiles) {
   write_recipe("[2, 3]", R"(, "call": {"label_width": 500000000})");
-  EXPECT_THAT(capped(R"("$0" run -b cpu a.json)").err, AllOf(HasSubstr("/call/label_width"), HasSubstr("limit of 2 GiB")));
+  EXPECT_THAT(capped(R"("$0" run -b cpu a.json)").err,
+              AllOf(HasSubstr("/call/label_width"), HasSubstr("limit of 2 GiB")));
   std::filesystem::resize_file(folder_.path() / "a.json", 3ULL << 30U);
   EXPECT_THAT(capped(R"("$0" eval a.json)").err, HasSubstr("reading the file needs about 3 GiB"));
 }
@@ -64,7 +70,8 @@ TEST_F(UnderTwoGib, SoAreWideLabelsAndLargeFiles) {
 TEST_F(UnderTwoGib, AWrongEstimateEndsOneCaseAndNotTheRun) {
   write_recipe("[100000, 5000]");
   write_case("b.json");
-  const Finished finished = capped(R"(CTC_CONFORM_MAX_MEMORY=1T "$0" run -b cpu a.json b.json --json -)");
+  const Finished finished =
+      capped(R"(CTC_CONFORM_MAX_MEMORY=1T "$0" run -b cpu a.json b.json --json -)");
   EXPECT_EQ(finished.status, 2);
   EXPECT_THAT(finished.err, AllOf(HasSubstr("a.json"), HasSubstr("limit"), HasSubstr("raise")));
   EXPECT_EQ(finished.json()["summary"]["pass"], 1);
@@ -85,7 +92,10 @@ TEST_F(UnderTwoGib, AWorkerThatRunsOutOfMemoryIsAFinding) {
 
 TEST_F(UnderTwoGib, AFloodIsAFinding) {
   write_case("a.json");
-  for (const auto& [flood, finding] : {std::pair{"yes", "timeout"}, {"yes >&2", "timeout"}, {"yes >&3", "malformed"}, {"cat /dev/zero >&3", "limit of 1 MiB"}}) {
+  for (const auto& [flood, finding] : {std::pair{"yes", "timeout"},
+                                       {"yes >&2", "timeout"},
+                                       {"yes >&3", "malformed"},
+                                       {"cat /dev/zero >&3", "limit of 1 MiB"}}) {
     use_script_as_worker(flood);
     const Finished finished = capped(R"("$0" run -b cpu a.json --timeout 0.5)");
     EXPECT_EQ(finished.status, 1) << flood;
@@ -95,14 +105,16 @@ TEST_F(UnderTwoGib, AFloodIsAFinding) {
 
 TEST_F(Limited, NoReplyHoweverOddGivesAPassOrEndsTheProgram) {
   write_case("a.json");
-  for (const std::string& reply : std::vector<std::string>{
-           "", "[]", std::string(500, '['), R"({"ending":"crashed","path":""})",
-           R"({"ending":"returned","path":""})",
-           R"({"ending":"returned","path":"","gradient":["float32","cpu",[2,1,3]]})",
-           R"({"ending":"returned","path":"","loss":["float32","cpu",[1]]})",
-           R"({"ending":"returned","path":"","loss":["float32","meta",[1]],"gradient":["float32","cpu",[2,1,3]]})",
-           R"({"ending":"returned","path":"","loss":["","",[-1]],"gradient":["?",":",[9007199254740993]]})",
-           R"({"ending":"raised","path":"","gradient":["float32","cpu",[]]})", R"({"wait":NaN})", R"({"wait":1e300})"}) {
+  for (
+      const std::string& reply : std::vector<std::string>{
+          "", "[]", std::string(500, '['), R"({"ending":"crashed","path":""})",
+          R"({"ending":"returned","path":""})",
+          R"({"ending":"returned","path":"","gradient":["float32","cpu",[2,1,3]]})",
+          R"({"ending":"returned","path":"","loss":["float32","cpu",[1]]})",
+          R"({"ending":"returned","path":"","loss":["float32","meta",[1]],"gradient":["float32","cpu",[2,1,3]]})",
+          R"({"ending":"returned","path":"","loss":["","",[-1]],"gradient":["?",":",[9007199254740993]]})",
+          R"({"ending":"raised","path":"","gradient":["float32","cpu",[]]})", R"({"wait":NaN})",
+          R"({"wait":1e300})"}) {
     folder_.write("reply", reply + "\n");
     use_script_as_worker("cat reply >&3");
     const Finished finished = shell(R"("$0" run -b cpu a.json --json -)");
@@ -112,7 +124,8 @@ TEST_F(Limited, NoReplyHoweverOddGivesAPassOrEndsTheProgram) {
 }
 
 TEST_F(Limited, TheKernelWouldKillAWorkerFirst) {
-  if (!std::string_view(CTC_PLATFORM).starts_with("linux")) GTEST_SKIP() << "only Linux has the setting";
+  if (!std::string_view(CTC_PLATFORM).starts_with("linux"))
+    GTEST_SKIP() << "only Linux has the setting";
   write_case("a.json");
   use_script_as_worker("echo score $(cat /proc/$$/oom_score_adj); exit 1");
   EXPECT_THAT(shell(R"("$0" run -b cpu a.json)").out, HasSubstr("score 1000"));

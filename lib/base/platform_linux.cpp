@@ -1,9 +1,9 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <fstream>
@@ -35,7 +35,8 @@ std::array<Descriptor, 2> make_pipe() {
 }
 
 Descriptor make_shared_file() {
-  Descriptor file(checked(memfd_create("ctc-conform", MFD_CLOEXEC | MFD_ALLOW_SEALING), "cannot create shared memory"));
+  Descriptor file(checked(memfd_create("ctc-conform", MFD_CLOEXEC | MFD_ALLOW_SEALING),
+                          "cannot create shared memory"));
   // If a worker could shrink it, our next read would end in SIGBUS.
   checked(fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK), "cannot seal shared memory");
   return file;

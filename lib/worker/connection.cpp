@@ -10,8 +10,8 @@
 #include <cerrno>
 #include <cmath>
 
-#include "worker/protocol.h"
 #include "base/platform.h"
+#include "worker/protocol.h"
 
 namespace ctc {
 namespace {
@@ -49,7 +49,7 @@ Connection::Connection(const Launch& launch, const Descriptor& shared_memory) {
                      {shared_memory.get(), kMemoryDescriptor},
                      {lifeline.theirs.get(), kLifelineDescriptor}});
   offer_to_memory_killer(process_->id());
-socket_ = std::move(socket.ours);
+  socket_ = std::move(socket.ours);
   output_ = std::move(output.ours);
   lifeline_ = std::move(lifeline.ours);
 }

@@ -23,7 +23,8 @@ void collect_as_main_program(const Conventions& conventions, Reply reply) {
 // The first line may be a hello, and the others are replies.
 void read_session(std::string received) {
   Conventions conventions;
-  for (bool first = true; const std::optional<std::string> message = take_message(received); first = false) {
+  for (bool first = true; const std::optional<std::string> message = take_message(received);
+       first = false) {
     if (first && message->find("protocol") != std::string::npos) {
       const BackendStatus status = read_hello(*message);
       if (status.info) conventions = status.info->conventions;
