@@ -11,7 +11,7 @@ namespace ctc {
 
 ExitStatus eval_command(const EvalOptions& options, Output& output) {
   output.protect(options.file);
-  const Case the_case = read_case(options.file);
+  const Case the_case = read_case_to_evaluate(options.file);
   const Diagnosis diagnosis = diagnose(the_case, options.gradient, usable_cores());
   if (output.wants_json()) output.json(diagnosis_json(the_case, diagnosis));
   if (output.wants_text()) output.text(diagnosis_text(the_case, diagnosis));

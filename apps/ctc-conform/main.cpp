@@ -9,6 +9,7 @@
 #include <map>
 #include <new>
 
+#include "base/limits.h"
 #include "commands.h"
 #include "fuzz/profile.h"
 #include "output.h"
@@ -306,6 +307,7 @@ class CommandLine {
 
 ExitStatus guarded_main(int argc, char** argv) {
   try {
+    check_limit_variables();
     kill_children_on_signals();
     std::signal(SIGXFSZ, SIG_IGN);  // A write past a limit on size then fails, as on a full disk.
     return CommandLine().execute(argc, argv);
@@ -313,7 +315,7 @@ ExitStatus guarded_main(int argc, char** argv) {
     print_error(error);
     return ExitStatus::bad_input;
   } catch (const std::bad_alloc&) {
-    print_error({"", "the input is over the limit of this machine's memory"});
+    print_error({"", "the input is over the limit of this machine's memory", memory_help()});
     return ExitStatus::bad_input;
   } catch (const std::exception& error) {
     print_error({"", error.what()});

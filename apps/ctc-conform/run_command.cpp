@@ -2,6 +2,7 @@
 #include <deque>
 #include <new>
 
+#include "base/limits.h"
 #include "case/case_reader.h"
 #include "commands.h"
 #include "judge/expectation.h"
@@ -65,8 +66,8 @@ ExitStatus run_command(const RunOptions& options, Output& output) {
     try {
       if (const std::optional<Case> the_case = load_case(file, report.errors)) run_case(*the_case);
     } catch (const std::bad_alloc&) {
-      report.errors.emplace_back(file.string(),
-                                 "the case is over the limit of this machine's memory");
+      report.errors.emplace_back(
+          file.string(), "the case is over the limit of this machine's memory", memory_help());
     }
   }
   return setup.conclude(report, output);

@@ -13,7 +13,8 @@ namespace {
 
 std::filesystem::path output_file(const ShrinkOptions& options) {
   std::filesystem::path file = options.out;
-  if (file.empty()) file = std::filesystem::path(options.file).stem().string() + ".shrunk.json";
+  const std::filesystem::path source = options.file == "-" ? "stdin" : options.file;
+  if (file.empty()) file = source.stem().string() + ".shrunk.json";
   std::error_code ignored;
   if (std::filesystem::equivalent(file, options.file, ignored)) {
     throw InputError("-o " + options.out, "this is the case itself, and would be lost",
