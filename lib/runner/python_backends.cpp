@@ -17,8 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-
-
 fs::path variable(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;

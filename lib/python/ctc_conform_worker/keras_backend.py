@@ -18,7 +18,6 @@ from .contract import (
     Reply,
     UnavailableError,
     UnsupportedError,
-    widened,
 )
 from .engine import Engine
 from .invocation import Invocation
@@ -88,9 +87,10 @@ def _make_engine(name: str, threads: int) -> Engine:
 
 
 def _precision(dtype: str, engine: str) -> Precision:
+    loss = keras.backend.result_type(dtype, "float32")
     # On TensorFlow, Keras narrows float64 on purpose, since dense labels would reject it.
-    arithmetic = "float32" if engine == "tensorflow" else widened(dtype)
-    return Precision(arithmetic, arithmetic, widened(dtype), dtype)
+    arithmetic = "float32" if engine == "tensorflow" else loss
+    return Precision(arithmetic, arithmetic, loss, dtype)
 
 
 class KerasBackend:
@@ -119,7 +119,7 @@ class KerasBackend:
             limits=[
                 f"it runs on {self._path}; KERAS_BACKEND chooses another",
                 "no zero_infinity; reductions are done round the call",
-                *(["float64 is computed in float32"] if self._path == "tensorflow" else []),
+                f"float64 is computed in {_precision('float64', self._path).arithmetic}",
             ],
             pace=self._engine.pace,
         )

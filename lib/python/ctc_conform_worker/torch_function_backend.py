@@ -64,6 +64,11 @@ class TorchFunctionBackend:
             if options.pop(name) != _IMPLIED[name]:
                 raise UnsupportedError(f"it has no parameter {name}")
 
+        # Such log-probs stand for logits. Behind log_softmax the true derivative and PyTorch's,
+        # which has an extra term, give the same gradient, so the function may have either.
+        if invocation.kind == "log_probs":
+            invocation.kind = "logits"
+
         def criterion(*tensors: torch.Tensor) -> torch.Tensor:
             if self._by_position:
                 return self._function(*tensors, *options.values())
