@@ -19,10 +19,6 @@ add_library(example-plugin MODULE plugin/example.c)
 target_link_libraries(example-plugin PRIVATE ctc_plugin_header m)
 set_target_properties(example-plugin PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 
-if(TARGET libtorch::libtorch)
-  # No fmt here: LibTorch's include folder brings its own version.
-  ctc_library(libtorch_backend
-    SOURCES libtorch/libtorch_backend.cpp libtorch/support.cpp
-    USES ctc_worker
-    PRIVATE ctc_cuda libtorch::libtorch)
-endif()
+add_subdirectory(gpu)
+
+add_subdirectory(libtorch)

@@ -124,12 +124,43 @@ void Coverage::count(const Observation& seen) {
   ++calls_[{"placement",
             seen.call.mixes_devices() ? "mixed" : std::string(device_type(seen.call.device))}];
   if (!seen.result.path.empty()) ++calls_[{"path", seen.result.path}];
+  if (device_type(seen.call.device) == "cuda") count_dispatch(problem, seen.call, seen.result.path);
+}
+
+void Coverage::count_dispatch(const Problem& problem, const Call& call, const std::string& path) {
+  for (const CudnnEntry route : {CudnnEntry::v8, CudnnEntry::legacy}) {
+    const std::vector<CudnnCondition> unmet = unmet_conditions(route, problem, call);
+    if (unmet.size() == 1) ++near_misses_[{route, unmet.front()}];
+  }
+  if (std::ranges::count(kTorchGpuPaths, path) == 0) return;
+  for (const TorchEra era : kTorchEras) {
+    const std::string predicted = predict_dispatch(problem, call, era).path;
+    ++predictions_[{era, predicted == path ? "as predicted" : path + " for " + predicted}];
+  }
+}
+
+std::vector<CoverageRow> Coverage::dispatch_rows(const BackendStatus& backend) const {
+  std::vector<CoverageRow> rows;
+  for (const CudnnEntry route : {CudnnEntry::v8, CudnnEntry::legacy}) {
+    for (const CudnnCondition condition : conditions_of(route)) {
+      const auto found = near_misses_.find({route, condition});
+      rows.push_back({backend.name, name_of(route) + " but for", name_of(condition),
+                      found == near_misses_.end() ? 0 : found->second});
+    }
+  }
+  for (const auto& [key, count] : predictions_) {
+    if (key.first == torch_era(backend.info->version))
+      rows.push_back({backend.name, "dispatch", key.second, count});
+  }
+  return rows;
 }
 
 void Coverage::add(const Coverage& other) {
   boundaries_.resize(boundaries().size());
   for (std::size_t i = 0; i < other.boundaries_.size(); ++i) boundaries_[i] += other.boundaries_[i];
   for (const auto& [key, count] : other.calls_) calls_[key] += count;
+  for (const auto& [key, count] : other.near_misses_) near_misses_[key] += count;
+  for (const auto& [key, count] : other.predictions_) predictions_[key] += count;
 }
 
 std::vector<CoverageRow> Coverage::rows(const BackendStatus& backend) const {
@@ -142,12 +173,19 @@ std::vector<CoverageRow> Coverage::rows(const BackendStatus& backend) const {
   for (const std::string& device : backend.info->devices)
     all.calls_.try_emplace({"placement", device});
   if (backend.info->devices.size() > 1) all.calls_.try_emplace({"placement", "mixed"});
+  // Only PyTorch has a switch for cuDNN.
+  const bool dispatches =
+      backend.info->offers("device", "cuda") && backend.info->offers("cudnn", false);
+  if (dispatches) {
+    for (const char* path : kTorchGpuPaths) all.calls_.try_emplace({"path", path});
+  }
   std::vector<CoverageRow> rows;
   for (std::size_t i = 0; i < all.boundaries_.size(); ++i) {
     rows.push_back({backend.name, boundaries()[i].group, boundaries()[i].name, all.boundaries_[i]});
   }
   for (const auto& [key, count] : all.calls_)
     rows.push_back({backend.name, key.first, key.second, count});
+  if (dispatches) std::ranges::move(dispatch_rows(backend), std::back_inserter(rows));
   return rows;
 }
 

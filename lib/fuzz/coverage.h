@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "contract/torch_dispatch.h"
 #include "fuzz/lab.h"
 #include "judge/summary.h"
 
@@ -16,12 +17,21 @@ class Coverage {
   void count(const Observation& seen);
   void add(const Coverage& other);
 
-  // Boundaries, dtypes, placements and paths. Those that no case hit have rows too.
+  // Boundaries, dtypes, placements and paths. Those that no case hit have rows too. For PyTorch
+  // on a GPU, also the edges of its dispatch, and whether it took the paths that the model
+  // predicts.
   [[nodiscard]] std::vector<CoverageRow> rows(const BackendStatus& backend) const;
 
  private:
+  void count_dispatch(const Problem& problem, const Call& call, const std::string& path);
+  [[nodiscard]] std::vector<CoverageRow> dispatch_rows(const BackendStatus& backend) const;
+
   std::vector<std::size_t> boundaries_;
   std::map<std::pair<std::string, std::string>, std::size_t> calls_;  // By group and name.
+  // Calls on a GPU: by the one condition that kept them from an entry point of cuDNN, and by how
+  // their path compares with the model of each range of PyTorch versions.
+  std::map<std::pair<CudnnEntry, CudnnCondition>, std::size_t> near_misses_;
+  std::map<std::pair<TorchEra, std::string>, std::size_t> predictions_;
 };
 
 }  // namespace ctc

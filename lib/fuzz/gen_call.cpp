@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "contract/torch_dispatch.h"
 #include "fuzz/edits.h"
 #include "fuzz/gen.h"
 
@@ -23,6 +24,72 @@ void draw_label_padding(Draw& draw, const Problem& problem, CallFields& fields) 
   const auto classes = static_cast<std::int64_t>(problem.shape.classes);
   maybe(draw, 50, "pad_value",
         {-1, -100, problem.blank, classes - 1, classes, 1, INT32_MAX, INT32_MIN}, fields);
+}
+
+// Gives the sample a label of that length, with no more repeats than the classes force.
+void resize_label(std::size_t n, std::size_t length, Specimen& specimen) {
+  Problem& problem = specimen.problem;
+  if (problem.shape.classes < 2) return;
+  Label& label = problem.labels[n];
+  label.resize(std::min(label.size(), length));
+  while (label.size() < length)
+    label.push_back(nonblank(problem, label.size() % (problem.shape.classes - 1)));
+  specimen.fields.erase("label_width");
+}
+
+void approach_label_limit(Draw& draw, Specimen& specimen) {
+  const Problem& problem = specimen.problem;
+  const bool has_room = problem.shape.batch > 0 && problem.real_frames(0) > kLongestCudnnLabel;
+  if (has_room && problem.shape.frames * problem.shape.batch < 2048 && draw.chance(50))
+    resize_label(0, kLongestCudnnLabel + draw.between(0, 1), specimen);
+}
+
+void set_lengths_condition(CudnnCondition condition, bool met, Specimen& specimen) {
+  Problem& problem = specimen.problem;
+  if (problem.shape.size() == 0) return;
+  if (condition == CudnnCondition::labels_fit_frames) {
+    for (std::size_t n = 0; n < problem.shape.batch; ++n)
+      problem.labels[n].resize(std::min(problem.labels[n].size(), problem.real_frames(n)));
+    if (!met && problem.real_frames(0) < kLongestCudnnLabel)
+      resize_label(0, problem.real_frames(0) + 1, specimen);
+  } else if (!met) {
+    problem.input_lengths.back() = static_cast<std::int64_t>(problem.shape.frames) - 1;
+  } else if (std::ranges::all_of(problem.input,
+                                 [](double value) { return std::abs(value) < 1e4; })) {
+    // Only then, since padded frames may hold garbage.
+    std::ranges::fill(problem.input_lengths, problem.shape.frames);
+  }
+}
+
+// Meets the condition, or just misses it, as far as the case's shape allows.
+void set_condition(CudnnCondition condition, bool met, Specimen& specimen) {
+  CallFields& fields = specimen.fields;
+  Problem& problem = specimen.problem;
+  switch (condition) {
+    case CudnnCondition::enabled: fields["cudnn"] = met; break;
+    case CudnnCondition::blank_first:
+      if (met || problem.shape.classes > 1) swap_classes(problem, problem.blank, met ? 0 : 1);
+      break;
+    case CudnnCondition::float32: fields["dtype"] = met ? "float32" : "float64"; break;
+    case CudnnCondition::concatenated_labels:
+      fields["label_form"] = met ? "concatenated" : "padded";
+      break;
+    case CudnnCondition::int32_labels: fields["label_dtype"] = met ? "int32" : "int64"; break;
+    case CudnnCondition::contiguous_labels:
+      fields["strides"] = met ? "contiguous" : "sliced";
+      break;
+    case CudnnCondition::short_labels: break;  // A long label was made long on purpose.
+    case CudnnCondition::int32_length_tensors:
+      fields["length_dtype"] = met ? "int32" : "int64";
+      if (met) fields.erase("length_form");
+      break;
+    case CudnnCondition::batched: fields["unbatched"] = !met && problem.shape.batch == 1; break;
+    case CudnnCondition::labels_on_host:
+      fields["label_device"] = met ? "cpu" : kAnyAccelerator;
+      break;
+    case CudnnCondition::labels_fit_frames:
+    case CudnnCondition::full_length: set_lengths_condition(condition, met, specimen);
+  }
 }
 
 }  // namespace
@@ -76,31 +143,31 @@ CallFields draw_call(Draw& draw, const Problem& problem) {
   maybe(draw, 5, "deterministic", {true}, fields);
   maybe(draw, 10, "cudnn", {false}, fields);
   maybe(draw, 6, "requires_grad", {false}, fields);
+  maybe(draw, 50, "cudnn_entry", {"legacy"}, fields);
+  maybe(draw, 30, "cudnn_algorithm", {"non-deterministic"}, fields);
   return fields;
 }
 
 // Fast paths have many conditions, which random cases almost never meet all at once.
 void aim_at_fast_path(Draw& draw, Specimen& specimen) {
-  Problem& problem = specimen.problem;
-  const CallFields usual = std::exchange(specimen.fields, {{"device", kAnyAccelerator},
-                                                           {"label_form", "concatenated"},
-                                                           {"label_dtype", "int32"},
-                                                           {"length_dtype", "int32"}});
-  maybe(draw, 40, "label_device", {"cpu"}, specimen.fields);
-  maybe(draw, 30, "length_form", {"list"}, specimen.fields);
-  maybe(draw, 10, "graph_capture", {true}, specimen.fields);
-  // Half the time, one condition is left as it was drawn.
-  const std::size_t spared = draw.between(0, 7);
-  if (spared != 0) swap_classes(problem, problem.blank, 0);
-  if (spared != 1 &&
-      std::ranges::all_of(problem.input, [](double value) { return std::abs(value) < 1e4; })) {
-    std::ranges::fill(problem.input_lengths, problem.shape.frames);
+  CallFields& fields = specimen.fields;
+  std::erase_if(fields, [](const auto& field) { return field.first.ends_with("device"); });
+  for (const char* field : {"label_device", "input_length_device", "label_length_device"})
+    maybe(draw, 15, field, {"cpu"}, fields);
+  maybe(draw, 10, "graph_capture", {true}, fields);
+  const CudnnEntry route = draw.one_of({CudnnEntry::v8, CudnnEntry::legacy});
+  // PyTorch tries v8 first.
+  if (route == CudnnEntry::legacy)
+    set_condition(CudnnCondition::int32_length_tensors, false, specimen);
+  approach_label_limit(draw, specimen);
+  fields["device"] = "cuda";
+  for (const CudnnCondition unmet : unmet_conditions(route, specimen.problem, resolve_call(fields)))
+    set_condition(unmet, true, specimen);
+  if (draw.chance(50)) {
+    const std::vector<CudnnCondition>& conditions = conditions_of(route);
+    set_condition(conditions[draw.between(0, conditions.size() - 1)], false, specimen);
   }
-  if ((spared == 2 || spared == 3) && !usual.empty()) {
-    const auto field =
-        std::next(usual.begin(), static_cast<std::ptrdiff_t>(draw.between(0, usual.size() - 1)));
-    specimen.fields[field->first] = field->second;
-  }
+  fields["device"] = kAnyAccelerator;
 }
 
 }  // namespace ctc

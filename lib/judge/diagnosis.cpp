@@ -133,12 +133,31 @@ void evaluate_valid_samples(const Problem& problem, unsigned threads, Diagnosis&
   for (std::size_t i = 0; i < valid.size(); ++i) diagnosis.samples[valid[i]].loss = part.loss[i];
 }
 
+std::vector<CallDispatch> predict_dispatches(const Case& the_case) {
+  std::vector<CallDispatch> dispatches;
+  for (const CallFields& stated : the_case.calls) {
+    CallFields fields = stated;
+    fields.emplace("device", "cuda");
+    const Call call = resolve_call(fields);
+    if (device_type(call.device) != "cuda" || call.label_form == LabelForm::sparse) continue;
+    for (const TorchEra era : kTorchEras) {
+      Dispatch dispatch = predict_dispatch(the_case.problem, call, era);
+      if (era != kTorchEras.front() && dispatch == dispatches.back().dispatch) {
+        dispatches.back().last = era;
+      } else {
+        dispatches.push_back({stated, era, era, std::move(dispatch)});
+      }
+    }
+  }
+  return dispatches;
+}
+
 }  // namespace
 
 Diagnosis diagnose(const Case& the_case, bool with_gradient, unsigned threads) {
   const Dtype coarsest = coarsest_dtype(the_case);
   const Problem problem = as_written(the_case.problem, coarsest);
-  Diagnosis diagnosis;
+  Diagnosis diagnosis{.dispatches = predict_dispatches(the_case)};
   for (std::size_t n = 0; n < problem.shape.batch; ++n) {
     diagnosis.samples.push_back(
         {problem.input_lengths[n], problem.labels[n].size(), frames_needed(problem.labels[n])});

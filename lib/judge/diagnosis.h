@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "case/case.h"
+#include "contract/torch_dispatch.h"
 #include "cpu/evaluation.h"
 #include "judge/finding.h"
 
@@ -26,12 +27,21 @@ struct SampleDiagnosis {
   std::vector<Note> notes;
 };
 
+// Where PyTorch would send one of the case's calls on a GPU.
+struct CallDispatch {
+  CallFields stated;
+  TorchEra first;  // It holds for these versions, and those between.
+  TorchEra last;
+  Dispatch dispatch;
+};
+
 // What the reference makes of a case, with no backend involved.
 struct Diagnosis {
   bool valid = true;
   Evaluation answer;  // Reduced. Empty if the batch is invalid.
   std::vector<Note> notes;
   std::vector<SampleDiagnosis> samples;
+  std::vector<CallDispatch> dispatches;  // A call that names no device is taken to be on a GPU.
 };
 
 // Evaluates the input as written, with no rounding.

@@ -4,6 +4,8 @@
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "case/array_field.h"
 #include "report/report_json.h"
@@ -33,6 +35,46 @@ std::string gradient_text(const Shape& shape, std::span<const double> gradient) 
   return text;
 }
 
+// Calls that go the same way for the same reasons share a paragraph.
+std::string dispatch_text(const std::vector<CallDispatch>& dispatches) {
+  std::vector<std::pair<std::string, std::vector<std::string>>> calls_by_text;
+  for (auto row = dispatches.begin(); row != dispatches.end();) {
+    const std::string call = to_text(row->stated);
+    std::string text;
+    do {
+      const std::string versions = torch_versions(row->first, row->last);
+      text += fmt::format("    {}{}: {}\n", versions == "*" ? "" : "torch" + versions + ": ",
+                          row->dispatch.path, row->dispatch.why);
+      for (const std::string& hazard : row->dispatch.hazards)
+        text += "      beware: " + hazard + '\n';
+    } while (row++->last != kTorchEras.back());
+    auto same =
+        std::ranges::find(calls_by_text, text, [](const auto& entry) { return entry.first; });
+    if (same == calls_by_text.end()) same = calls_by_text.insert(same, {text, {}});
+    same->second.push_back(call.empty() ? "the usual call" : call);
+  }
+  std::string text =
+      dispatches.empty() ? "" : "\nPyTorch's path on a GPU, predicted from its source:\n";
+  for (const auto& [paths, calls] : calls_by_text) {
+    const std::string more =
+        calls.size() > 1 ? ", and " + counted(calls.size() - 1, "other call") : "";
+    text += fmt::format("  {}{}\n{}", calls.front(), more, paths);
+  }
+  return text;
+}
+
+Json dispatch_json(const std::vector<CallDispatch>& dispatches) {
+  Json list = Json::array();
+  for (const CallDispatch& row : dispatches) {
+    list.push_back({{"call", fields_json(row.stated)},
+                    {"versions", torch_versions(row.first, row.last)},
+                    {"path", row.dispatch.path},
+                    {"why", row.dispatch.why},
+                    {"hazards", row.dispatch.hazards}});
+  }
+  return list;
+}
+
 }  // namespace
 
 std::string diagnosis_text(const Case& the_case, const Diagnosis& diagnosis) {
@@ -56,6 +98,7 @@ std::string diagnosis_text(const Case& the_case, const Diagnosis& diagnosis) {
     for (const Note& note : diagnosis.samples[n].notes)
       text += fmt::format("sample {}: {}\n", n, note.message);
   }
+  text += dispatch_text(diagnosis.dispatches);
   if (!diagnosis.answer.gradient.empty())
     text += gradient_text(problem.shape, diagnosis.answer.gradient);
   return text;
@@ -69,6 +112,7 @@ Json diagnosis_json(const Case& the_case, const Diagnosis& diagnosis) {
     out["gradient"] = nested_json(in_layout(the_case.problem, diagnosis.answer.gradient));
   }
   out["notes"] = notes_json(diagnosis.notes);
+  out["dispatch"] = dispatch_json(diagnosis.dispatches);
   Json& samples = out["samples"] = Json::array();
   for (const SampleDiagnosis& sample : diagnosis.samples) {
     samples.push_back({{"sample", samples.size()},

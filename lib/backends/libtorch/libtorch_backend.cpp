@@ -10,6 +10,7 @@
 
 #include <map>
 
+#include "backends/libtorch/graph_recorder.h"
 #include "backends/libtorch/support.h"
 #include "backends/libtorch/tensors.h"
 #include "cuda/driver.h"
@@ -98,25 +99,59 @@ torch::nn::CTCLoss module_for(const Invocation& in) {
   return criterion;
 }
 
-at::Tensor forward(const Invocation& in, const at::Tensor& input) {
+// The tensors of one call, each on its own device.
+struct Operands {
+  explicit Operands(const Invocation& in)
+      : input(tensor_on(in.call.device, in.input, in.call.dtype, input_shape(in.shape, in.call))),
+        labels(labels_of(in)) {
+    input.set_requires_grad(in.call.requires_grad);
+    if (in.call.length_form == LengthForm::list) return;
+    input_lengths = length_tensor(in, in.call.input_length_device, in.input_lengths);
+    label_lengths = length_tensor(in, in.call.label_length_device, in.label_lengths);
+  }
+
+  at::Tensor input;
+  at::Tensor labels;
+  at::Tensor input_lengths;
+  at::Tensor label_lengths;
+};
+
+at::Tensor forward(const Invocation& in, const Operands& operands) {
   const Call& call = in.call;
+  const auto& [input, labels, input_lengths, label_lengths] = operands;
   const Autocast autocast(call);
   // The strides are set after log_softmax, whose output is always packed.
   const at::Tensor log_probs = with_strides(
       in.kind == InputKind::logits ? input.log_softmax(-1) : input, call.strides, kNan);
-  const at::Tensor labels = labels_of(in);
   constexpr std::array kReductions{at::Reduction::None, at::Reduction::Sum, at::Reduction::Mean};
   const std::int64_t reduction = kReductions.at(static_cast<std::size_t>(in.reduction));
   if (call.length_form == LengthForm::list) {
     return at::ctc_loss(log_probs, labels, length_list(in, in.input_lengths),
                         length_list(in, in.label_lengths), in.blank, reduction, in.zero_infinity);
   }
-  const at::Tensor input_lengths = length_tensor(in, call.input_length_device, in.input_lengths);
-  const at::Tensor label_lengths = length_tensor(in, call.label_length_device, in.label_lengths);
   if (call.api == Api::module)
     return module_for(in)(log_probs, labels, input_lengths, label_lengths);
   return at::ctc_loss(log_probs, labels, input_lengths, label_lengths, in.blank, reduction,
                       in.zero_infinity);
+}
+
+// Captures `work` while its operands hold other values, and replays it on their own. So a value
+// that the capture has frozen gives a wrong result.
+at::Tensor replay_on(const std::vector<at::Tensor>& operands, GraphRecorder& recorder,
+                     const std::function<at::Tensor()>& work) {
+  std::vector<at::Tensor> own;
+  for (const at::Tensor& operand : operands) {
+    own.push_back(operand.detach().clone());
+    // Flipped labels and lengths still make a valid batch: the same one, from its other end.
+    operand.variable_data().copy_(operand.is_floating_point() ? at::zeros_like(own.back())
+                                                              : own.back().flip(0));
+  }
+  work();  // A library must have made its handles before a capture.
+  at::Tensor result;
+  const std::function<void()> replay = recorder.capture([&] { result = work(); });
+  for (std::size_t i = 0; i < operands.size(); ++i) operands[i].variable_data().copy_(own[i]);
+  replay();
+  return result;
 }
 
 // The path that the graph shows, if it has a CTC node. A reduction puts other nodes on top.
@@ -137,7 +172,10 @@ class LibTorchBackend final : public Backend {
  public:
   BackendInfo describe() override {
     BackendInfo info{TORCH_VERSION, {"cpu", "meta"}, conventions_};
-    if (torch::cuda::is_available()) info.devices.emplace_back("cuda");
+    if (torch::cuda::is_available()) {
+      info.devices.emplace_back("cuda");
+      if (!why_no_graph_recorder()) info.conventions.offered["graph_capture"] = {true};
+    }
     return info;
   }
 
@@ -150,6 +188,11 @@ class LibTorchBackend final : public Backend {
       }
     }
     if (auto why = why_libtorch_lacks(in.call)) return reply.end(Ending::unsupported, *why);
+    if (in.call.graph_capture) {
+      if (auto why = why_not_capturable(in, TORCH_VERSION))
+        return reply.end(Ending::unsupported, *why);
+      if (auto why = why_no_graph_recorder()) return reply.end(Ending::skipped, *why);
+    }
     try {
       call_through_autograd(in, reply);
     } catch (const c10::Error& error) {
@@ -172,10 +215,17 @@ class LibTorchBackend final : public Backend {
     // On a GPU only the graph tells, and there is none after an error or without a gradient.
     reply.path = (is_host(call.device) ? "native-" : "unknown-") + type;
 
-    const at::Tensor input =
-        tensor_on(call.device, in.input, call.dtype, input_shape(in.shape, call));
-    input.set_requires_grad(call.requires_grad);
-    const at::Tensor loss = forward(in, input);
+    const std::unique_ptr<GraphRecorder> recorder =
+        call.graph_capture ? make_graph_recorder(call.device) : nullptr;
+    const auto perform = [&](const std::vector<at::Tensor>& reads,
+                             const std::function<at::Tensor()>& work) {
+      return recorder ? replay_on(reads, *recorder, work) : work();
+    };
+
+    const Operands operands(in);
+    const at::Tensor loss =
+        perform({operands.input, operands.labels, operands.input_lengths, operands.label_lengths},
+                [&] { return forward(in, operands); });
     reply.path = path_in_graph(loss.grad_fn().get(), "native-" + type).value_or(reply.path);
     reply.loss = hand_back(loss, precision.loss, in.loss);
     if (!call.requires_grad) return;
@@ -183,7 +233,11 @@ class LibTorchBackend final : public Backend {
     in.begin_backward();
     const at::Tensor upstream = tensor_on(call.device, in.grad_output, precision.loss,
                                           loss_shape(in.shape, in.reduction, call));
-    const at::Tensor gradient = torch::autograd::grad({loss}, {input}, {upstream}).at(0);
+    const at::Tensor gradient = perform({upstream}, [&] {
+      return torch::autograd::grad({loss}, {operands.input}, {upstream},
+                                   /*retain_graph=*/call.graph_capture)
+          .at(0);
+    });
     reply.gradient = hand_back(gradient, precision.gradient, in.gradient);
   }
 

@@ -1,25 +1,29 @@
 #include "backends/libtorch/support.h"
 
+#include "backends/host_call.h"
+#include "contract/torch_dispatch.h"
+
 namespace ctc {
 
 Conventions libtorch_conventions() {
-  Conventions conventions{.offered = {{"dtype", {"float64", "float16", "bfloat16"}},
-                                      {"label_dtype", {"int32"}},
-                                      {"length_dtype", {"int32"}},
-                                      {"label_form", {"concatenated"}},
-                                      {"length_form", {"list"}},
-                                      {"strides", {"permuted", "sliced"}},
-                                      {"api", {"module"}},
-                                      {"unbatched", {true}},
-                                      {"autocast", {true}},
-                                      {"deterministic", {true}},
-                                      {"cudnn", {false}},
-                                      {"requires_grad", {false}}},
-                          .normalises = false,
-                          .repeatable_paths = {"native-cpu"},
-                          .limits = {"float16 and bfloat16 need autocast",
-                                     "the input needs at least one frame and one sample",
-                                     "no sparse labels, compile or graph_capture"}};
+  Conventions conventions{
+      .offered = {{"dtype", {"float64", "float16", "bfloat16"}},
+                  {"label_dtype", {"int32"}},
+                  {"length_dtype", {"int32"}},
+                  {"label_form", {"concatenated"}},
+                  {"length_form", {"list"}},
+                  {"strides", {"permuted", "sliced"}},
+                  {"api", {"module"}},
+                  {"unbatched", {true}},
+                  {"autocast", {true}},
+                  {"deterministic", {true}},
+                  {"cudnn", {false}},
+                  {"requires_grad", {false}}},
+      .normalises = false,
+      .repeatable_paths = {"native-cpu"},
+      .limits = {"float16 and bfloat16 need autocast",
+                 "the input needs at least one frame and one sample", "no sparse labels or compile",
+                 "graph_capture needs the path cudnn-v8, with every tensor on one GPU"}};
   for (std::size_t i = 0; i < kDtypes.size(); ++i) {
     // Autocast widens the input of ctc_loss. On the CPU it leaves log_softmax in half.
     const Dtype input = kDtypes[i];
@@ -34,7 +38,6 @@ std::optional<std::string> why_libtorch_lacks(const Call& call) {
   const bool on_meta = device_type(call.device) == "meta";
   if (call.label_form == LabelForm::sparse) return "it takes no sparse labels";
   if (call.compile) return "torch.compile exists only in Python";
-  if (call.graph_capture) return "this adapter does not capture graphs";
   if (call.api == Api::module && call.length_form == LengthForm::list) {
     return "the C++ module takes lengths only as tensors";
   }
@@ -44,6 +47,17 @@ std::optional<std::string> why_libtorch_lacks(const Call& call) {
     return "it needs the values of the lengths, which meta tensors lack";
   }
   return std::nullopt;
+}
+
+std::optional<std::string> why_not_capturable(const Invocation& in, const std::string& version) {
+  if (device_type(in.call.device) != "cuda" || in.call.mixes_devices())
+    return "a graph needs every tensor on one GPU";
+  if (in.call.label_form != LabelForm::concatenated)
+    return "padded labels take the native path, which no graph can capture";
+  const Dispatch dispatch =
+      predict_dispatch(unpack_problem(in, Dtype::float32), in.call, torch_era(version));
+  if (dispatch.path == "cudnn-v8") return std::nullopt;
+  return "the path " + dispatch.path + " reads lengths on the host, which no graph can capture";
 }
 
 }  // namespace ctc

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "contract/backend_info.h"
+#include "worker/backend.h"
 
 // What LibTorch documents. It is kept apart from the adapter, whose headers are slow to compile.
 
@@ -13,5 +13,9 @@ namespace ctc {
 
 // Why LibTorch has no such call, if so.
 [[nodiscard]] std::optional<std::string> why_libtorch_lacks(const Call& call);
+
+// Why no CUDA graph could hold this call in that version, if so.
+[[nodiscard]] std::optional<std::string> why_not_capturable(const Invocation& in,
+                                                            const std::string& version);
 
 }  // namespace ctc

@@ -1,0 +1,46 @@
+#include <nlohmann/json.hpp>
+
+#include "case/synthetic.h"
+#include "packed_batch.h"
+#include "probes.h"
+
+namespace ctc {
+namespace {
+
+// Ragged, with an empty label, a sample with no frames, and one with a label out of range.
+Problem awkward_batch(const Shape& shape, std::size_t label_length) {
+  Problem problem = random_batch(shape, label_length);
+  problem.labels[1].clear();
+  problem.input_lengths[1] /= 2;
+  problem.input_lengths[2] = 0;
+  problem.labels[3].back() = INT32_MAX;
+  return problem;
+}
+
+}  // namespace
+
+Json exercise_kernels() {
+  const gpu::Stream stream = gpu::use_device(0);
+  int calls = 0;
+  for (const Problem& problem : {awkward_batch({5, 1075, 3}, 1), awkward_batch({12, 5, 5000}, 7),
+                                 awkward_batch({40, 4, 30}, 31), awkward_batch({130, 4, 30}, 100),
+                                 awkward_batch({560, 4, 90}, 530)}) {
+    for (const Dtype dtype : kDtypes) {
+      PackedBatch batch(problem, dtype);
+      GuardedBuffers buffers(stream);
+      gpu::CtcCall call = batch.kernel_call(buffers);
+      gpu::enqueue_ctc_loss(call, stream);
+      call.gradient = nullptr;
+      call.reduction = gpu::Reduce::mean;
+      gpu::enqueue_ctc_loss(call, stream);
+      calls += 2;
+      if (const auto faults = buffers.collect(); !faults.empty())
+        throw std::runtime_error("the kernel " + faults.front());
+      if (batch.status() != gpu::kBadLabel)
+        throw std::runtime_error("the status word is " + std::to_string(batch.status()));
+    }
+  }
+  return {{"calls", calls}};
+}
+
+}  // namespace ctc

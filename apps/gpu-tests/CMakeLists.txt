@@ -1,0 +1,27 @@
+# The GPU side as a user would run it, as far as that can be done without a GPU.
+ctc_test(gpu_programs
+  SOURCES cudnn_worker_test.cpp emulated_test.cpp fast_path_test.cpp no_gpu_test.cpp
+  USES ctc_fuzz ctc_cuda_driver
+  NEEDS programs)
+target_include_directories(gpu_programs_test PRIVATE ..)
+
+if(TARGET cudnn_double)
+  # The real adapter and probes, on the emulator and the double.
+  add_executable(emulated-cudnn-worker ../workers/cudnn_main.cpp)
+  target_link_libraries(emulated-cudnn-worker PRIVATE ctc_cudnn_backend cudnn_double)
+  add_executable(emulated-gpu-probe)
+  target_link_libraries(emulated-gpu-probe PRIVATE gpu_probes cudnn_double)
+  set_target_properties(emulated-cudnn-worker emulated-gpu-probe PROPERTIES
+                        RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+  add_dependencies(gpu_programs_test emulated-cudnn-worker emulated-gpu-probe)
+  target_compile_definitions(gpu_programs_test PRIVATE CUDNN_DOUBLE="$<TARGET_FILE:cudnn_double>")
+else()
+  target_compile_definitions(gpu_programs_test PRIVATE CUDNN_DOUBLE="")
+endif()
+
+if(TARGET ctc_cuda_libtorch_backend)
+  add_executable(cuda-libtorch-worker ../workers/libtorch_main.cpp)
+  target_link_libraries(cuda-libtorch-worker PRIVATE ctc_cuda_libtorch_backend)
+  set_target_properties(cuda-libtorch-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+  add_dependencies(gpu_programs_test cuda-libtorch-worker)
+endif()

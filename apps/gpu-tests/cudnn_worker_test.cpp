@@ -1,0 +1,94 @@
+// The cuDNN adapter and scripts/gpu-check, on the emulator and a double of cuDNN.
+
+#include <cstdlib>
+
+#include "ctc-conform/test_program.h"
+
+namespace ctc {
+namespace {
+
+class OnCudnnDouble : public Program {
+ protected:
+  void SetUp() override {
+    namespace fs = std::filesystem;
+    if (std::string_view(CUDNN_DOUBLE).empty()) GTEST_SKIP() << "this build has no cuDNN headers";
+    setenv("CTC_CONFORM_CUDNN", CUDNN_DOUBLE, 1);
+    fs::create_directory(programs_);
+    fs::create_directory_symlink(CTC_BINARY_DIR "/share", folder_.path() / "share");
+    fs::copy_file(program_, programs_ / "ctc-conform");
+    fs::create_symlink(CTC_BINARY_DIR "/tests/emulated-cudnn-worker",
+                       programs_ / "ctc-conform-worker-cudnn");
+    fs::create_symlink(CTC_BINARY_DIR "/tests/emulated-gpu-probe", programs_ / "gpu-probe");
+    for (const auto& entry : fs::directory_iterator(kPrograms)) {
+      if (const fs::path link = programs_ / entry.path().filename(); !fs::exists(link))
+        fs::create_symlink(entry, link);
+    }
+    program_ = programs_ / "ctc-conform";
+  }
+  void TearDown() override { unsetenv("CTC_CONFORM_CUDNN"); }
+
+  std::filesystem::path programs_ = folder_.path() / "bin";
+};
+
+TEST_F(OnCudnnDouble, FuzzingReachesBothEntryPointsAndAlgorithmsAndFindsNothing) {
+  std::vector<std::string> flags{"--profile", "tiny",      "--timeout",
+                                 "100",       "--require", "requires_grad=false"};
+  for (const char* path : {"v8-deterministic", "v8-non-deterministic", "legacy-deterministic",
+                           "legacy-non-deterministic"})
+    flags.insert(flags.end(), {"--require", std::string("path=") + path});
+  const Finished finished = fuzz("cudnn", 3000, flags);
+  EXPECT_EQ(finished.status, 0) << finished.out << finished.err;
+  EXPECT_GT(finished.json()["summary"]["pass"], 1000);
+}
+
+TEST_F(OnCudnnDouble, CallsOutsideItsDomainAreUnsupported) {
+  for (const char* more :
+       {R"("blank": 2)", R"("zero_infinity": true)", R"("call": {"dtype": "float64"})",
+        R"("call": {"label_device": "cpu"})", R"("call": {"device": "cpu"})"}) {
+    const Json result =
+        run({"run", write_case("a.json", more), "-b", "cudnn", "--json", "-"}).json()["results"][0];
+    EXPECT_EQ(result["status"], "unsupported") << more;
+  }
+  EXPECT_EQ(
+      run({"run",
+           write_case("a.json", R"("call": {"label_device": "cpu", "cudnn_entry": "legacy"})"),
+           "-b", "cudnn"})
+          .status,
+      0);
+}
+
+TEST_F(OnCudnnDouble, GpuCheckRunsEveryStepAndSaysThatItWasEmulated) {
+  const char* torch = std::getenv("CTC_CUDA_LIBTORCH");
+  if (torch == nullptr) GTEST_SKIP() << "CTC_CUDA_LIBTORCH does not name a torch package";
+  // The package is at lib/pythonX.Y/site-packages/torch in its environment.
+  program_ = (std::filesystem::path(torch) / "../../../../bin/python").lexically_normal();
+  const std::string out = folder_.path() / "gpu-check.json";
+  const Finished finished =
+      run({CTC_SOURCE_DIR "/scripts/gpu/check.py", "--programs", programs_, "--out", out,
+           "--fuzz-time", "2", "--cases", kCases + "/reports/two-spellings.json"});
+  // No sanitizer can watch the emulator, and a step that did not run is not a pass.
+  EXPECT_EQ(finished.status, 3) << finished.err;
+  const Json report = Json::parse(read_file(out));
+  EXPECT_EQ(report["emulated"], true);
+  const Json& steps = report["steps"];
+  for (const char* step :
+       {"cases-ours", "cases-cudnn", "cases-pytorch", "fuzz-ours", "fuzz-cudnn", "fuzz-pytorch"})
+    EXPECT_EQ(steps[step]["status"], "pass") << step << ": " << steps[step].dump().substr(0, 2000);
+  EXPECT_EQ(steps["sanitizer-memcheck"]["status"], "incomplete");
+  const Json& times = steps["timing"]["shapes"][0];
+  EXPECT_LT(times["ours"]["gradient_error"], 1e-5);
+  EXPECT_LT(times["cudnn-legacy"]["gradient_error"], 1e-5);
+  EXPECT_EQ(times["torch-int64"]["gradient_repeats_exactly"], true);
+
+  std::map<std::string, Json> answers;
+  for (const Json& answer : steps["cudnn-questions"]["answers"])
+    answers[answer["question"]] = answer;
+  EXPECT_NEAR(answers["empty-label-458"]["samples"][1]["cost"].get<double>(), 460.517, 1e-3);
+  EXPECT_EQ(answers["2-padded-frames"]["samples"][1]["padded_frames"]["unwritten"], 12);
+  EXPECT_EQ(answers["1-infeasible-by-repeats"]["samples"][1]["right_cost"], "inf");
+  EXPECT_THAT(answers["4-label-of-256"]["raised"].get<std::string>(),
+              testing::HasSubstr("NOT_SUPPORTED"));
+}
+
+}  // namespace
+}  // namespace ctc

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "worker/backend.h"
+
+namespace ctc {
+
+// Where our CUDA kernel runs.
+struct KernelPlatform {
+  struct Schedule {
+    std::string name;
+    std::function<void()> choose;
+  };
+
+  std::string name;  // It starts each path.
+  std::string
+      device;  // Never "cuda" for the emulator, or --require device=cuda would prove nothing.
+  // Each call runs once under each, and must give the same bits.
+  std::vector<Schedule> schedules{{"", [] {}}};
+  double most_cells = kInfinity;  // Of T · N · (C + 2L + 1).
+  std::vector<std::string> limits;
+};
+
+[[nodiscard]] std::unique_ptr<Backend> make_kernel_backend(KernelPlatform platform);
+
+}  // namespace ctc

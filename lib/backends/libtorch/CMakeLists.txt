@@ -1,0 +1,19 @@
+# No fmt here: LibTorch's include folder brings its own version.
+function(add_libtorch_backend name)
+  set(sources libtorch_backend.cpp support.cpp)
+  set(uses USES ctc_worker PRIVATE ctc_host_call ctc_cuda_driver)
+  if(TARGET ${name}::cuda)
+    ctc_library(${name}_backend SOURCES ${sources} graph_recorder_cuda.cpp ${uses} ${name}::cuda)
+  else()
+    ctc_library(${name}_backend SOURCES ${sources} graph_recorder_none.cpp ${uses} ${name}::${name})
+  endif()
+endfunction()
+
+if(TARGET libtorch::libtorch)
+  add_libtorch_backend(libtorch)
+endif()
+
+if(TARGET cuda_libtorch::cuda AND CTC_BUILD_TESTS)
+  add_libtorch_backend(cuda_libtorch)
+  ctc_test(dispatch_rule SOURCES dispatch_rule_test.cpp USES ctc_contract cuda_libtorch::cuda)
+endif()

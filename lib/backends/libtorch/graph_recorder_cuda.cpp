@@ -1,0 +1,49 @@
+#include <ATen/cuda/CUDAGraph.h>
+#include <c10/cuda/CUDAGuard.h>
+
+#include <list>
+
+#include "backends/libtorch/graph_recorder.h"
+
+namespace ctc {
+namespace {
+
+class CudaGraphRecorder final : public GraphRecorder {
+ public:
+  // The default stream cannot be captured.
+  explicit CudaGraphRecorder(const at::Device& device)
+      : guard_(c10::cuda::getStreamFromPool(/*isHighPriority=*/false, device.index())) {}
+
+  std::function<void()> capture(const std::function<void()>& work) override {
+    guard_.current_stream().synchronize();
+    at::cuda::CUDAGraph& graph = graphs_.emplace_back();
+    graph.capture_begin();
+    try {
+      work();
+    } catch (const c10::Error&) {
+      // Destroying a graph in mid-capture may abort, and the first error is the one to report.
+      try {
+        graph.capture_end();
+      } catch (const c10::Error&) {
+        new std::list(std::move(graphs_));  // Left to the end of this worker, which is near.
+      }
+      throw;
+    }
+    graph.capture_end();
+    return [&graph] { graph.replay(); };
+  }
+
+ private:
+  c10::cuda::CUDAStreamGuard guard_;
+  std::list<at::cuda::CUDAGraph> graphs_;
+};
+
+}  // namespace
+
+std::optional<std::string> why_no_graph_recorder() { return std::nullopt; }
+
+std::unique_ptr<GraphRecorder> make_graph_recorder(const std::string& device) {
+  return std::make_unique<CudaGraphRecorder>(at::Device(device));
+}
+
+}  // namespace ctc

@@ -1,0 +1,194 @@
+// The host's side: checks the call, lays out the workspace and launches the kernels.
+
+#include "cuda/ctc_loss.h"
+
+#include <algorithm>
+#include <string>
+
+#include "cuda/kernel/emissions.h"
+#include "cuda/kernel/labels.h"
+#include "cuda/kernel/outputs.h"
+#include "cuda/kernel/recursion.h"
+
+namespace ctc::gpu {
+namespace {
+
+constexpr std::size_t kWorkspaceAlignment = 256;
+constexpr int kUsualBlock = 128;
+// Enough that a lane's loads overlap, and that the shuffles are a small part of its work.
+constexpr Index kItemsForEachThread = 4;
+
+void require(bool condition, const char* rule) {
+  if (!condition) throw std::invalid_argument(rule);
+}
+
+void check_sizes(const Sizes& sizes) {
+  require(std::min({sizes.frames, sizes.batch, sizes.classes, sizes.max_label_length}) >= 0,
+          "a size is negative");
+  const auto beyond = [](Index size) { return static_cast<double>(size) + 1; };
+  require(beyond(sizes.frames) * beyond(sizes.batch) *
+                  beyond(std::max(sizes.classes, sizes.max_label_length)) <
+              0x1p54,
+          "the sizes are beyond any memory");
+}
+
+Index divide_up(Index count, Index size) { return (count + size - 1) / size; }
+
+// The least power of two that covers `count`, up to `most`.
+int covering_power(Index count, int most) {
+  int power = 1;
+  while (power < count && power < most) power *= 2;
+  return power;
+}
+
+int walkers_for(const Sizes& sizes) {
+  const Index positions = sizes.max_label_length + 1;
+  if (positions <= kWarp) return covering_power(positions, kWarp);
+  return static_cast<int>(std::min<Index>(divide_up(positions, kWarp) * kWarp, kMostWalkers));
+}
+
+// Hands out the parts of a workspace. With none, it only adds up their sizes.
+class Carver {
+ public:
+  explicit Carver(void* workspace) : workspace_(static_cast<char*>(workspace)) {}
+
+  template <class Value>
+  void carve(DeviceArray<Value>& part, const char* name, Index count) {
+    if (workspace_ != nullptr) part = {name, workspace_ + bytes_, count};
+    bytes_ += divide_up(count * sizeof(Value), kWorkspaceAlignment) * kWorkspaceAlignment;
+  }
+  [[nodiscard]] std::size_t bytes() const { return std::max(bytes_, kWorkspaceAlignment); }
+
+ private:
+  char* workspace_;
+  std::size_t bytes_ = 0;
+};
+
+template <class Real>
+struct Workspace {
+  Workspace(const Sizes& sizes, bool with_gradient, void* memory) {
+    const Index rows = sizes.frames * sizes.batch;
+    const Index cells = rows * (sizes.max_label_length + 1);
+    walks = (with_gradient ? 2 : 1) * sizes.batch;
+    Carver carver(memory);
+    carver.carve(batch.samples, "samples", sizes.batch);
+    carver.carve(batch.faults, "faults", sizes.batch);
+    carver.carve(batch.links, "links", sizes.batch * sizes.max_label_length);
+    carver.carve(lattice.losses, "sample losses", sizes.batch);
+    carver.carve(lattice.softmax, "softmax", rows);
+    carver.carve(lattice.emissions, "emissions", cells);
+    if (with_gradient) {
+      carver.carve(lattice.forward, "forward cells", cells);
+      carver.carve(lattice.backward, "backward cells", cells);
+    }
+    if (sizes.max_label_length >= kMostWalkers)
+      carver.carve(lattice.tile_edges, "tile edges", walks * (sizes.frames + 1));
+    bytes = carver.bytes();
+  }
+
+  Batch batch{};
+  Lattice<Real> lattice{};
+  Index walks;
+  std::size_t bytes;
+};
+
+IntegerArray integer_array(const char* name, const Integers& integers, Index count) {
+  if (integers.are_int64) return {{}, {name, integers.data, count}};
+  return {{name, integers.data, count}, {}};
+}
+
+// Runs `threads` threads for each of `tasks`. A block holds one large task, or several small ones.
+template <class Kernel, class... Arguments>
+void launch_tasks(const char* name, Kernel kernel, Index tasks, int threads, Stream stream,
+                  const Arguments&... arguments) {
+  if (tasks == 0) return;
+  const Index in_block = threads > kWarp ? 1 : std::min<Index>(tasks, kUsualBlock / threads);
+  launch(name, kernel, divide_up(tasks, in_block), static_cast<int>(in_block) * threads, stream,
+         arguments...);
+}
+
+template <class Real, class Stored>
+void enqueue_as(const CtcCall& call, Stream stream) {
+  const Sizes& sizes = call.sizes;
+  Workspace<Real> workspace(sizes, call.gradient != nullptr, call.workspace);
+  require(call.workspace_bytes >= workspace.bytes, "the workspace is too small");
+  const Lattice<Real>& lattice = workspace.lattice;
+  Batch& batch = workspace.batch;
+  batch.sizes = sizes;
+  batch.kind = call.kind;
+  batch.blank = call.blank;
+  batch.reduction = call.reduction;
+  batch.zero_infinity = call.zero_infinity;
+  batch.batch_major = call.batch_major;
+  batch.status = {"status", call.status, 1};
+  const RawLabels raw{integer_array("labels", call.labels, call.label_count),
+                      integer_array("input lengths", call.input_lengths, sizes.batch),
+                      integer_array("label lengths", call.label_lengths, sizes.batch),
+                      call.label_count,
+                      call.label_width.has_value(),
+                      call.label_width.value_or(0)};
+  const Index rows = sizes.frames * sizes.batch;
+  const Index losses = call.reduction == Reduce::none ? sizes.batch : 1;
+  const DeviceArray<const Stored> input("input", call.input, rows * sizes.classes);
+  const auto threads_for = [](Index items, int most) {
+    return covering_power(divide_up(items, kItemsForEachThread), most);
+  };
+  const int lanes = threads_for(std::max(sizes.classes, sizes.max_label_length + 1), kWarp);
+  const int walkers = walkers_for(sizes);
+
+  launch("place_samples", place_samples, 1, threads_for(sizes.batch, kMostPlacingThreads), stream,
+         batch, raw);
+  launch_tasks("link_labels", link_labels, sizes.batch * sizes.max_label_length, 1, stream, batch,
+               raw);
+  launch_tasks("gather_emissions", gather_emissions<Real, Stored>, rows, lanes, stream, batch,
+               lattice, input, lanes);
+  launch_tasks("walk_lattices", walk_lattices<Real>, workspace.walks, walkers, stream, batch,
+               lattice, walkers);
+  launch("write_losses", write_losses<Real>, 1, threads_for(sizes.batch, kMostSummingThreads),
+         stream, batch, lattice, DeviceArray<Real>("loss", call.loss, losses));
+  if (call.gradient == nullptr) return;
+  launch_tasks("write_gradient", write_gradient<Real, Stored>, rows, lanes, stream, batch, lattice,
+               input, DeviceArray<const Real>("grad_output", call.grad_output, losses),
+               DeviceArray<Stored>("gradient", call.gradient, rows * sizes.classes), lanes);
+}
+
+}  // namespace
+
+std::size_t ctc_workspace_bytes(const Sizes& sizes, Element element, bool with_gradient) {
+  check_sizes(sizes);
+  return element == Element::float64 ? Workspace<double>(sizes, with_gradient, nullptr).bytes
+                                     : Workspace<float>(sizes, with_gradient, nullptr).bytes;
+}
+
+void enqueue_ctc_loss(const CtcCall& call, Stream stream) {
+  const Sizes& sizes = call.sizes;
+  check_sizes(sizes);
+  require(call.blank >= 0 && call.blank < sizes.classes, "the blank is not one of the classes");
+  const Index width = call.label_width.value_or(0);
+  require(width >= 0 && call.label_count >= 0 &&
+              (sizes.batch == 0 || width <= call.label_count / sizes.batch),
+          "label_count is too small for the labels' width");
+  const auto given = [](const void* array, Index count) { return array != nullptr || count == 0; };
+  require(call.status != nullptr && call.workspace != nullptr &&
+              given(call.input, sizes.frames * sizes.batch) &&
+              given(call.labels.data, call.label_count) &&
+              given(call.input_lengths.data, sizes.batch) &&
+              given(call.label_lengths.data, sizes.batch) &&
+              given(call.loss, call.reduction == Reduce::none ? sizes.batch : 1),
+          "a pointer that is needed is null");
+  require(reinterpret_cast<std::uintptr_t>(call.workspace) % kWorkspaceAlignment == 0,
+          "the workspace is not aligned to 256 bytes");
+  switch (call.element) {
+    case Element::float32: return enqueue_as<float, float>(call, stream);
+    case Element::float64: return enqueue_as<double, double>(call, stream);
+    case Element::float16: return enqueue_as<float, Half>(call, stream);
+    case Element::bfloat16: return enqueue_as<float, BFloat16>(call, stream);
+  }
+}
+
+const char* ctc_geometry(const Sizes& sizes) {
+  if (sizes.max_label_length >= kMostWalkers) return "tiles";
+  return walkers_for(sizes) > kWarp ? "block" : "warp";
+}
+
+}  // namespace ctc::gpu

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+
+// The little that we need of the CUDA runtime. device_cudart.cpp has it for a GPU, and
+// emulator/device.cpp for the CPU; a program links one of them.
+
+struct CUstream_st;
+
+namespace ctc::gpu {
+
+using Stream = CUstream_st*;  // cudaStream_t
+
+// After one, the process should not use the device again.
+class DeviceError : public std::runtime_error {
+ public:
+  using runtime_error::runtime_error;
+};
+
+// A kernel broke the rules of memory or of synchronisation.
+class KernelFault : public DeviceError {
+ public:
+  using DeviceError::DeviceError;
+};
+
+// Not for a fork server, whose copies could not use CUDA. Throws DeviceError if there is none.
+[[nodiscard]] int device_count();
+
+// Makes the device current, and gives a stream of its own that lasts as long as the process.
+[[nodiscard]] Stream use_device(int index);
+[[nodiscard]] std::string device_name();
+
+struct Release {
+  void operator()(std::byte* address) const noexcept;
+};
+using DeviceMemory = std::unique_ptr<std::byte, Release>;
+
+// Aligned to 256 bytes. Throws std::bad_alloc if the device is full.
+[[nodiscard]] DeviceMemory allocate(std::size_t bytes);
+
+// Each waits for the stream, before and after.
+void upload(std::span<const std::byte> from, std::byte* to, Stream stream);
+void download(const std::byte* from, std::span<std::byte> to, Stream stream);
+void synchronise(Stream stream);
+
+// Records the work that `enqueue` puts on the stream as a graph, without running it. Each call of
+// the result enqueues that graph.
+[[nodiscard]] std::function<void()> capture(Stream stream, const std::function<void()>& enqueue);
+
+}  // namespace ctc::gpu
