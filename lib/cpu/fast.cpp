@@ -61,18 +61,24 @@ Evaluation evaluate_fast(const Problem& problem, const FastOptions& options) {
 void evaluate_fast(const Problem& problem, const FastOptions& options, Evaluation& result) {
   result.loss.resize(problem.shape.batch);
   result.gradient.resize(options.gradient ? problem.shape.size() : 0);
-  std::atomic<std::size_t> next_sample = 0;
-  const auto take_samples = [&] {
-    thread_local KernelWorkspace workspace;
-    for (std::size_t n = next_sample++; n < problem.shape.batch; n = next_sample++) {
-      evaluate_sample(problem, n, options, workspace, result);
+  const std::size_t batch = problem.shape.batch;
+  const std::size_t threads = std::max<std::size_t>(useful_threads(problem, options.threads), 1);
+  const std::size_t share = (batch + threads - 1) / threads;
+  // The caller keeps its helpers' workspaces too, since fresh pages cost more than a thread.
+  thread_local std::vector<KernelWorkspace> workspaces;
+  workspaces.resize(std::max(workspaces.size(), threads));
+  std::atomic<std::size_t> next_ticket = 0;
+  const auto take_samples = [&](KernelWorkspace* workspace) {
+    for (std::size_t ticket = next_ticket++; ticket < share * threads; ticket = next_ticket++) {
+      // Neighbouring samples share cache lines, so successive tickets are for distant ones.
+      const std::size_t n = ticket % threads * share + ticket / threads;
+      if (n < batch) evaluate_sample(problem, n, options, *workspace, result);
     }
   };
   std::vector<std::future<void>> helpers;
-  for (std::size_t left = useful_threads(problem, options.threads); left > 1; --left) {
-    helpers.push_back(std::async(std::launch::async, take_samples));
-  }
-  take_samples();
+  for (std::size_t helper = 1; helper < threads; ++helper)
+    helpers.push_back(std::async(std::launch::async, take_samples, &workspaces[helper]));
+  take_samples(workspaces.data());
   for (std::future<void>& helper : helpers) helper.get();
 }
 

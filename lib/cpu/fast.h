@@ -20,7 +20,8 @@ struct FastOptions {
 // The same into `result`, whose storage is reused.
 void evaluate_fast(const Problem& problem, const FastOptions& options, Evaluation& result);
 
-// The instruction set that the fast evaluator uses on this machine, such as "AVX2".
+// The instruction set that the fast evaluator uses on this machine, such as "AVX2": the best,
+// or the one that CTC_CONFORM_VECTOR_TARGET names. Throws InputError if that is not there.
 [[nodiscard]] std::string vector_target();
 
 }  // namespace ctc

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -26,19 +27,50 @@ struct KernelSample {
   std::size_t max_table_bytes;
 };
 
-// Storage that one thread reuses from sample to sample.
+// Storage that only grows and is never cleared, which would cost as much as filling it.
+class Scratch {
+ public:
+  double* at_least(std::size_t count) {
+    if (count > size_) {
+      storage_.reset();
+      size_ = 0;
+      storage_ = std::make_unique_for_overwrite<Line[]>(count / kInALine + 1);
+      size_ = count;
+    }
+    return reinterpret_cast<double*>(storage_.get());
+  }
+
+ private:
+  static constexpr std::size_t kInALine = 8;
+  struct alignas(kInALine * sizeof(double)) Line {
+    double values[kInALine];
+  };
+
+  std::unique_ptr<Line[]> storage_;
+  std::size_t size_ = 0;
+};
+
+struct FrameTraits {
+  bool has_exponents;  // Else its weights are plain doubles, as nearly all frames' can be.
+  bool starts_run;     // States are normalised between runs of frames.
+};
+
+// What one thread reuses from sample to sample.
 struct KernelWorkspace {
   std::vector<std::int64_t> used_classes;  // The blank, then the label's distinct classes.
   std::vector<std::int64_t> slot_of_class;
   std::vector<std::int64_t> slots;  // For each label position, its place in used_classes.
   std::vector<double> may_skip;     // 1 where a label differs from the one before it.
-  std::vector<double> frame;
-  std::vector<double> emissions;
-  std::vector<double> alpha;
-  std::vector<double> beta;
-  std::vector<double> checkpoints;
-  std::vector<double> table;
-  std::vector<double> posterior;
+  std::vector<FrameTraits> frames;
+  Scratch short_frame;
+  Scratch softmax;
+  Scratch mantissas;
+  Scratch exponents;
+  Scratch alpha;
+  Scratch beta;
+  Scratch checkpoints;
+  Scratch table;
+  Scratch posterior;
 };
 
 // The sample's loss: +inf if infeasible, NaN if a frame has no softmax, and nothing if the loss is

@@ -27,6 +27,17 @@ TEST(Fast, IsExactOverTwentyThousandFrames) {
 
 TEST(Fast, IsExactWithGapsOfTenThousand) { expect_exact(random_batch({300, 2, 7}, 60, 1e4)); }
 
+// Plain weights, scaled ones, and the runs that mix them, change over at gaps of these sizes.
+TEST(Fast, IsExactAtEveryConfidence) {
+  for (const double scale : {3, 10, 30, 60, 100, 200, 400})
+    expect_exact(random_batch({100, 2, 11}, 30, scale));
+}
+
+TEST(Fast, IsExactForEachRemainderOfTheClasses) {
+  for (std::size_t classes = 2; classes <= 18; ++classes)
+    expect_exact(random_batch({6, 2, classes}, 2));
+}
+
 TEST(Fast, IsExactForALongLabel) { expect_exact(random_batch({1500, 1, 9}, 1100)); }
 
 TEST(Fast, IsExactForManyClasses) { expect_exact(random_batch({12, 2, 5001}, 5)); }
@@ -55,9 +66,11 @@ TEST(Fast, UniformFramesCountAlignments) {
 
 TEST(Fast, CheckpointsChangeNoBit) {
   for (const std::size_t frames : {1, 2, 31, 97, 200}) {
-    const Problem problem = random_batch({frames, 2, 6}, frames / 3);
-    EXPECT_EQ(evaluate_fast(problem, {.max_table_bytes = 0}).gradient,
-              evaluate_fast(problem).gradient);
+    for (const double scale : {1, 80}) {
+      const Problem problem = random_batch({frames, 2, 6}, frames / 3, scale);
+      EXPECT_EQ(evaluate_fast(problem, {.max_table_bytes = 0}).gradient,
+                evaluate_fast(problem).gradient);
+    }
   }
 }
 

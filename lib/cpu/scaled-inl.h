@@ -9,8 +9,7 @@
 
 #include <hwy/highway.h>
 
-#include <hwy/contrib/math/math-inl.h>
-
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <numbers>
@@ -32,8 +31,8 @@ inline constexpr double kZeroExponent = -1e30;
 // million frames whole numbers that a double holds exactly.
 inline constexpr double kLowestLogWeight = -0x1p32;
 
-// Weights are mantissa · 2^exponent. A mantissa is at least 1 and only grows, by less than 9 times
-// a frame, until it is normalised. Exponents are whole numbers.
+// Weights are mantissa · 2^exponent, with a whole exponent. Between normalisations a mantissa must
+// stay from 2^-400 to 2^102.
 struct Scaled {
   Vector mantissa;
   Vector exponent;
@@ -46,6 +45,10 @@ struct ScaledRow {
 };
 
 HWY_INLINE std::size_t lanes() { return hn::Lanes(Doubles()); }
+HWY_INLINE std::ptrdiff_t step() { return static_cast<std::ptrdiff_t>(lanes()); }
+HWY_INLINE std::ptrdiff_t whole_vectors(std::ptrdiff_t count) {
+  return (count + step() - 1) / step() * step();
+}
 HWY_INLINE Vector splat(double value) { return hn::Set(Doubles(), value); }
 HWY_INLINE Vector load(const double* from) { return hn::LoadU(Doubles(), from); }
 HWY_INLINE void store(Vector value, double* to) { hn::StoreU(value, Doubles(), to); }
@@ -59,10 +62,18 @@ HWY_INLINE void store(Scaled value, ScaledRow row, std::ptrdiff_t at) {
   store(value.exponent, row.exponent + at);
 }
 
+HWY_INLINE Vector gather(const double* from, const std::int64_t* indices) {
+  return hn::GatherIndex(Doubles(), from, hn::LoadU(Integers(), indices));
+}
+
 HWY_INLINE Scaled gather(ScaledRow row, const std::int64_t* indices) {
-  const auto at = hn::LoadU(Integers(), indices);
-  return {hn::GatherIndex(Doubles(), row.mantissa, at),
-          hn::GatherIndex(Doubles(), row.exponent, at)};
+  return {gather(row.mantissa, indices), gather(row.exponent, indices)};
+}
+
+HWY_INLINE Vector splat_from(const double* row, std::ptrdiff_t at) { return splat(row[at]); }
+
+HWY_INLINE Scaled splat_from(ScaledRow row, std::ptrdiff_t at) {
+  return {splat(row.mantissa[at]), splat(row.exponent[at])};
 }
 
 HWY_INLINE Scaled select(Mask mask, Scaled yes, Scaled no) {
@@ -82,6 +93,10 @@ HWY_INLINE Scaled times(Scaled a, Scaled b) {
   return {hn::Mul(a.mantissa, b.mantissa), hn::Add(a.exponent, b.exponent)};
 }
 
+HWY_INLINE Scaled times(Scaled a, Vector factor) {
+  return {hn::Mul(a.mantissa, factor), a.exponent};
+}
+
 HWY_INLINE Scaled plus(Scaled a, Scaled b) {
   const Mask a_leads = hn::Gt(a.exponent, b.exponent);
   const Vector exponent = hn::Max(a.exponent, b.exponent);
@@ -91,7 +106,7 @@ HWY_INLINE Scaled plus(Scaled a, Scaled b) {
           exponent};
 }
 
-// The same weight with a mantissa below 2.
+// The same weight with a mantissa from 1 to 2.
 HWY_INLINE Scaled normalised(Scaled a) {
   const Vector fraction_bits = hn::BitCast(Doubles(), hn::Set(Integers(), (1LL << 52) - 1));
   const auto biased = hn::ShiftRight<52>(hn::BitCast(hn::RebindToUnsigned<Doubles>(), a.mantissa));
@@ -102,21 +117,54 @@ HWY_INLINE Scaled normalised(Scaled a) {
 
 // As a plain double, for a weight that is at most about 1.
 HWY_INLINE Vector unscaled(Scaled a) {
-  const Vector value = hn::Mul(a.mantissa, power_of_two(hn::Min(a.exponent, splat(64))));
-  return hn::IfThenElseZero(hn::Gt(a.exponent, splat(-900)), value);
+  const Vector value = hn::Mul(a.mantissa, power_of_two(hn::Min(a.exponent, splat(512))));
+  return hn::IfThenElseZero(hn::Gt(a.exponent, splat(-600)), value);
 }
 
-// e^x, for x ≤ 0.
+// x less `whole` times ln 2. The constant is in two parts; the first has 32 bits, so its product is
+// nearly always exact.
+HWY_INLINE Vector less_ln2_times(Vector whole, Vector x) {
+  return hn::NegMulAdd(whole, splat(0x1.a39ef35793c76p-33),
+                       hn::NegMulAdd(whole, splat(0x1.62e42feep-1), x));
+}
+
+// e^x for |x| up to ln 2 / 2, where the series' remainder is below 2e-16.
+HWY_INLINE Vector exp_near_zero(Vector x) {
+  static constexpr auto kSeries = [] {
+    std::array<double, 13> terms{1};
+    for (std::size_t k = 1; k < terms.size(); ++k) terms[k] = terms[k - 1] / static_cast<double>(k);
+    return terms;
+  }();
+  const auto pair = [&](std::size_t k) HWY_ATTR {
+    return hn::MulAdd(splat(kSeries[k + 1]), x, splat(kSeries[k]));
+  };
+  // Two short chains in x^4, and not one long one in x, which would leave the pipelines idle.
+  const Vector square = hn::Mul(x, x);
+  const Vector fourth = hn::Mul(square, square);
+  const Vector high = hn::MulAdd(splat(kSeries[12]), fourth, hn::MulAdd(pair(10), square, pair(8)));
+  const Vector middle = hn::MulAdd(high, fourth, hn::MulAdd(pair(6), square, pair(4)));
+  return hn::MulAdd(hn::MulAdd(middle, square, pair(2)), square, pair(0));
+}
+
+// e^x for x ≤ 0, and 0 below e^-600. Highway's Exp takes any x, at twice the cost.
+HWY_INLINE Vector plain_exp(Vector x) {
+  // Adding this rounds to a whole number, and leaves that number in the low bits.
+  const Vector rounder = splat(0x1.8p52);
+  const Mask counts = hn::Gt(x, splat(-600));
+  x = hn::IfThenElseZero(counts, x);
+  const Vector rounded = hn::MulAdd(x, splat(std::numbers::log2e), rounder);
+  const Vector fraction = exp_near_zero(less_ln2_times(hn::Sub(rounded, rounder), x));
+  const auto bits = hn::Add(hn::BitCast(Integers(), fraction),
+                            hn::ShiftLeft<52>(hn::BitCast(Integers(), rounded)));
+  return hn::IfThenElseZero(counts, hn::BitCast(Doubles(), bits));
+}
+
+// e^x for x ≤ 0, with a mantissa from 1 to 3.
 HWY_INLINE Scaled scaled_exp(Vector x) {
-  // ln 2 in two parts. The first has 32 bits, so its product with `whole` is nearly always exact.
-  constexpr double kLn2High = 0x1.62e42feep-1;
-  constexpr double kLn2Low = 0x1.a39ef35793c76p-33;
   const Mask counts = hn::Ge(x, splat(kLowestLogWeight));
   x = hn::IfThenElseZero(counts, x);
   const Vector whole = hn::Round(hn::Mul(x, splat(std::numbers::log2e)));
-  const Vector rest =
-      hn::NegMulAdd(whole, splat(kLn2Low), hn::NegMulAdd(whole, splat(kLn2High), x));
-  return {hn::Mul(hn::Exp(Doubles(), rest), splat(2)),
+  return {hn::Mul(exp_near_zero(less_ln2_times(whole, x)), splat(2)),
           hn::IfThenElse(counts, hn::Sub(whole, splat(1)), splat(kZeroExponent))};
 }
 

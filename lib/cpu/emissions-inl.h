@@ -1,0 +1,189 @@
+// The first pass over a sample: each frame's softmax, and the weights of the classes that its label
+// uses. Highway includes this file once for each vector target, hence the toggling guard.
+#if defined(CTC_CPU_EMISSIONS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef CTC_CPU_EMISSIONS_INL_H
+#undef CTC_CPU_EMISSIONS_INL_H
+#else
+#define CTC_CPU_EMISSIONS_INL_H
+#endif
+
+#include <hwy/cache_control.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/numbers.h"
+#include "cpu/fast_kernel.h"
+#include "cpu/scaled-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ctc::HWY_NAMESPACE {
+
+// A run of frames multiplies a mantissa by at most 9^32 = 2^102, and by at least 2^-400.
+inline constexpr std::ptrdiff_t kMostFramesInARun = 32;
+inline constexpr double kLeastProductOfARun = 0x1p-400;
+
+// Weights are relative to their frame's largest. The softmax itself goes into the gradient.
+class Emissions {
+ public:
+  // The workspace's used_classes must fill whole vectors.
+  Emissions(const KernelSample& sample, KernelWorkspace& workspace)
+      : sample_(sample),
+        frames_(workspace.frames),
+        used_(workspace.used_classes.data()),
+        slots_(std::ssize(workspace.used_classes)),
+        span_(static_cast<std::ptrdiff_t>(std::max(sample.classes, lanes()))),
+        short_frame_(workspace.short_frame.at_least(lanes())),
+        softmax_(workspace.softmax.at_least(span_)),
+        weights_{workspace.mantissas.at_least(slots_ * sample.frames),
+                 workspace.exponents.at_least(slots_ * sample.frames)} {
+    frames_.resize(sample.frames);
+    std::fill_n(short_frame_, lanes(), -kInfinity);
+  }
+
+  // False if the frame has no softmax. Frames must come in order.
+  bool take(std::ptrdiff_t t) {
+    const double* input = sample_.input + t * sample_.frame_stride;
+    if (sample_.classes < lanes()) {
+      for (std::size_t c = 0; c < sample_.classes; ++c) short_frame_[c] = input[c];
+      input = short_frame_;
+    }
+    const double peak = peak_of(input);
+    if (!std::isfinite(peak)) return false;
+    double least = 0;
+    if (sample_.normalise) {
+      take_softmax(t, input, splat(peak));
+      least = take_plain_weights(t);
+    } else {
+      peak_sum_ += peak;
+      if (sample_.gradient != nullptr) std::fill_n(gradient_row(t), sample_.classes, 0.0);
+    }
+    const bool has_exponents = least < kLeastProductOfARun;
+    if (has_exponents) take_scaled_weights(t, input, splat(peak));
+    frames_[t] = {has_exponents, starts_run(t, has_exponents ? 1 : least)};
+    return true;
+  }
+
+  [[nodiscard]] FrameTraits traits(std::ptrdiff_t t) const { return frames_[t]; }
+  [[nodiscard]] ScaledRow weights(std::ptrdiff_t t) const {
+    return {weights_.mantissa + slots_ * t, weights_.exponent + slots_ * t};
+  }
+  [[nodiscard]] double* gradient_row(std::ptrdiff_t t) const {
+    return sample_.gradient + t * sample_.frame_stride;
+  }
+  [[nodiscard]] bool dropped_a_weight() const { return dropped_a_weight_; }
+
+  // For paths whose weights add up to mantissa · 2^exponent.
+  [[nodiscard]] double loss_for(double mantissa, double exponent) const {
+    int gained = 0;
+    const double ratio = 2 * std::frexp(sum_product_ / mantissa, &gained);
+    const double log2_whole = sum_product_exponent_ + gained - 1 - exponent;
+    const double loss = std::log(ratio) + log2_whole * std::numbers::ln2;
+    return sample_.normalise ? std::max(0.0, loss) : static_cast<double>(loss - peak_sum_);
+  }
+
+ private:
+  // In the loops over a frame, the last vector overlaps the one before it, and goes first.
+  [[nodiscard]] std::ptrdiff_t last_vector() const { return span_ - step(); }
+
+  [[nodiscard]] double peak_of(const double* input) const {
+    const std::ptrdiff_t last = last_vector();
+    Vector peak = load(input + last);
+    Mask below_infinity = hn::Lt(peak, splat(kInfinity));
+    for (std::ptrdiff_t c = 0; c < last; c += step()) {
+      const Vector values = load(input + c);
+      below_infinity = hn::And(below_infinity, hn::Lt(values, splat(kInfinity)));
+      peak = hn::Max(peak, values);
+    }
+    return hn::AllTrue(Doubles(), below_infinity) ? hn::GetLane(hn::MaxOfLanes(Doubles(), peak))
+                                                  : kNan;
+  }
+
+  void take_softmax(std::ptrdiff_t t, const double* input, Vector peak) {
+    const std::ptrdiff_t last = last_vector();
+    double* softmax = softmax_;
+    // A sample's frames lie too far apart for the processor to foresee the next.
+    const std::size_t next = std::min<std::size_t>(t + 1, sample_.frames - 1);
+    const double* next_input = sample_.input + next * sample_.frame_stride;
+    const double* next_output = sample_.gradient == nullptr ? next_input : gradient_row(t);
+    const Vector tail = plain_exp(hn::Sub(load(input + last), peak));
+    store(tail, softmax + last);
+    Vector sums = hn::IfThenZeroElse(hn::FirstN(Doubles(), whole_vectors(last) - last), tail);
+    for (std::ptrdiff_t c = 0; c < last; c += step()) {
+      hwy::Prefetch(next_input + c);
+      hwy::Prefetch(next_output + c);
+      const Vector weights = plain_exp(hn::Sub(load(input + c), peak));
+      store(weights, softmax + c);
+      sums = hn::Add(sums, weights);
+    }
+    const double sum = hn::GetLane(hn::SumOfLanes(Doubles(), sums));
+    // A product rounds far less than a sum of thousands of logarithms would.
+    sum_product_ *= sum;
+    if (sum_product_ > 0x1p512) {
+      sum_product_ *= 0x1p-512;
+      sum_product_exponent_ += 512;
+    }
+    if (sample_.gradient == nullptr) return;
+    double* gradient = gradient_row(t);
+    const double inverse = 1 / sum;
+    if (sample_.classes < lanes()) {
+      for (std::size_t c = 0; c < sample_.classes; ++c) gradient[c] = softmax[c] * inverse;
+      return;
+    }
+    store(hn::Mul(tail, splat(inverse)), gradient + last);
+    for (std::ptrdiff_t c = 0; c < last; c += step())
+      store(hn::Mul(load(softmax + c), splat(inverse)), gradient + c);
+  }
+
+  // Gives the least of them.
+  double take_plain_weights(std::ptrdiff_t t) const {
+    double* row = weights(t).mantissa;
+    Vector least = splat(1);
+    for (std::ptrdiff_t k = 0; k < slots_; k += step()) {
+      const Vector weights = gather(softmax_, used_ + k);
+      store(weights, row + k);
+      least = hn::Min(least, weights);
+    }
+    return hn::GetLane(hn::MinOfLanes(Doubles(), least));
+  }
+
+  void take_scaled_weights(std::ptrdiff_t t, const double* input, Vector peak) {
+    const ScaledRow row = weights(t);
+    for (std::ptrdiff_t k = 0; k < slots_; k += step()) {
+      const Vector values = gather(input, used_ + k);
+      const Vector gaps = hn::Sub(values, peak);
+      const Mask dropped =
+          hn::And(hn::Lt(gaps, splat(kLowestLogWeight)), hn::Gt(values, splat(-kInfinity)));
+      dropped_a_weight_ = dropped_a_weight_ || !hn::AllFalse(Doubles(), dropped);
+      store(scaled_exp(gaps), row, k);
+    }
+  }
+
+  bool starts_run(std::ptrdiff_t t, double least) {
+    run_product_ *= least;
+    if (t - run_start_ < kMostFramesInARun && run_product_ >= kLeastProductOfARun) return false;
+    run_start_ = t;
+    run_product_ = least;
+    return true;
+  }
+
+  const KernelSample& sample_;
+  std::vector<FrameTraits>& frames_;
+  const std::int64_t* used_;
+  std::ptrdiff_t slots_;
+  std::ptrdiff_t span_;  // The classes, or one vector if they are fewer.
+  double* short_frame_;
+  double* softmax_;
+  ScaledRow weights_;
+  std::ptrdiff_t run_start_ = 0;
+  double run_product_ = 1;
+  double sum_product_ = 1;  // Of each frame's softmax denominator.
+  double sum_product_exponent_ = 0;
+  long double peak_sum_ = 0;  // Of each frame's largest score.
+  bool dropped_a_weight_ = false;
+};
+
+}  // namespace ctc::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
