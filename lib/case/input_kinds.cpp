@@ -27,7 +27,11 @@ double log_sum(InputKind kind, std::span<const double> frame) {
 
 void round_input(Problem& problem, Dtype dtype) {
   if (dtype == Dtype::float64) return;
-  for (double& value : problem.input) value = round_to(dtype, value);
+  if (dtype == Dtype::float32) {
+    for (double& value : problem.input) value = static_cast<float>(value);
+  } else {
+    for (double& value : problem.input) value = round_to(dtype, value);
+  }
 }
 
 }  // namespace

@@ -11,13 +11,20 @@ namespace {
 // Checks that cost another call run on one case in so many.
 constexpr std::uint64_t kRepeatEvery = 8;
 constexpr std::uint64_t kAloneEvery = 16;
+// A new worker costs as much as some hundred small calls, so later cases get one less often.
 constexpr std::uint64_t kFreshEvery = 1024;
+constexpr std::uint64_t kFreshOftenUntil = 32'768;
+constexpr std::uint64_t kLaterFreshEvery = 8192;
 
 // A worker's life is bounded, so that its history can be replayed, and its leaks stay small.
 constexpr std::size_t kCallsInALife = 20'000;
 constexpr std::size_t kLogSize = kCallsInALife + 2000;
 
 bool is_due(std::uint64_t index, std::uint64_t every) { return index % every == every / 2 - 1; }
+
+bool gets_a_fresh_worker(std::uint64_t index) {
+  return is_due(index, index < kFreshOftenUntil ? kFreshEvery : kLaterFreshEvery);
+}
 
 void note_reach(const Problem& problem, std::map<std::string, std::size_t>& reached) {
   for (const auto& [axis, length] :
@@ -159,7 +166,7 @@ Hit Scout::judge_probe(std::size_t backend, const Probe& probe, const Outcome& o
   const Hearing hearing = post.bed.hearing(trial);
   Result result = hearing.assess(outcome);
   const bool repeat = probe.role == Probe::Role::repeat;
-  if (result.status == Status::pass && (repeat || is_due(probe.step.index, kFreshEvery))) {
+  if (result.status == Status::pass && (repeat || gets_a_fresh_worker(probe.step.index))) {
     post.bed.pool().set_patience(plan_.rules.patience);
     const Outcome& other = repeat ? previous : post.bed.run_fresh(trial);
     if (hearing.conventions().promises_repeatability(result.path)) {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "case/input_kinds.h"
+#include "cpu/scans.h"
 
 namespace ctc {
 namespace {
@@ -39,12 +40,7 @@ SampleScale measure_sample(const Problem& problem, std::size_t sample, double lo
                     .classes = static_cast<double>(problem.shape.classes),
                     .loss = std::abs(loss)};
   for (std::size_t t = 0; t < problem.real_frames(sample); ++t) {
-    double high = -kInfinity;
-    double low = kInfinity;
-    for (const double value : problem.frame(t, sample)) {
-      high = std::max(high, value);
-      low = std::min(low, value > -kInfinity ? value : kInfinity);
-    }
+    const auto [high, low] = find_extremes(problem.frame(t, sample));
     scale.peak_sum += std::abs(high);
     scale.peak_norm += high * high;
     scale.peak_max = std::max(scale.peak_max, std::abs(high));

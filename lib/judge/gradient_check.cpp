@@ -3,6 +3,7 @@
 #include <map>
 #include <tuple>
 
+#include "cpu/scans.h"
 #include "judge/facts.h"
 #include "judge/value_checks.h"
 
@@ -88,7 +89,7 @@ class SampleCheck {
     };
     double factor = gradient_factor(scale, precision_, 0);
     const double most = gradient_factor(scale, precision_, kInfinity);
-    auto [error, all_finite] = largest_finite_error();
+    const auto [error, all_finite] = largest_error();
     if (most > factor && factor <= 1 &&
         (2 * error > bound_for(factor) || (!all_finite && most > 1))) {
       factor = gradient_factor(scale, precision_, reference_.plain_error(n_, precision_));
@@ -104,22 +105,14 @@ class SampleCheck {
     return {bound_for(factor), warning};
   }
 
-  [[nodiscard]] std::pair<double, bool> largest_finite_error() const {
-    double largest = 0;
-    bool all_finite = true;
+  [[nodiscard]] LargestError largest_error() const {
+    LargestError largest;
     for (std::size_t t = 0; t < frames_; ++t) {
       const std::size_t start = problem_.shape.offset(t, n_);
-      for (std::size_t i = start; i < start + problem_.shape.classes; ++i) {
-        const double error = std::abs(gradient_[i] - upstream_ * right_[i]);
-        if (error <= largest) continue;
-        if (std::isfinite(error)) {
-          largest = error;
-        } else {
-          all_finite = false;
-        }
-      }
+      take_errors(gradient_.subspan(start, problem_.shape.classes), &right_[start], upstream_,
+                  largest);
     }
-    return {largest, all_finite};
+    return largest;
   }
 
   // Frames are tallied apart by what a trigger can say of them, so that a known fault in masked

@@ -1,0 +1,50 @@
+#include "cpu/scans.h"
+
+#include <gmock/gmock.h>
+
+#include <vector>
+
+#include "cpu/test_targets.h"
+
+namespace ctc {
+namespace {
+
+// Runs `check(size, place)` for each place in frames of up to a few vectors.
+template <class Check>
+void at_every_place(Check check) {
+  on_every_vector_target([&] {
+    for (std::size_t size = 2; size <= 19; ++size) {
+      for (std::size_t place = 0; place < size; ++place) check(size, place);
+    }
+  });
+}
+
+TEST(Scans, FindTheExtremesAnywhereAndPassOverAMask) {
+  at_every_place([](std::size_t size, std::size_t place) {
+    std::vector values(size, 1.0);
+    values[place] = 3;
+    EXPECT_EQ(find_extremes(values).high, 3);
+    values[place] = -3;
+    values[(place + 1) % size] = -kInfinity;
+    EXPECT_EQ(find_extremes(values).low, -3);
+  });
+}
+
+TEST(Scans, FindAnErrorAnywhereEvenBesideOneThatIsNotFinite) {
+  at_every_place([](std::size_t size, std::size_t place) {
+    const std::vector right(size, 0.5);
+    for (const double neighbour : {-1.0, kNan, kInfinity, -kInfinity}) {
+      std::vector values(size, -1.0);
+      values[place] = -1.25;
+      values[(place + 1) % size] = neighbour;
+      LargestError largest;
+      take_errors(values, right.data(), -2, largest);
+      take_errors(right, right.data(), 1, largest);
+      EXPECT_EQ(largest.finite, 0.25);
+      EXPECT_EQ(largest.all_finite, neighbour == -1);
+    }
+  });
+}
+
+}  // namespace
+}  // namespace ctc
