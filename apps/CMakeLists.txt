@@ -46,6 +46,6 @@ if(CTC_BUILD_TESTS)
 endif()
 
 if(TARGET libtorch::libtorch AND TARGET benchmark::benchmark)
-  add_executable(reference-benchmark benchmark/reference_benchmark.cpp)
-  target_link_libraries(reference-benchmark PRIVATE ctc_cpu libtorch::libtorch benchmark::benchmark)
+  add_executable(bare-loop benchmark/bare_loop.cpp)
+  target_link_libraries(bare-loop PRIVATE ctc_fuzz libtorch::libtorch benchmark::benchmark)
 endif()

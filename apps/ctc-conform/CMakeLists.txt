@@ -1,15 +1,20 @@
 ctc_program(ctc-conform
-  SOURCES accept_command.cpp backends_command.cpp bug_reporter.cpp conclusion.cpp eval_command.cpp
+  SOURCES accept_command.cpp backends_command.cpp bench_command.cpp bug_reporter.cpp conclusion.cpp eval_command.cpp
           first_failure.cpp fuzz_command.cpp main.cpp merge_command.cpp output.cpp progress.cpp
           report_command.cpp run_command.cpp script_runner.cpp selftest_command.cpp setup.cpp
           shrink_command.cpp
   USES ctc_fuzz ctc_report CLI11::CLI11 fmt::fmt)
+# A sanitizer has an operator new of its own.
+if(NOT CTC_SANITIZERS)
+  target_sources(ctc-conform PRIVATE huge_pages.cpp)
+  set_source_files_properties(huge_pages.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endif()
 # A bug report's C++ program is built against the LibTorch that showed the fault.
 set_property(SOURCE script_runner.cpp PROPERTY COMPILE_DEFINITIONS CTC_LIBTORCH_ROOT="${torch_root}")
 
 # These run the built program as a user would.
 ctc_test(program
-  SOURCES cases_test.cpp commands_test.cpp fuzz_test.cpp plugin_test.cpp signals_test.cpp
+  SOURCES bench_test.cpp cases_test.cpp commands_test.cpp fuzz_test.cpp plugin_test.cpp signals_test.cpp
   USES ctc_worker
   NEEDS programs test_worker)
 if(CTC_BUILD_TESTS)

@@ -97,6 +97,13 @@ struct SelfTestOptions {
   CampaignOptions campaign;
 };
 
+struct BenchOptions {
+  BackendOptions backend{.timeout = 600};
+  std::vector<std::string> shapes;
+  unsigned threads = 1;
+  double time = 2;  // For each shape.
+};
+
 class Output;
 
 // Each throws InputError for what keeps it from starting.
@@ -108,6 +115,7 @@ ExitStatus report_command(const ReportOptions& options, Output& output);
 ExitStatus merge_command(const MergeOptions& options, Output& output);
 ExitStatus accept_command(const AcceptOptions& options, Output& output);
 ExitStatus selftest_command(const SelfTestOptions& options, Output& output);
+ExitStatus bench_command(const BenchOptions& options, Output& output);
 ExitStatus backends_command(const BackendOptions& options, Output& output);
 
 }  // namespace ctc

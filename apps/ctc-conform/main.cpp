@@ -37,6 +37,7 @@ class CommandLine {
     add_accept();
     add_backends();
     add_selftest();
+    add_bench();
   }
 
   ExitStatus execute(int argc, char** argv) {
@@ -111,19 +112,23 @@ class CommandLine {
         ->type_name("FILE.py");
   }
 
+  static void add_call_flags(CLI::App& command, BackendOptions& options) {
+    add_list(command, "--set", "FIELD=VALUE", options.pinned,
+             "Pin a call field, such as dtype=float64");
+    add_seconds(command, "--timeout", options.timeout, "How long one call may take")
+        ->capture_default_str();
+  }
+
   static void add_judging_flags(CLI::App& command, BackendOptions& options) {
     add_backend_flag(command, options);
     add_list(command, "--known", "FILE", options.known_files,
              "Findings that are understood, and do not fail");
-    add_list(command, "--set", "FIELD=VALUE", options.pinned,
-             "Pin a call field, such as dtype=float64");
+    add_call_flags(command, options);
     command
         .add_option("--baseline", options.baseline,
                     "Findings that this backend shares are inherited, and do not fail")
         ->type_name("NAME");
     command.add_flag("--strict", options.strict, "Fail on warnings too");
-    add_seconds(command, "--timeout", options.timeout, "How long one call may take")
-        ->capture_default_str();
   }
 
   static void add_require_flag(CLI::App& command, BackendOptions& options) {
@@ -261,6 +266,19 @@ class CommandLine {
     add_campaign_flags(command, selftest_.campaign, "0", "10 for each fault");
   }
 
+  void add_bench() {
+    CLI::App& command =
+        add_command("bench", "Time backends side by side; cpu and libtorch by default",
+                    "bench -b cpu -b optax --shape 150,40,28,32",
+                    [&](Output& output) { return bench_command(bench_, output); });
+    add_backend_flag(command, bench_.backend);
+    add_call_flags(command, bench_.backend);
+    add_list(command, "--shape", "T,L,C,N", bench_.shapes,
+             "Frames, label length, classes and batch size; six usual ones by default");
+    add_count(command, "--threads", bench_.threads, 1, 1024, "For each backend; 1 by default");
+    add_seconds(command, "--time", bench_.time, "For each shape")->capture_default_str();
+  }
+
   void add_run() {
     CLI::App& command = add_command("run", "Run cases on backends, and judge the results",
                                     "run cases -b libtorch --json report.json",
@@ -303,6 +321,7 @@ class CommandLine {
   AcceptOptions accept_;
   BackendOptions backends_;
   SelfTestOptions selftest_;
+  BenchOptions bench_;
 };
 
 ExitStatus guarded_main(int argc, char** argv) {

@@ -1,5 +1,5 @@
 if(TARGET ctc_cudnn_backend)
-  add_library(gpu_probes OBJECT cudnn_questions.cpp exercise.cpp main.cpp packed_batch.cpp timing.cpp)
+  add_library(gpu_probes OBJECT cudnn_questions.cpp exercise.cpp main.cpp packed_batch.cpp )
   target_link_libraries(gpu_probes PUBLIC ctc_cudnn_backend ctc_cpu)
   add_executable(gpu-probe)
   target_link_libraries(gpu-probe PRIVATE gpu_probes ctc_gpu_backends ctc_cuda)

@@ -13,7 +13,7 @@ Json probe(const std::vector<std::string>& words) {
   const auto is = [&](const char* command, std::size_t count) {
     return words.size() == count + 1 && words[0] == command;
   };
-  const auto number = [&](std::size_t at) { return std::stoul(words[at]); };
+
   const int devices = gpu::device_count();
   if (is("describe", 0))
     return {{"device", gpu::device_name()},
@@ -22,10 +22,9 @@ Json probe(const std::vector<std::string>& words) {
   if (is("ask", 3))
     return ask_cudnn(words[1], find_named<CudnnEntry>(words[2]).value(),
                      find_named<CudnnAlgorithm>(words[3]).value());
-  if (is("time", 4)) return time_kernels({number(1), number(4), number(3)}, number(2));
+
   if (is("exercise", 0)) return exercise_kernels();
-  throw std::invalid_argument(
-      "give describe, ask QUESTION ENTRY ALGORITHM, time T L C N, or exercise");
+  throw std::invalid_argument("give describe, ask QUESTION ENTRY ALGORITHM, or exercise");
 }
 
 }  // namespace

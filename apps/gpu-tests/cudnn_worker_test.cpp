@@ -75,10 +75,11 @@ TEST_F(OnCudnnDouble, GpuCheckRunsEveryStepAndSaysThatItWasEmulated) {
        {"cases-ours", "cases-cudnn", "cases-pytorch", "fuzz-ours", "fuzz-cudnn", "fuzz-pytorch"})
     EXPECT_EQ(steps[step]["status"], "pass") << step << ": " << steps[step].dump().substr(0, 2000);
   EXPECT_EQ(steps["sanitizer-memcheck"]["status"], "incomplete");
-  const Json& times = steps["timing"]["shapes"][0];
-  EXPECT_LT(times["ours"]["gradient_error"], 1e-5);
-  EXPECT_LT(times["cudnn-legacy"]["gradient_error"], 1e-5);
-  EXPECT_EQ(times["torch-int64"]["gradient_repeats_exactly"], true);
+  EXPECT_EQ(steps["timing"]["benches"].size(), 4);
+  for (const Json& bench : steps["timing"]["benches"])
+    EXPECT_EQ(bench["shapes"][0]["seconds"].size(), 2) << bench;
+
+  EXPECT_EQ(steps["pytorch-repeats"]["calls"]["int64"]["gradient_repeats"], true);
 
   std::map<std::string, Json> answers;
   for (const Json& answer : steps["cudnn-questions"]["answers"])

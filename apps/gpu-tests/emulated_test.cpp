@@ -51,9 +51,9 @@ TEST_F(EmulatedCuda, PassesThePublicVectors) {
 TEST_F(EmulatedCuda, PassesLabelsOnBothSidesOfEachChangeOfGeometry) {
   EXPECT_THAT(expect_strict_pass(write_batch({39, 3, 30}, 31)), ElementsAre("emulated-warp"));
   EXPECT_THAT(expect_strict_pass(write_batch({40, 3, 30}, 32)), ElementsAre("emulated-block"));
-  EXPECT_THAT(expect_strict_pass(write_batch({530, 1, 300}, 511)), ElementsAre("emulated-block"));
+  EXPECT_THAT(expect_strict_pass(write_batch({400, 1, 300}, 383)), ElementsAre("emulated-block"));
   EXPECT_THAT(
-      expect_strict_pass(write_batch({531, 1, 300}, 512, R"(, "call": {"dtype": "float64"})")),
+      expect_strict_pass(write_batch({401, 1, 300}, 384, R"(, "call": {"dtype": "float64"})")),
       ElementsAre("emulated-tiles"));
 }
 

@@ -23,7 +23,7 @@ TEST(Generator, ReachesEachPathOfPyTorchOnAGpuAndEachRulesEdge) {
   std::map<CudnnEntry, std::set<CudnnCondition>> missed_alone;
   std::set<std::size_t> lengths_at_limit;
   for (std::uint64_t index = 0; index < 20'000; ++index) {
-    const auto [problem, wishes] = generator.generate(index);
+    const auto [problem, wishes] = Specimen(generator.generate(index));
     const Call call = resolve_call(fit_to_backend(wishes, on_gpu, {}));
     ++paths[predict_dispatch(problem, call, TorchEra::from_2_6).path];
     if (call.device != "cuda") continue;

@@ -36,16 +36,21 @@ class CpuBackend final : public Backend {
     if (const auto violations = find_violations(problem); !violations.empty()) {
       return reply.end(Ending::raised, violations.front().message);
     }
-    const Evaluation result = reduce(
-        problem,
-        evaluate_fast(problem, {.gradient = invocation.call.requires_grad, .threads = threads_}));
-    encode(kPrecision.loss, result.loss, invocation.loss);
-    encode(kPrecision.gradient, result.gradient, invocation.gradient);
+    const auto evaluate = [&] {
+      evaluate_fast(problem, {.gradient = invocation.call.requires_grad, .threads = threads_},
+                    result_);
+      result_ = reduce(problem, std::move(result_));
+    };
+    evaluate();
+    encode(kPrecision.loss, result_.loss, invocation.loss);
+    encode(kPrecision.gradient, result_.gradient, invocation.gradient);
+    reply.seconds = invocation.time_on_host(evaluate);
     report_host_outputs(invocation, kPrecision, reply);
   }
 
  private:
   unsigned threads_;
+  Evaluation result_;  // Kept for its storage.
   std::string path_ = lowercase(vector_target());
 };
 

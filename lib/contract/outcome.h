@@ -39,6 +39,8 @@ struct Reply {
   std::vector<std::string> memory_faults;
   std::optional<Phase> fell_back_in;  // The first that ran on the CPU, though not asked to.
 
+  std::optional<double> seconds;  // For one round of its work, if that was to be timed.
+
   void end(Ending how, std::string why) {
     ending = how;
     message = std::move(why);

@@ -48,6 +48,11 @@ void upload(std::span<const std::byte> from, std::byte* to, Stream stream);
 void download(const std::byte* from, std::span<std::byte> to, Stream stream);
 void synchronise(Stream stream);
 
+// The mean seconds of `rounds` of the work that `enqueue` puts on the stream, by the device's
+// clock.
+[[nodiscard]] double time_rounds(Stream stream, std::size_t rounds,
+                                 const std::function<void()>& enqueue);
+
 // Records the work that `enqueue` puts on the stream as a graph, without running it. Each call of
 // the result enqueues that graph.
 [[nodiscard]] std::function<void()> capture(Stream stream, const std::function<void()>& enqueue);

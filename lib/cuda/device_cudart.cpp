@@ -13,6 +13,12 @@ void copy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind, St
   synchronise(stream);
 }
 
+std::shared_ptr<CUevent_st> make_event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreate(&event), "cudaEventCreate");
+  return {event, cudaEventDestroy};
+}
+
 }  // namespace
 
 int device_count() {
@@ -64,6 +70,18 @@ void download(const std::byte* from, std::span<std::byte> to, Stream stream) {
 }
 
 void synchronise(Stream stream) { check(cudaStreamSynchronize(stream), "work on the GPU failed"); }
+
+double time_rounds(Stream stream, std::size_t rounds, const std::function<void()>& enqueue) {
+  const auto start = make_event();
+  const auto end = make_event();
+  check(cudaEventRecord(start.get(), stream), "cudaEventRecord");
+  for (std::size_t round = 0; round < rounds; ++round) enqueue();
+  check(cudaEventRecord(end.get(), stream), "cudaEventRecord");
+  synchronise(stream);
+  float milliseconds = 0;
+  check(cudaEventElapsedTime(&milliseconds, start.get(), end.get()), "cudaEventElapsedTime");
+  return milliseconds / 1000.0 / static_cast<double>(rounds);
+}
 
 std::function<void()> capture(Stream stream, const std::function<void()>& enqueue) {
   cudaGraph_t recorded = nullptr;

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include <cmath>
+
 #include "base/text.h"
 #include "report/report_json.h"
 
@@ -31,7 +33,9 @@ std::string conventions_text(const Conventions& conventions) {
     text += line(name_of(dtype) + " input", precision_text(conventions.precision(dtype)));
   const std::string slack =
       conventions.infeasible_slack > 0 ? fmt::format(" ± {}", conventions.infeasible_slack) : "";
-  text += line("infeasible loss", fmt::format("{}{}", conventions.infeasible_loss, slack));
+  text += line("infeasible loss", std::isnan(conventions.infeasible_loss)
+                                      ? "undocumented, and not judged"
+                                      : fmt::format("{}{}", conventions.infeasible_loss, slack));
   text += line("padded frames",
                conventions.writes_padded_frames ? "get a zero gradient" : "are left unwritten");
   text += line("log-probs", conventions.normalises ? "are normalised" : "are used as given");

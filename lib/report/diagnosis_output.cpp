@@ -79,6 +79,7 @@ Json dispatch_json(const std::vector<CallDispatch>& dispatches) {
 
 std::string diagnosis_text(const Case& the_case, const Diagnosis& diagnosis) {
   const Problem& problem = the_case.problem;
+  const std::vector<std::string>& ids = the_case.sample_ids;
   std::string text =
       fmt::format("{}: {} of {}, {}, {}, blank {}\nSAMPLE  FRAMES  LABELS  LOSS\n",
                   printable(the_case.name), name_of(problem.kind),
@@ -95,8 +96,9 @@ std::string diagnosis_text(const Case& the_case, const Diagnosis& diagnosis) {
   }
   for (const Note& note : diagnosis.notes) text += note.message + '\n';
   for (std::size_t n = 0; n < diagnosis.samples.size(); ++n) {
+    const std::string id = ids.empty() ? "" : " (" + printable(ids[n]) + ")";
     for (const Note& note : diagnosis.samples[n].notes)
-      text += fmt::format("sample {}: {}\n", n, note.message);
+      text += fmt::format("sample {}{}: {}\n", n, id, note.message);
   }
   text += dispatch_text(diagnosis.dispatches);
   if (!diagnosis.answer.gradient.empty())
@@ -121,6 +123,8 @@ Json diagnosis_json(const Case& the_case, const Diagnosis& diagnosis) {
                        {"label_length", sample.label_length},
                        {"frames_needed", sample.frames_needed},
                        {"notes", notes_json(sample.notes)}});
+    if (!the_case.sample_ids.empty())
+      samples.back()["id"] = the_case.sample_ids.at(samples.size() - 1);
   }
   return out;
 }

@@ -1,5 +1,5 @@
 ctc_library(runner
-  SOURCES backend_catalog.cpp case_files.cpp case_runner.cpp examiner.cpp python_backends.cpp
+  SOURCES backend_catalog.cpp benchmark.cpp case_files.cpp case_runner.cpp examiner.cpp python_backends.cpp
           requirement.cpp testbed.cpp worker_pool.cpp
   USES ctc_worker ctc_judge
   PRIVATE fmt::fmt)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -32,6 +33,19 @@ struct Invocation {
   // In shared memory, so that the phase is known even after a crash.
   volatile std::byte* backward_flag = nullptr;
   void begin_backward() const { *backward_flag = std::byte{1}; }
+
+  // After the call, an adapter repeats the backend's own work so often, without the copies from and
+  // to these buffers, and sets Reply::seconds. If it does not, whole calls are timed.
+  std::size_t timed_rounds = 0;
+
+  template <class Work>
+  [[nodiscard]] std::optional<double> time_on_host(Work work) const {
+    if (timed_rounds == 0) return std::nullopt;
+    const auto start = std::chrono::steady_clock::now();
+    for (std::size_t round = 0; round < timed_rounds; ++round) work();
+    const std::chrono::duration<double> all = std::chrono::steady_clock::now() - start;
+    return all.count() / static_cast<double>(timed_rounds);
+  }
 };
 
 // An adapter to one CTC implementation. It hands each call over exactly as written: a silent cast

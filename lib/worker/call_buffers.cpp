@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::size_t kAlignment = 64;
 constexpr std::size_t kGuardBytes = 256;
+constexpr std::size_t kValuesInCache = 2048;
 
 // A guard zone's worth of one marker. Each is a signalling NaN of its type: reading it spoils the
 // result, and even adding zero to it changes its bits. As an integer it is a wild index.
@@ -156,12 +157,16 @@ std::vector<double> CallBuffers::read_output(std::span<std::byte> memory, Tensor
                                              Dtype dtype) const {
   const std::span<const std::byte> bytes = layout_[tensor].in(memory);
   const std::size_t width = size_of(dtype);
-  std::vector<double> values(bytes.size() / width);
-  decode(dtype, bytes, values);
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    if (std::isnan(values[i]) &&
-        std::memcmp(&bytes[i * width], marker(tensor).data(), width) == 0) {
-      values[i] = unwritten_value();
+  std::vector<double> values;
+  values.reserve(bytes.size() / width);
+  // Piece by piece, so that each is still in the cache when it is searched.
+  for (std::size_t first = 0; first < bytes.size() / width; first += kValuesInCache) {
+    values.resize(std::min(first + kValuesInCache, bytes.size() / width));
+    decode(dtype, bytes.subspan(first * width), std::span(values).subspan(first));
+    for (std::size_t i = first; i < values.size(); ++i) {
+      if (std::isnan(values[i]) &&
+          std::memcmp(&bytes[i * width], marker(tensor).data(), width) == 0)
+        values[i] = unwritten_value();
     }
   }
   return values;

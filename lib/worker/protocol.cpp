@@ -1,8 +1,11 @@
 #include "worker/protocol.h"
 
+#include <fmt/compile.h>
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+#include <charconv>
 #include <iterator>
 
 #include "base/input_error.h"
@@ -15,12 +18,75 @@ namespace {
 constexpr int kProtocolVersion = 1;
 constexpr std::size_t kMaxMessageBytes = 1U << 20U;
 constexpr std::size_t kMaxErrorBytes = 4000;
+constexpr std::string_view kRequestStart = R"({"call":)";
+constexpr double kLongestWait = 24 * 3600;
 
 std::string line_of(const Json& message) { return compact_json(message) + '\n'; }
 
-Json placement_json(const Placement& placement) {
-  return Json::array({placement.dtype, placement.device, placement.shape});
+// One message of each kind is sent for every call, so those are written directly.
+void append_text(std::string_view text, std::string& message) {
+  const auto is_plain = [](char letter) {
+    return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
+  };
+  if (std::ranges::all_of(text, is_plain)) {
+    message.append(1, '"').append(text).append(1, '"');
+  } else {
+    message += compact_json(Json(text));
+  }
 }
+
+// Replaces the comma after the last item, if there is one.
+void close_with(char bracket, std::string& message) {
+  if (message.back() == ',') message.pop_back();
+  message += bracket;
+}
+
+template <class Number>
+void append_number(Number number, std::string& message) {
+  const fmt::format_int digits(number);
+  message.append(digits.data(), digits.size()).append(1, ',');
+}
+
+void append_placement(const Placement& placement, std::string& message) {
+  append_text(placement.dtype, message += '[');
+  append_text(placement.device, message += ',');
+  message += ",[";
+  for (const std::int64_t length : placement.shape) append_number(length, message);
+  close_with(']', message);
+  message += ']';
+}
+
+// Takes a request's values in the order in which they were written.
+class RequestValues {
+ public:
+  explicit RequestValues(std::string_view members) : rest_(members) {}
+
+  std::string_view next() {
+    std::size_t start = rest_.find_first_of(":,");
+    if (start != std::string_view::npos && rest_[start] == ',' &&
+        rest_.substr(start).starts_with(",\""))
+      start = rest_.find(':', start);
+    if (start == std::string_view::npos) throw InputError("", "the request is cut off");
+    rest_.remove_prefix(start + 1);
+    if (rest_.starts_with('[') || rest_.starts_with('"')) rest_.remove_prefix(1);
+    const auto* const end = std::ranges::find_if(rest_, [](char letter) {
+      return letter == ',' || letter == '"' || letter == ']' || letter == '}';
+    });
+    return {rest_.begin(), end};
+  }
+
+  template <class Number = std::size_t>
+  Number number() {
+    const std::string_view text = next();
+    Number value = 0;
+    if (std::from_chars(text.begin(), text.end(), value).ec != std::errc())
+      throw InputError("", "the request lacks a number");
+    return value;
+  }
+
+ private:
+  std::string_view rest_;
+};
 
 std::optional<Placement> read_placement(const std::optional<JsonField>& field) {
   if (!field) return std::nullopt;
@@ -61,69 +127,93 @@ BackendStatus read_hello(std::string_view message) {
   return status;
 }
 
-// One is sent for every call, so it is formatted directly. It holds none of the user's text but
-// the call's fields.
 std::string request_message(const Problem& problem, const CallFields& fields,
-                            const CallLayout& layout, std::size_t memory_bytes) {
-  std::string message = fmt::format(
-      R"({{"call":{},"kind":"{}","layout":"{}","shape":[{},{},{}],"longest_label":{},"blank":{},)"
-      R"("reduction":"{}","zero_infinity":{},"memory":{},"backward_flag":{},"regions":[)",
-      compact_json(fields_json(fields)), name_of(problem.kind), name_of(problem.layout),
-      problem.shape.frames, problem.shape.batch, problem.shape.classes, problem.longest_label(),
-      problem.blank, name_of(problem.reduction), problem.zero_infinity, memory_bytes,
-      layout.backward_flag);
-  for (const Region& region : layout.regions) {
-    fmt::format_to(std::back_inserter(message), "{},{},", region.offset, region.bytes);
+                            const CallLayout& layout, std::size_t memory_bytes,
+                            std::size_t timed_rounds) {
+  std::string message;
+  message.reserve(512);
+  message = kRequestStart;
+  message += '{';
+  for (const auto& [name, value] : fields) {
+    append_text(name, message);
+    message += ':';
+    if (const auto* text = std::get_if<std::string>(&value)) {
+      append_text(*text, message);
+    } else {
+      message += to_text(value);
+    }
+    message += ',';
   }
-  message.back() = ']';
-  return message + "}\n";
+  close_with('}', message);
+  fmt::format_to(
+      std::back_inserter(message),
+      FMT_COMPILE(
+          R"(,"kind":"{}","layout":"{}","shape":[{},{},{}],"longest_label":{},"blank":{},)"
+          R"("reduction":"{}","zero_infinity":{},"timed_rounds":{},"memory":{},"backward_flag":{},)"
+          R"("regions":[)"),
+      name_of(problem.kind), name_of(problem.layout), problem.shape.frames, problem.shape.batch,
+      problem.shape.classes, problem.longest_label(), problem.blank, name_of(problem.reduction),
+      problem.zero_infinity, timed_rounds, memory_bytes, layout.backward_flag);
+  for (const Region& region : layout.regions) {
+    append_number(region.offset, message);
+    append_number(region.bytes, message);
+  }
+  close_with(']', message);
+  return message += "}\n";
 }
 
-Invocation read_request(std::string_view message, const Call& usual, SharedMemory& memory) {
-  const Json request = Json::parse(message);
-  memory.follow(request.at("memory"));
-  const auto tensor = [&](Tensor which) {
-    const Json& regions = request.at("regions");
-    const std::size_t at = 2 * static_cast<std::size_t>(which);
-    return Region{regions.at(at), regions.at(at + 1)}.in(memory.bytes());
+Invocation RequestReader::read(std::string_view message) {
+  // No call field's value has a brace.
+  const std::size_t call_end = message.find('}') + 1;
+  if (!message.starts_with(kRequestStart) || call_end == 0)
+    throw InputError("", "the request has no call");
+  const auto resolve = [&](std::string_view text) {
+    const Json fields = Json::parse(text);
+    return resolve_call(read_call_matrix(JsonField(fields)).front(), usual_);
   };
-  const Call call = resolve_call(read_call_matrix(JsonField(request.at("call"))).front(), usual);
-  const Json& shape = request.at("shape");
-  return {.call = call,
-          .kind = JsonField(request.at("kind")).named<InputKind>(),
-          .shape = {shape.at(0), shape.at(1), shape.at(2)},
-          .label_width = static_cast<std::size_t>(
-              call.label_width.value_or(request.at("longest_label").get<std::int64_t>())),
-          .blank = request.at("blank"),
-          .reduction = JsonField(request.at("reduction")).named<Reduction>(),
-          .zero_infinity = request.at("zero_infinity"),
-          .input = tensor(Tensor::input),
-          .labels = tensor(Tensor::labels),
-          .input_lengths = tensor(Tensor::input_lengths),
-          .label_lengths = tensor(Tensor::label_lengths),
-          .grad_output = tensor(Tensor::grad_output),
-          .loss = tensor(Tensor::loss),
-          .gradient = tensor(Tensor::gradient),
-          .backward_flag = &memory.bytes()[request.at("backward_flag").get<std::size_t>()]};
+  Invocation in{calls_.get(message.substr(0, call_end).substr(kRequestStart.size()), resolve)};
+  RequestValues values(message.substr(call_end));
+  in.kind = find_named<InputKind>(values.next()).value();
+  values.next();  // The layout matters only to backends that have a choice of two.
+  in.shape = {values.number(), values.number(), values.number()};
+  in.label_width = in.call.label_width.value_or(values.number<std::int64_t>());
+  in.blank = values.number<std::int64_t>();
+  in.reduction = find_named<Reduction>(values.next()).value();
+  in.zero_infinity = values.next() == "true";
+  in.timed_rounds = values.number();
+  memory_.follow(values.number());
+  in.backward_flag = &memory_.bytes()[values.number()];
+  for (auto* tensor : {&in.input, &in.labels, &in.input_lengths, &in.label_lengths, &in.grad_output,
+                       &in.loss, &in.gradient})
+    *tensor = Region{values.number(), values.number()}.in(memory_.bytes());
+  return in;
 }
 
 std::string reply_message(const Reply& reply) {
-  Json message;
-  message["ending"] = name_of(reply.ending);
-  message["path"] = reply.path;
-  if (!reply.message.empty()) message["message"] = shortened(reply.message, kMaxErrorBytes);
-  if (reply.loss) message["loss"] = placement_json(*reply.loss);
-  if (reply.gradient) message["gradient"] = placement_json(*reply.gradient);
-  if (reply.spoils_worker) message["spoils_worker"] = true;
-  if (!reply.memory_faults.empty()) message["memory_faults"] = reply.memory_faults;
-  if (reply.fell_back_in) message["fell_back_in"] = name_of(*reply.fell_back_in);
-  return line_of(message);
+  std::string message;
+  message.reserve(256);
+  append_text(name_of(reply.ending), message = R"({"ending":)");
+  append_text(reply.path, message += R"(,"path":)");
+  if (!reply.message.empty())
+    append_text(shortened(reply.message, kMaxErrorBytes), message += R"(,"message":)");
+  if (reply.loss) append_placement(*reply.loss, message += R"(,"loss":)");
+  if (reply.gradient) append_placement(*reply.gradient, message += R"(,"gradient":)");
+  if (reply.spoils_worker) message += R"(,"spoils_worker":true)";
+  if (!reply.memory_faults.empty())
+    message += R"(,"memory_faults":)" + compact_json(Json(reply.memory_faults));
+  if (reply.fell_back_in)
+    append_text(name_of(*reply.fell_back_in), message += R"(,"fell_back_in":)");
+  if (reply.seconds) message += fmt::format(R"(,"seconds":{})", *reply.seconds);
+  return message += "}\n";
 }
 
 std::optional<double> read_wait(std::string_view message) {
   if (!message.starts_with(R"({"wait")")) return std::nullopt;
   const Json document = parse_json(message);
-  return std::max(0.0, JsonField(document).require("wait").finite_number());
+  const JsonField wait = JsonField(document).require("wait");
+  if (wait.finite_number() > kLongestWait)
+    wait.fail(wait.shown() + " seconds is longer than any call may take");
+  return std::max(0.0, wait.finite_number());
 }
 
 Reply read_reply(std::string_view message) {
@@ -137,6 +227,7 @@ Reply read_reply(std::string_view message) {
   if (const auto text = field.find("message")) reply.message = text->text();
   if (const auto spoils = field.find("spoils_worker")) reply.spoils_worker = spoils->flag();
   if (const auto phase = field.find("fell_back_in")) reply.fell_back_in = phase->named<Phase>();
+  if (const auto seconds = field.find("seconds")) reply.seconds = seconds->finite_number();
   if (const auto faults = field.find("memory_faults")) {
     for (const JsonField& fault : faults->items()) reply.memory_faults.push_back(fault.text());
   }

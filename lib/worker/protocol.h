@@ -9,6 +9,7 @@
 
 #include "case/call_fields.h"
 #include "worker/backend.h"
+#include "worker/memo.h"
 
 // The messages between the main program and a worker; docs/architecture.md describes them.
 // A function that reads one throws InputError if it is malformed.
@@ -53,10 +54,23 @@ struct CallLayout {
 [[nodiscard]] BackendStatus read_hello(std::string_view message);
 
 [[nodiscard]] std::string request_message(const Problem& problem, const CallFields& fields,
-                                          const CallLayout& layout, std::size_t memory_bytes);
+                                          const CallLayout& layout, std::size_t memory_bytes,
+                                          std::size_t timed_rounds);
+
 class SharedMemory;
-[[nodiscard]] Invocation read_request(std::string_view message, const Call& usual,
-                                      SharedMemory& memory);
+
+// Reads what request_message wrote, and nothing else.
+class RequestReader {
+ public:
+  RequestReader(Call usual, SharedMemory& memory) : usual_(std::move(usual)), memory_(memory) {}
+
+  [[nodiscard]] Invocation read(std::string_view message);
+
+ private:
+  Call usual_;
+  SharedMemory& memory_;
+  ParseMemo<Call> calls_;
+};
 
 // Before its reply, a worker may ask for more seconds, as when it has to compile.
 [[nodiscard]] std::optional<double> read_wait(std::string_view message);

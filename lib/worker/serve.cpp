@@ -50,6 +50,8 @@ Reply answer(Backend& backend, const Invocation& invocation) {
   Reply reply;
   try {
     backend.run(invocation, reply);
+    if (reply.ending == Ending::returned && !reply.seconds)
+      reply.seconds = invocation.time_on_host([&] { backend.run(invocation, reply); });
   } catch (const std::exception& error) {
     reply.end(Ending::raised, error.what());
   }
@@ -85,10 +87,10 @@ int serve(const std::function<std::unique_ptr<Backend>()>& make_backend) {
   if (!write_all(kSocketDescriptor, hello_message(status)) || !status.info) return 1;
 
   SharedMemory memory{Descriptor(kMemoryDescriptor)};
+  RequestReader reader(status.info->conventions.usual_call, memory);
   std::string received;
   while (const std::optional<std::string> request = next_message(received)) {
-    const Invocation invocation =
-        read_request(*request, status.info->conventions.usual_call, memory);
+    const Invocation invocation = reader.read(*request);
     if (!write_all(kSocketDescriptor, reply_message(answer(*backend, invocation)))) return 1;
   }
   return 0;

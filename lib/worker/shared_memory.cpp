@@ -1,20 +1,17 @@
 #include "worker/shared_memory.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <new>
 
-#include "worker/system_call.h"
+#include "base/platform.h"
+#include "base/system_call.h"
 
 namespace ctc {
 
-SharedMemory::SharedMemory()
-    : file_(checked(memfd_create("ctc-conform", MFD_CLOEXEC | MFD_ALLOW_SEALING),
-                    "cannot create shared memory")) {
-  // If a worker could shrink it, our next read would end in SIGBUS.
-  checked(fcntl(file_.get(), F_ADD_SEALS, F_SEAL_SHRINK), "cannot seal shared memory");
-}
+SharedMemory::SharedMemory() : file_(make_shared_file()) {}
 
 SharedMemory::~SharedMemory() { unmap(); }
 
@@ -29,6 +26,7 @@ void SharedMemory::follow(std::size_t size) {
   if (size == mapped_.size()) return;
   unmap();
   void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(), 0);
+  if (start == MAP_FAILED && errno == ENOMEM) throw std::bad_alloc();
   checked(start == MAP_FAILED ? -1 : 0, "cannot map shared memory");
   mapped_ = {static_cast<std::byte*>(start), size};
 }

@@ -33,7 +33,8 @@ Reply Worker::await_reply(Seconds timeout) {
   for (int waits = 0; !reply; ++waits) {
     reply = receive(timeout, [&](const std::string& message) -> std::optional<Reply> {
       const std::optional<double> more = read_wait(message);
-      if (!more || waits == kMostWaits) return read_reply(message);
+      thread_local ParseMemo<Reply> replies;
+      if (!more || waits == kMostWaits) return replies.get(message, read_reply);
       timeout += Seconds(*more);
       return std::nullopt;
     });
@@ -54,7 +55,7 @@ std::vector<Outcome> Worker::run(std::span<const Request> requests, const Patien
   for (std::size_t i = 0; i < calls.size(); ++i) {
     calls[i].fill(memory_.bytes());
     connection_.post(request_message(*requests[i].problem, requests[i].fields, calls[i].layout(),
-                                     memory_.bytes().size()));
+                                     memory_.bytes().size(), requests[i].timed_rounds));
   }
 
   std::vector<Outcome> outcomes;

@@ -14,6 +14,7 @@ namespace ctc {
 struct Request {
   const Problem* problem;  // As received; see case/input_kinds.h.
   CallFields fields;
+  std::size_t timed_rounds = 0;  // See Invocation.
 };
 
 // How long a call may take.

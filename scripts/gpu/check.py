@@ -19,14 +19,14 @@ Json = dict[str, Any]
 ROOT = Path(__file__).resolve().parents[2]
 # T, L, C and N.
 SHAPES = [
-    (50, 10, 20, 4),
-    (150, 40, 28, 32),
-    (150, 20, 5000, 8),
-    (500, 100, 500, 16),
-    (1500, 250, 32, 8),
-    (4000, 1100, 32, 4),
+    "50,10,20,4",
+    "150,40,28,32",
+    "150,20,5000,8",
+    "500,100,500,16",
+    "1500,250,32,8",
+    "4000,1100,32,4",
 ]
-EMULATED_SHAPES = [(8, 3, 5, 2)]
+EMULATED_SHAPES = ["8,3,5,2"]
 SANITIZER_TOOLS = ("memcheck", "racecheck", "initcheck", "synccheck")
 
 
@@ -131,17 +131,25 @@ class Checks:
         return {"status": "pass" if finished.returncode == 0 else "diverged", "output": output}
 
     def time_shapes(self) -> Json:
-        rows = []
-        for shape in EMULATED_SHAPES if self.emulated else SHAPES:
-            times = self.probe("time", *shape)
-            times |= self.json_of(
-                self.options.python,
-                Path(__file__).with_name("time_torch.py"),
-                self.torch_device,
-                *shape,
-            )
-            rows.append(dict(zip(("frames", "label_length", "classes", "batch"), shape)) | times)
-        return {"status": "measured", "shapes": rows}
+        shapes = EMULATED_SHAPES if self.emulated else SHAPES
+        flags = ["--time", "0.5", *(word for shape in shapes for word in ("--shape", shape))]
+        pytorch = self.backend_flags("pytorch")
+        ours = self.backend_flags("ours")
+        # The fields that are set send PyTorch down each of its paths. They are cuDNN's usual ones.
+        for_cudnn = ["label_dtype=int32", "length_dtype=int32", "label_form=concatenated"]
+        races = {
+            "native": [*ours, *pytorch],
+            "cudnn-v8": [*ours, *pytorch, *(f"--set={field}" for field in for_cudnn)],
+            "cudnn-direct": [*ours, "-b", "cudnn"],
+            "cudnn-direct-legacy": [*ours, "-b", "cudnn", "--set=cudnn_entry=legacy"],
+        }
+        benches = {name: self.conform("bench", *words, *flags) for name, words in races.items()}
+        return {"status": "measured", "benches": benches}
+
+    def ask_pytorch(self) -> Json:
+        script = Path(__file__).with_name("torch_repeats.py")
+        calls = self.json_of(self.options.python, script, self.torch_device)
+        return {"status": "measured", "calls": calls}
 
     def ask_cudnn(self) -> Json:
         # Each in a process of its own, since some may well crash it or spoil its context.
@@ -177,6 +185,7 @@ def steps_of(checks: Checks) -> dict[str, Callable[[], Json]]:
         **{f"sanitizer-{tool}": partial(checks.sanitize, tool) for tool in SANITIZER_TOOLS},
         "timing": checks.time_shapes,
         "cudnn-questions": checks.ask_cudnn,
+        "pytorch-repeats": checks.ask_pytorch,
         **{f"fuzz-{subject}": partial(checks.fuzz, subject) for subject in subjects},
     }
 

@@ -91,6 +91,7 @@ class CudnnBackend final : public DeviceBackend {
           settings, {in.input, in.labels, in.input_lengths, in.label_lengths, costs, in.gradient},
           buffers);
       enqueue();
+      if (in.timed_rounds > 0) reply.seconds = gpu::time_rounds(stream, in.timed_rounds, enqueue);
       reply.memory_faults = buffers.collect();
     } catch (const CudnnError& error) {
       gpu::synchronise(stream);  // If the error has spoilt the device, this says so.

@@ -97,7 +97,8 @@ void replay_on_changed_input(const gpu::CtcCall& call, std::span<const std::byte
   gpu::synchronise(stream);
 }
 
-KernelOutputs call_kernel(gpu::CtcCall call, const Invocation& in, gpu::Stream stream) {
+KernelOutputs call_kernel(gpu::CtcCall call, const Invocation& in, gpu::Stream stream,
+                          std::optional<double>& seconds) {
   const Bytes batch_major =
       call.batch_major ? transposed(in.input, in.shape.frames, in.shape.batch) : Bytes();
   const std::span<const std::byte> input = call.batch_major ? std::span(batch_major) : in.input;
@@ -118,6 +119,9 @@ KernelOutputs call_kernel(gpu::CtcCall call, const Invocation& in, gpu::Stream s
   } else {
     gpu::enqueue_ctc_loss(call, stream);
   }
+  if (in.timed_rounds > 0)
+    seconds =
+        gpu::time_rounds(stream, in.timed_rounds, [&] { gpu::enqueue_ctc_loss(call, stream); });
   outputs.memory_faults = buffers.collect();
   if (call.batch_major)
     outputs.gradient = transposed(outputs.gradient, in.shape.batch, in.shape.frames);
@@ -153,7 +157,7 @@ class KernelBackend final : public DeviceBackend {
     std::optional<KernelOutputs> first;
     for (const KernelPlatform::Schedule& schedule : platform_.schedules) {
       schedule.choose();
-      KernelOutputs outputs = call_kernel(call, in, stream);
+      KernelOutputs outputs = call_kernel(call, in, stream, reply.seconds);
       if (!first) {
         first = std::move(outputs);
         reply.memory_faults = first->memory_faults;

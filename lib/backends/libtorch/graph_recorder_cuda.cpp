@@ -1,5 +1,6 @@
 #include <ATen/cuda/CUDAGraph.h>
-#include <c10/cuda/CUDAGuard.h>
+#include <c10/core/StreamGuard.h>
+#include <c10/cuda/CUDAStream.h>
 
 #include <list>
 
@@ -34,7 +35,7 @@ class CudaGraphRecorder final : public GraphRecorder {
   }
 
  private:
-  c10::cuda::CUDAStreamGuard guard_;
+  c10::StreamGuard guard_;  // Unlike CUDA's own, it needs no link to PyTorch's copy of the runtime.
   std::list<at::cuda::CUDAGraph> graphs_;
 };
 

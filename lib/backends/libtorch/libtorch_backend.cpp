@@ -2,6 +2,8 @@
 
 #include <ATen/Parallel.h>
 #include <ATen/autocast_mode.h>
+#include <c10/core/Event.h>
+#include <c10/core/impl/VirtualGuardImpl.h>
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/autograd/function.h>
 #include <torch/cuda.h>
@@ -168,6 +170,19 @@ std::optional<std::string> path_in_graph(const torch::autograd::Node* node,
   return std::nullopt;
 }
 
+std::optional<double> time_rounds(const Invocation& in, const std::function<void()>& work) {
+  const at::Device device(in.call.device);
+  if (in.timed_rounds == 0 || device.is_cpu() || device.is_meta()) return in.time_on_host(work);
+  const c10::Stream stream = c10::impl::VirtualGuardImpl(device.type()).getStream(device);
+  c10::Event start(device.type(), c10::EventFlag::BACKEND_DEFAULT);
+  c10::Event end(device.type(), c10::EventFlag::BACKEND_DEFAULT);
+  start.record(stream);
+  for (std::size_t round = 0; round < in.timed_rounds; ++round) work();
+  end.record(stream);
+  end.synchronize();
+  return start.elapsedTime(end) / 1000 / static_cast<double>(in.timed_rounds);
+}
+
 class LibTorchBackend final : public Backend {
  public:
   BackendInfo describe() override {
@@ -217,8 +232,7 @@ class LibTorchBackend final : public Backend {
 
     const std::unique_ptr<GraphRecorder> recorder =
         call.graph_capture ? make_graph_recorder(call.device) : nullptr;
-    const auto perform = [&](const std::vector<at::Tensor>& reads,
-                             const std::function<at::Tensor()>& work) {
+    const auto perform = [&](std::initializer_list<at::Tensor> reads, const auto& work) {
       return recorder ? replay_on(reads, *recorder, work) : work();
     };
 
@@ -226,9 +240,13 @@ class LibTorchBackend final : public Backend {
     const at::Tensor loss =
         perform({operands.input, operands.labels, operands.input_lengths, operands.label_lengths},
                 [&] { return forward(in, operands); });
-    reply.path = path_in_graph(loss.grad_fn().get(), "native-" + type).value_or(reply.path);
+    if (!is_host(call.device))
+      reply.path = path_in_graph(loss.grad_fn().get(), "native-" + type).value_or(reply.path);
     reply.loss = hand_back(loss, precision.loss, in.loss);
-    if (!call.requires_grad) return;
+    if (!call.requires_grad) {
+      reply.seconds = time_rounds(in, [&] { forward(in, operands); });
+      return;
+    }
 
     in.begin_backward();
     const at::Tensor upstream = tensor_on(call.device, in.grad_output, precision.loss,
@@ -239,6 +257,8 @@ class LibTorchBackend final : public Backend {
           .at(0);
     });
     reply.gradient = hand_back(gradient, precision.gradient, in.gradient);
+    reply.seconds = time_rounds(
+        in, [&] { torch::autograd::grad({forward(in, operands)}, {operands.input}, {upstream}); });
   }
 
   Conventions conventions_ = libtorch_conventions();

@@ -3,6 +3,7 @@
 #include "cuda/device.h"
 
 #include <algorithm>
+#include <chrono>
 #include <climits>
 #include <utility>
 #include <vector>
@@ -60,6 +61,14 @@ void download(const std::byte* from, std::span<std::byte> to, Stream /*stream*/)
 }
 
 void synchronise(Stream /*stream*/) { forbid_in_capture("synchronising"); }
+
+double time_rounds(Stream stream, std::size_t rounds, const std::function<void()>& enqueue) {
+  const auto start = std::chrono::steady_clock::now();
+  for (std::size_t round = 0; round < rounds; ++round) enqueue();
+  synchronise(stream);
+  const std::chrono::duration<double> all = std::chrono::steady_clock::now() - start;
+  return all.count() / static_cast<double>(rounds);
+}
 
 std::function<void()> capture(Stream /*stream*/, const std::function<void()>& enqueue) {
   forbid_in_capture("capturing");

@@ -14,11 +14,12 @@
 
 namespace ctc::gpu {
 
-inline constexpr int kMostWalkers = 512;
+// This leaves each thread 168 registers. With 128, float64 spills on the newest architectures.
+inline constexpr int kMostWalkers = 384;
 
-// Emissions are fetched this many frames ahead, to hide memory's latency. More would spill.
+// Emissions are fetched this many frames ahead, into 32 registers, to hide memory's latency.
 template <class Real>
-inline constexpr int kChunk = sizeof(Real) == 4 ? 8 : 3;
+inline constexpr int kChunk = 32 / sizeof(Real);
 
 // For each warp, the edge of two chunks: one being written, and one being read.
 template <class Real>
