@@ -37,11 +37,16 @@ void resize_label(std::size_t n, std::size_t length, Specimen& specimen) {
   specimen.fields.erase("label_width");
 }
 
+// Replaces a few of the cases that no tiny profile made, since hardly any has the frames for it.
 void approach_label_limit(Draw& draw, Specimen& specimen) {
-  const Problem& problem = specimen.problem;
-  const bool has_room = problem.shape.batch > 0 && problem.real_frames(0) > kLongestCudnnLabel;
-  if (has_room && problem.shape.frames * problem.shape.batch < 2048 && draw.chance(50))
-    resize_label(0, kLongestCudnnLabel + draw.between(0, 1), specimen);
+  if (specimen.problem.shape.frames <= kTinyLimit.frames || !draw.chance(8)) return;
+  const std::size_t length = kLongestCudnnLabel + draw.between(0, 1);
+  const Shape shape{length + draw.between(0, 40), 1, draw.between(3, 30)};
+  specimen.problem = {
+      .shape = shape, .labels = {{}}, .input_lengths = {static_cast<std::int64_t>(shape.frames)}};
+  resize_label(0, length, specimen);
+  draw_input(draw, specimen.problem);
+  draw_options(draw, specimen.problem);
 }
 
 void set_lengths_condition(CudnnCondition condition, bool met, Specimen& specimen) {

@@ -132,8 +132,12 @@ struct Request {
     gpu::enqueue_ctc_loss(call, nullptr);
 
     const float* const computed = on_device<float>(call.gradient, size);
+    auto id = labels.ids.begin();
     for (int n = 0; n < batch; ++n) {
-      const bool infeasible = std::isinf(cost[n]);
+      int needed = labels.label_lengths[n];
+      for (int place = 0; place < labels.label_lengths[n]; ++place, ++id)
+        needed += place > 0 && *id == id[-1] ? 1 : 0;
+      const bool infeasible = needed > labels.input_lengths[n];
       if (infeasible) cost[n] = 0;
       if (output == nullptr ||
           (infeasible && loss->infeasible_gradient == CUDNN_CTC_SKIP_OOB_GRADIENTS))
