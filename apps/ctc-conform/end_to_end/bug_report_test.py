@@ -45,7 +45,11 @@ def draft(case, backend, *more, **options):
         ("crash", at_end_of_call("abort();"), PLAIN),
         ("rejects-valid", at_end_of_call("if (classes > 2) return 1;"), PLAIN),
         ("accepts-invalid", (" || id == blank", ""), LABEL_IS_BLANK),
-        ("nondeterministic", at_end_of_call("static int calls; loss[0] += ++calls % 2 * 1e-6;"), PLAIN),
+        (
+            "nondeterministic",
+            at_end_of_call("static int calls; loss[0] += ++calls % 2 * 1e-6;"),
+            PLAIN,
+        ),
         (
             "inconsistent",
             at_end_of_call("static int seen; if ((seen |= batch) > batch) loss[0] += 9;"),

@@ -24,7 +24,11 @@ def closed(node):
     if not isinstance(node, dict):
         return node
     node = {key: closed(value) for key, value in node.items()}
-    return {"additionalProperties": False, **node} if node.get("type") == "object" and "properties" in node else node
+    return (
+        {"additionalProperties": False, **node}
+        if node.get("type") == "object" and "properties" in node
+        else node
+    )
 
 
 def outcomes_in(file):

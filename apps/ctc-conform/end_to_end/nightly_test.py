@@ -62,7 +62,9 @@ def test_finding_fails_until_it_is_accepted_and_goes_stale_once_it_is_fixed():
     (finding,) = OUT.glob("1/shard-1/findings/*")
 
     night(backend, "--seed", 2, status=1)
-    statuses = {item["case"]: item["status"] for item in read_json(OUT / "2/shard-1/replay.json")["results"]}
+    statuses = {
+        item["case"]: item["status"] for item in read_json(OUT / "2/shard-1/replay.json")["results"]
+    }
     assert statuses == {"plain": "pass", finding.name: "diverged"}
 
     conform("accept", finding, "--known", "known.json", "--reason", "Planted.", status=0)
@@ -87,7 +89,9 @@ def test_backend_that_cannot_run_is_no_quiet_night():
     night("plugin:missing.so", status=3)
 
 
-@pytest.mark.parametrize("flags", [["--seed", "../x"], ["--time", 0], ["--shard", "3/2"], ["-x", 1]])
+@pytest.mark.parametrize(
+    "flags", [["--seed", "../x"], ["--time", 0], ["--shard", "3/2"], ["-x", 1]]
+)
 def test_bad_flag_is_named(flags):
     assert str(flags[0]).strip("-") in script(*flags, status=2).stderr
     assert not OUT.exists()

@@ -55,12 +55,15 @@ std::string symptom_words(const Finding& cause) {
 }
 
 // "with a -inf logit", from "needs a -inf logit; not dtype".
-std::string circumstances(const Discovery& discovery) {
+std::string circumstances(const Discovery& discovery, Kind kind) {
   constexpr std::string_view kNeeds = "needs ";
   if (!discovery.sentence.starts_with(kNeeds) ||
       (discovery.trigger.empty() && discovery.earlier_calls == 0))
     return "";
   const std::string needs = discovery.sentence.substr(0, discovery.sentence.find("; not "));
+  constexpr std::string_view kInvalid = "needs an invalid call";
+  if (kind == Kind::accepts_invalid && needs.starts_with(kInvalid))
+    return needs.substr(kInvalid.size());
   return ", given " + needs.substr(kNeeds.size());
 }
 
@@ -106,7 +109,7 @@ class Writer {
     const Discovery& discovery = evidence.result.discovery.value();
     Json view{{"subject", span(subject_of(dossier_))},
               {"symptom", symptom_words(evidence.cause)},
-              {"circumstances", circumstances(discovery)},
+              {"circumstances", circumstances(discovery, evidence.cause.kind)},
               {"backend", span(evidence.backend.short_name())},
               {"version", span(evidence.backend.info->version)},
               {"path", evidence.result.path.empty() ? "" : span(evidence.result.path)},
