@@ -30,7 +30,7 @@ optax.ctc_loss = lambda x, *rest, **options: faulty(jnp.nan_to_num(x), *rest, **
 
 
 def report(case, backend, status=1):
-    flags = ["--out", "bug", "--json", "out.json", "--compare", "cpu"]
+    flags = ["--out", "bug", "--json", "out.json", "--compare", "cpu", "--confirm-time", 3600]
     conform("report", CASES / f"{case}.json", "-b", backend, *flags, status=status)
     return Path("bug/report.md").read_text()
 

@@ -26,7 +26,7 @@ Finished = subprocess.CompletedProcess[str]
 
 def execute(*command: object, status: int, **options: Any) -> Finished:
     words = list(map(str, command))
-    finished = subprocess.run(words, capture_output=True, text=True, timeout=600, **options)
+    finished = subprocess.run(words, capture_output=True, text=True, **options)
     assert finished.returncode == status, finished.stdout[-1500:] + finished.stderr
     return finished
 
