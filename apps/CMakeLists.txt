@@ -47,5 +47,5 @@ endif()
 
 if(TARGET libtorch::libtorch AND TARGET benchmark::benchmark)
   add_executable(bare-loop benchmark/bare_loop.cpp)
-  target_link_libraries(bare-loop PRIVATE ctc_fuzz libtorch::libtorch benchmark::benchmark)
+  target_link_libraries(bare-loop PRIVATE ctc_fuzz ctc_libtorch_backend libtorch::libtorch benchmark::benchmark)
 endif()

@@ -99,9 +99,10 @@ def threads(folder: Path) -> None:
 
 def fuzzing(folder: Path) -> None:
     loop = execute(*ONE_CORE, PROGRAMS / "bare-loop", "--benchmark_format=json").json()
-    bare = loop["benchmarks"][0]["items_per_second"]
-    rate = fuzz_rate(folder, "--profile", "tiny", "--jobs", 1, "--time", 20, under=ONE_CORE)
-    print(f"{rate:.0f} cases a second, and {bare:.0f} in a bare loop: {rate / bare:.2f}")
+    rate = fuzz_rate(folder, "--profile", "tiny", "--jobs", 1, "--time", 60, under=ONE_CORE)
+    for bare in loop["benchmarks"]:
+        limit = bare["items_per_second"]
+        print(f"{rate:.0f} cases a second, and {limit:.0f} {bare['name']}: {rate / limit:.2f}")
 
 
 def scaling(folder: Path) -> None:
@@ -117,7 +118,7 @@ def latency(folder: Path) -> None:
     median = statistics.median(conform("eval", case).seconds for _ in range(50))
     print(f"eval on a small case: {1e3 * median:.1f} ms")
     cores = len(os.sched_getaffinity(0))
-    for shape in ("1500,250,1024,32", "500,100,5000,20"):
+    for shape in ("1500,250,128,260", "1500,250,1024,32", "500,100,5000,20"):
         case = write_case(folder, shape, as_npy=True)
         check = statistics.median(conform("run", case, "-b", "libtorch").seconds for _ in range(3))
         own = bench_seconds("libtorch", shape, cores)

@@ -1,19 +1,23 @@
-// The limit of fuzzing: LibTorch's float32 log_softmax, forward and backward on the fuzzer's own
-// tiny cases, with no isolation, no check and no generation. scripts/benchmark.py sets a fuzz
-// beside it.
+// The limits of fuzzing: LibTorch on the fuzzer's own tiny cases, with no isolation, no check and
+// no generation. scripts/benchmark.py sets a fuzz beside these.
 
 #include <ATen/ATen.h>
 #include <ATen/Parallel.h>
 #include <benchmark/benchmark.h>
 #include <torch/csrc/autograd/autograd.h>
 
+#include "backends/libtorch/libtorch_backend.h"
+#include "case/input_kinds.h"
 #include "case/validity.h"
 #include "fuzz/generator.h"
+#include "worker/call_buffers.h"
+#include "worker/shared_memory.h"
 
 namespace ctc {
 namespace {
 
 constexpr std::size_t kCases = 1024;
+constexpr std::size_t kBytesForACase = 16384;
 
 struct BareCall {
   at::Tensor logits;
@@ -39,7 +43,8 @@ BareCall bare_call(const Problem& problem) {
   return call;
 }
 
-void bare_loop(benchmark::State& state) {
+// Always the simplest call: float32 log_softmax, a summed loss and its gradient.
+void plain_calls(benchmark::State& state) {
   at::set_num_threads(1);
   const Generator generator(1, Profile::tiny, {});
   std::vector<BareCall> calls;
@@ -58,7 +63,36 @@ void bare_loop(benchmark::State& state) {
   state.SetItemsProcessed(state.iterations());
 }
 
-BENCHMARK(bare_loop)->MinTime(2);
+// The very calls that the fuzzer makes, with their dtypes, strides, reductions and placements.
+void fuzzed_calls(benchmark::State& state) {
+  const std::unique_ptr<Backend> backend = make_libtorch_backend(1);
+  const BackendInfo info = backend->describe();
+  const Conventions& conventions = info.conventions;
+  const Generator generator(1, Profile::tiny, {});
+  SharedMemory memory;
+  memory.reserve(kCases * kBytesForACase);
+  RequestReader reader(conventions.usual_call, memory);
+  std::vector<Invocation> calls;
+  for (std::uint64_t index = 0, end = 0; calls.size() < kCases; ++index) {
+    const auto [written, fields] = fit_case(generator.generate(index), info, {});
+    const Call call = resolve_call(fields, conventions.usual_call);
+    const Problem problem = as_received(written, call.dtype);
+    if (!find_violations(problem, call).empty() || why_inexpressible(problem, call)) continue;
+    CallBuffers buffers(problem, call, conventions.precision(call.dtype), end);
+    buffers.fill(memory.bytes());
+    end = buffers.end();
+    calls.push_back(
+        reader.read(request_message(problem, fields, buffers.layout(), memory.bytes().size(), 0)));
+  }
+  for (std::size_t i = 0; state.KeepRunning(); ++i) {
+    Reply reply;
+    backend->run(calls[i % kCases], reply);
+  }
+  state.SetItemsProcessed(state.iterations());
+}
+
+BENCHMARK(plain_calls)->MinTime(2);
+BENCHMARK(fuzzed_calls)->MinTime(2);
 
 }  // namespace
 }  // namespace ctc

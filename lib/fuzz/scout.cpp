@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "case/input_kinds.h"
 #include "judge/judge.h"
 
 namespace ctc {
@@ -80,35 +81,43 @@ Harvest Scout::explore(Range indices) {
 
   for (std::size_t backend = 0; backend < posts_.size(); ++backend) {
     Testbed& bed = posts_[backend].bed;
-    const auto make_probe = [&](const Generated& generated, Step step, Probe::Role role) {
-      Specimen specimen = specimen_for(generated, step, bed.backend().info.value(), plan_.pinned);
+    const auto make_probe = [&](Generated generated, Step step, Probe::Role role) {
+      Specimen specimen =
+          specimen_for(std::move(generated), step, bed.backend().info.value(), plan_.pinned);
       note_reach(specimen.problem, harvest.reached);
-      const CallFields fields = specimen.fields;
-      return Probe{step, role, reference_for(bed, std::move(specimen)), fields};
+      const Dtype dtype = bed.resolve(specimen.fields).dtype;
+      auto reference = std::make_shared<Reference>(as_received(std::move(specimen.problem), dtype),
+                                                   bed.oracle());
+      return Probe{step, role, std::move(reference), std::move(specimen.fields)};
     };
     std::vector<Probe> probes;
-    for (const Generated& generated : cases) {
+    probes.reserve(2 * cases.size());
+    for (Generated& generated : cases) {
       const std::uint64_t index = generated.index;
       if (!bed.backend().info) {
         harvest.summary.count({.status = Status::skipped});
         continue;
       }
-      const Probe first = make_probe(generated, {index}, Probe::Role::first);
+      const bool is_needed_again = backend + 1 < posts_.size() || is_due(index, kAloneEvery);
+      Probe first = make_probe(is_needed_again ? Generated(generated) : std::move(generated),
+                               {index}, Probe::Role::first);
       const Trial trial = first.trial();
       if (std::optional<Result> refusal = bed.refuse(trial)) {
         harvest.summary.count(*refusal);
-      } else if (bed.is_invalid(trial) && !is_invalid_index(index)) {
+      } else if (const bool invalid = bed.is_invalid(trial); invalid && !is_invalid_index(index)) {
         harvest.summary.count(
             {.status = Status::unsupported});  // A pinned label_width is too narrow.
-      } else if (bed.is_invalid(trial)) {
+      } else if (invalid) {
         bed.pool().set_patience(plan_.rules.patience);
         record(
             {backend, first.step, {bed, first.reference, bed.assess(trial, bed.run_fresh(trial))}},
             harvest);
       } else {
-        probes.push_back(first);
-        if (is_due(index, kRepeatEvery)) probes.emplace_back(first).role = Probe::Role::repeat;
-        if (is_due(index, kAloneEvery) && first.reference->problem().shape.batch > 1) {
+        const bool has_neighbours = first.reference->problem().shape.batch > 1;
+        probes.push_back(std::move(first));
+        if (is_due(index, kRepeatEvery))
+          probes.emplace_back(probes.back()).role = Probe::Role::repeat;
+        if (is_due(index, kAloneEvery) && has_neighbours) {
           Probe alone = make_probe(generated, {index, true}, Probe::Role::alone);
           if (!bed.refuse(alone.trial())) probes.push_back(std::move(alone));
         }

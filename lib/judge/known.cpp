@@ -50,9 +50,12 @@ KnownFindings read_entries(const JsonField& root) {
 }  // namespace
 
 bool KnownFinding::applies(const BackendStatus& backend, const Scene& scene) const {
-  return std::ranges::count(backends, backend.name) +
-                 std::ranges::count(backends, backend.short_name()) >
-             0 &&
+  const auto is_named = [&](const std::string& name) {
+    return std::ranges::count(backends, name) > 0;
+  };
+  // This runs for each entry and call, and only a name with a path in it has a shorter form.
+  const bool has_path = backend.name.find_first_of("@/") != std::string::npos;
+  return (is_named(backend.name) || (has_path && is_named(backend.short_name()))) &&
          (phase != Phase::backward || scene.call.requires_grad) && meets(scene, trigger) &&
          versions.contains(backend.info.value().version);
 }

@@ -9,6 +9,7 @@
 #include <array>
 #include <cerrno>
 #include <cmath>
+#include <thread>
 
 #include "base/platform.h"
 #include "worker/protocol.h"
@@ -52,6 +53,12 @@ Connection::Connection(const Launch& launch, const Descriptor& shared_memory) {
   socket_ = std::move(socket.ours);
   output_ = std::move(output.ours);
   lifeline_ = std::move(lifeline.ours);
+}
+
+void Connection::let_work(Seconds pause) {
+  if (received_.find('\n') != std::string::npos) return;
+  send_some();
+  if (unsent_.empty()) std::this_thread::sleep_for(pause);
 }
 
 std::string Connection::receive(Seconds timeout) {

@@ -35,6 +35,10 @@ class Connection {
   // Queues a message. It is sent while `receive` waits, so that neither side can stall the other.
   void post(const std::string& message) { unsent_ += message; }
 
+  // Lets the worker get on for a while, unless a message has come already. Waking for each of many
+  // quick replies would cost both processes more than the calls do.
+  void let_work(Seconds pause);
+
   // The next message. Throws WorkerLost.
   [[nodiscard]] std::string receive(Seconds timeout);
 

@@ -1,5 +1,7 @@
 #include "worker/worker.h"
 
+#include <algorithm>
+
 #include "base/input_error.h"
 #include "worker/call_buffers.h"
 
@@ -8,6 +10,9 @@ namespace {
 
 // Enough to hide the cost of switching processes, yet within the processor's cache.
 constexpr std::size_t kBytesInFlight = 1U << 20U;
+
+constexpr Seconds kShortestPause{2e-4};
+constexpr Seconds kLongestPause{5e-3};
 
 constexpr int kMostWaits = 4;  // For one call.
 
@@ -59,7 +64,12 @@ std::vector<Outcome> Worker::run(std::span<const Request> requests, const Patien
   }
 
   std::vector<Outcome> outcomes;
+  outcomes.reserve(calls.size());
+  const auto start = std::chrono::steady_clock::now();
   for (std::size_t i = 0; i < calls.size() && usable_; ++i) {
+    const Seconds pause =
+        std::min(quickest_call_ * static_cast<double>(calls.size() - i - 1) / 2, kLongestPause);
+    if (pause >= kShortestPause) connection_.let_work(pause);
     Reply reply;
     try {
       reply = await_reply(patience.for_call(*requests[i].problem));
@@ -71,6 +81,9 @@ std::vector<Outcome> Worker::run(std::span<const Request> requests, const Patien
     usable_ =
         !outcome.lost_worker() && !outcome.reply.spoils_worker && outcome.memory_faults.empty();
   }
+  const Seconds each =
+      (std::chrono::steady_clock::now() - start) / static_cast<double>(outcomes.size());
+  quickest_call_ = quickest_call_ == Seconds(0) ? each : std::min(quickest_call_, each);
   return outcomes;
 }
 

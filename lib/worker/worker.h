@@ -51,6 +51,7 @@ class Worker {
   BackendStatus status_;
   bool usable_ = false;
   std::size_t calls_ = 0;
+  Seconds quickest_call_{0};  // The least mean of any calls that were in flight together.
 };
 
 }  // namespace ctc

@@ -39,7 +39,12 @@ inline at::Tensor with_strides(const at::Tensor& tensor, Strides strides,
     return tensor.transpose(0, 1).contiguous().transpose(0, 1);
   }
   if (strides == Strides::sliced && tensor.dim() >= 1) {
-    return at::stack({at::full_like(tensor, filler), tensor}, -1).select(-1, 1);
+    if (tensor.requires_grad())
+      return at::stack({at::full_like(tensor, filler), tensor}, -1).select(-1, 1);
+    at::DimVector pairs(tensor.sizes());
+    pairs.push_back(2);
+    const at::AutoDispatchBelowADInplaceOrView no_tracking;
+    return at::full(pairs, filler, tensor.options()).select(-1, 1).copy_(tensor);
   }
   return tensor;
 }
