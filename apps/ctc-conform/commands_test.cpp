@@ -74,7 +74,7 @@ TEST_F(Program, MissingBackendIsSkippedUnlessItIsNamed) {
   const Finished by_default = run({"run", file});
   EXPECT_EQ(by_default.status, 0);
   EXPECT_THAT(by_default.out,
-              HasSubstr("skipped      libtorch      1  a\n    this build has no LibTorch"));
+              HasSubstr("skipped      libtorch           1  a\n    this build has no LibTorch"));
   EXPECT_EQ(run({"run", file, "-b", "cpu", "-b", "libtorch"}).status, 3);
   EXPECT_THAT(run({"backends"}).out,
               AllOf(HasSubstr("infeasible loss  inf"), HasSubstr("libtorch cannot run"),
