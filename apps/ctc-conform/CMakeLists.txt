@@ -14,7 +14,8 @@ set_property(SOURCE script_runner.cpp PROPERTY COMPILE_DEFINITIONS CTC_LIBTORCH_
 
 # These run the built program as a user would.
 ctc_test(program
-  SOURCES bench_test.cpp cases_test.cpp commands_test.cpp fuzz_test.cpp plugin_test.cpp signals_test.cpp
+  SOURCES bench_test.cpp cases_test.cpp commands_test.cpp fuzz_test.cpp limits_test.cpp
+          plugin_test.cpp signals_test.cpp
   USES ctc_worker
   NEEDS programs test_worker)
 if(CTC_BUILD_TESTS)

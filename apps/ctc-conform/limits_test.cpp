@@ -124,7 +124,7 @@ TEST_F(Limited, NoReplyHoweverOddGivesAPassOrEndsTheProgram) {
 }
 
 TEST_F(Limited, TheKernelWouldKillAWorkerFirst) {
-  if (!std::string_view(CTC_PLATFORM).starts_with("linux"))
+  if (!std::filesystem::exists("/proc/self/oom_score_adj"))
     GTEST_SKIP() << "only Linux has the setting";
   write_case("a.json");
   use_script_as_worker("echo score $(cat /proc/$$/oom_score_adj); exit 1");

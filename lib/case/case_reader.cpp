@@ -172,7 +172,7 @@ class CaseReader {
     root.allow_only(case_field_names());
     const auto text_or = [&](const char* key, const std::string& absent) {
       const auto field = root.find(key);
-      return field ? field->text() : absent;
+      return field && !field->text().empty() ? field->text() : absent;
     };
     Case the_case{.name = text_or("name", file == kStandardInput ? "stdin" : file.stem().string()),
                   .file = file.string(),

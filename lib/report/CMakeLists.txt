@@ -5,7 +5,7 @@ ctc_library(report
           bug/argument.cpp bug/bug_report.cpp bug/call_view.cpp bug/claim.cpp bug/literals.cpp
           bug/scripts.cpp
   USES ctc_judge
-  PRIVATE fmt::fmt kainjow::mustache)
+  PRIVATE fmt::fmt mustache::mustache)
 target_compile_definitions(ctc_report PUBLIC CTC_VERSION="${PROJECT_VERSION}")
 
 # The templates are compiled in, so that the program needs no file to write a report.

@@ -1,31 +1,24 @@
-find_package(Threads REQUIRED)
-find_package(CLI11 2.1 REQUIRED)
-find_package(nlohmann_json 3.10 REQUIRED)
-find_package(fmt 8 REQUIRED)
-find_package(hwy 1.0 REQUIRED)
-find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS context)
-find_package(rapidcheck REQUIRED)
-
-find_path(MUSTACHE_INCLUDE_DIR kainjow/mustache.hpp REQUIRED)
-add_library(kainjow::mustache INTERFACE IMPORTED)
-target_include_directories(kainjow::mustache INTERFACE "${MUSTACHE_INCLUDE_DIR}")
-
-find_path(MPFR_INCLUDE_DIR mpfr.h REQUIRED)
-find_library(MPFR_LIBRARY mpfr REQUIRED)
-find_library(GMP_LIBRARY gmp REQUIRED)
-add_library(mpfr::mpfr INTERFACE IMPORTED)
-target_include_directories(mpfr::mpfr INTERFACE "${MPFR_INCLUDE_DIR}")
-target_link_libraries(mpfr::mpfr INTERFACE "${MPFR_LIBRARY}" "${GMP_LIBRARY}")
-
-# Not libzip's own CMake files: Debian's demand its command-line tools too.
-find_path(ZIP_INCLUDE_DIR zip.h REQUIRED)
-find_library(ZIP_LIBRARY zip REQUIRED)
-add_library(zip::zip INTERFACE IMPORTED)
-target_include_directories(zip::zip INTERFACE "${ZIP_INCLUDE_DIR}")
-target_link_libraries(zip::zip INTERFACE "${ZIP_LIBRARY}")
+# Names all that is missing at once, since each attempt may cost a request to an administrator.
+include(Libraries)
+find_package(CLI11 2.1 QUIET)
+ctc_need(CLI11::CLI11 "CLI11 2.1")
+find_package(rapidcheck QUIET)
+ctc_need(rapidcheck "RapidCheck")
+ctc_import_library(mustache kainjow/mustache.hpp)
+ctc_need(mustache::mustache "Kainjow Mustache 4.1, which is the one header kainjow/mustache.hpp")
+if(ctc_missing)
+  list(JOIN ctc_missing "\n  " listed)
+  message(FATAL_ERROR "These libraries are missing, or older than this:\n  ${listed}\n"
+          "Install them with their headers, or add their folder to CMAKE_PREFIX_PATH. With "
+          "micromamba, mamba or conda on the PATH, scripts/ctc-conform and pip fetch libraries "
+          "themselves, and need no root.")
+endif()
 
 include(LibTorch)
 
+if(NOT BUILD_TESTING)
+  return()
+endif()
 set(test_requirement QUIET)
 if(CTC_REQUIRE_TESTS)
   set(test_requirement REQUIRED)

@@ -3,16 +3,13 @@
 
 # shellcheck source=scripts/lib/packages.sh
 source "${root:?}/scripts/lib/packages.sh"
+# shellcheck source=scripts/lib/libraries.sh
+source "$root/scripts/lib/libraries.sh"
 # shellcheck source=scripts/lib/libtorch.sh
 source "$root/scripts/lib/libtorch.sh"
 
-readonly build_packages=(
-  g++:c++ cmake:cmake ninja-build:ninja libboost-dev libboost-context-dev libcli11-dev libfmt-dev
-  libhwy-dev libkainjow-mustache-dev libmpfr-dev librapidcheck-dev libzip-dev nlohmann-json3-dev
-)
-
 # They read the reports as other programs would. Ubuntu has Chromium only as a snap.
-test_packages=(python3-jsonschema python3-junitparser python3-markdown-it python3-pytest)
+test_packages=(python3-jsonschema python3-junitparser python3-markdown-it python3-numpy python3-pytest)
 ! grep -qsx ID=debian /etc/os-release || test_packages+=(chromium:chromium)
 
 build_folder() {
@@ -23,7 +20,7 @@ is_configured() {
   local folder=$1 setting
   shift
   [[ -f $folder/build.ninja || -f $folder/Makefile ]] && [[ ! -e $folder/.configuring ]] || return
-  for setting; do grep -qxF "$setting" "$folder/CMakeCache.txt" || return; done
+  for setting; do grep -qsxF "$setting" "$folder/CMakeCache.txt" || return; done
 }
 
 # Usage: configure PRESET [NAME:TYPE=VALUE]...
@@ -31,13 +28,21 @@ configure() {
   local preset=$1 folder libtorch
   shift
   folder=$(build_folder "$preset")
-  need_packages "${build_packages[@]}"
+  provide_libraries
+  has_command cmake || give_up "CMake is missing" "install it, or micromamba, which needs no root"
   libtorch=$(provide_libtorch) || exit 3
   local settings=("CTC_LIBTORCH:STRING=$libtorch" "$@")
+  [[ -z $libraries_prefix ]] || settings+=("CMAKE_PREFIX_PATH:PATH=$libraries_prefix")
   mkdir -p "$folder" || give_up "cannot make $folder"
   (
     flock 9
+    # The compiler and the libraries that were found stay in the cache, so a change must clear it.
+    if [[ $(cat "$folder/.libraries" 2>/dev/null) != "$libraries_prefix" ]]; then
+      rm -rf "$folder/CMakeCache.txt" "$folder/CMakeFiles"
+      printf '%s\n' "$libraries_prefix" >"$folder/.libraries"
+    fi
     ! is_configured "$folder" "${settings[@]}" || exit 0
+    [[ -z $libraries_prefix ]] || export CC=$libraries_prefix/bin/gcc CXX=$libraries_prefix/bin/g++
     # A folder that was configured by hand keeps its generator.
     local how=(--preset "$preset")
     [[ ! -f $folder/Makefile ]] || how=(-B "$folder")

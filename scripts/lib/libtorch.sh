@@ -26,14 +26,6 @@ find_own_libtorch() {
   return 1
 }
 
-find_conda() {
-  local tool
-  for tool in micromamba mamba conda "${MAMBA_EXE-}" "${CONDA_EXE-}"; do
-    command -v "$tool" && return
-  done
-  return 1
-}
-
 has_gpu() { nvidia-smi -L 2>/dev/null | grep -q '^GPU'; }
 
 install_from_conda() {
@@ -51,8 +43,9 @@ install_from_pypi() {
 
 # A finished installation is kept to, so that the choice is made once.
 choose_route() {
-  local route
-  for route in pip conda; do
+  local route routes=(conda pip)
+  ! has_gpu || routes=(pip conda)
+  for route in "${routes[@]}"; do
     [[ -e $(cache_folder)/libtorch-$pinned_torch-$route/.complete ]] || continue
     echo "$route"
     return

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Installs Debian and Ubuntu packages. Elsewhere it does nothing, and CMake names what is missing.
+# Installs Debian and Ubuntu packages. Elsewhere it does nothing; see libraries.sh.
 
 # Messages go to standard error, since standard output may be reserved for JSON.
 say() { printf 'ctc-conform: %s\n' "$*" >&2; }
@@ -13,17 +13,33 @@ give_up() {
 
 has_command() { command -v "$1" >/dev/null; }
 
-# Usage: need_packages PACKAGE[:COMMAND]...
+find_conda() {
+  local tool
+  for tool in micromamba mamba conda "${MAMBA_EXE-}" "${CONDA_EXE-}"; do
+    command -v "$tool" && return
+  done
+  return 1
+}
+
+is_root_without_asking() { [[ $(id -u) == 0 ]] || sudo -n -l >/dev/null 2>&1; }
+
+# Usage: missing_packages PACKAGE[:COMMAND]...
 # A package with a command is not needed if that command exists, wherever it came from.
-need_packages() {
-  has_command dpkg-query || return 0
-  local wanted installed missing=()
+missing_packages() {
+  local wanted installed
   # shellcheck disable=SC2016 # The dollars are dpkg-query's.
   installed=$(dpkg-query -W -f '${Package} ${db:Status-Status}\n' "${@%:*}" 2>/dev/null || true)
   for wanted; do
     [[ $wanted == *:* ]] && has_command "${wanted#*:}" && continue
-    grep -qxF "${wanted%:*} installed" <<<"$installed" || missing+=("${wanted%:*}")
+    grep -qxF "${wanted%:*} installed" <<<"$installed" || printf '%s\n' "${wanted%:*}"
   done
+}
+
+# Usage: need_packages PACKAGE[:COMMAND]...
+need_packages() {
+  has_command dpkg-query || return 0
+  local missing
+  mapfile -t missing < <(missing_packages "$@")
   ((${#missing[@]} > 0)) || return 0
 
   local as_root=() by_hand="run this as root: apt-get install ${missing[*]}"

@@ -1,0 +1,16 @@
+# ctc_import_library(NAME HEADER LIBRARY...) defines NAME::NAME, if all of them can be found. It is
+# for libraries with no CMake files, or, like Debian's libzip, with some that demand more packages.
+function(ctc_import_library name header)
+  find_path(${name}_INCLUDE_DIR ${header})
+  set(files "")
+  foreach(library IN LISTS ARGN)
+    find_library(${library}_LIBRARY ${library})
+    list(APPEND files "${${library}_LIBRARY}")
+  endforeach()
+  if(TARGET ${name}::${name} OR NOT ${name}_INCLUDE_DIR OR files MATCHES "-NOTFOUND")
+    return()
+  endif()
+  add_library(${name}::${name} INTERFACE IMPORTED)
+  target_include_directories(${name}::${name} INTERFACE "${${name}_INCLUDE_DIR}")
+  target_link_libraries(${name}::${name} INTERFACE ${files})
+endfunction()
