@@ -3,10 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <sys/mman.h>
-
 #include <algorithm>
-#include <memory>
 
 #include "base/limits.h"
 
@@ -21,20 +18,6 @@ std::size_t checked_size(const std::vector<std::size_t>& shape) {
     extent *= std::max<std::size_t>(length, 1);
   }
   return std::ranges::count(shape, 0) > 0 ? 0 : extent;
-}
-
-std::vector<double> room_for(std::size_t count) {
-  std::vector<double> values;
-  values.reserve(count);
-#ifdef MADV_HUGEPAGE
-  // Else faults on small pages take longer than reading and converting a file.
-  constexpr std::size_t kHugePage = std::size_t{2} << 20U;
-  void* start = values.data();
-  std::size_t bytes = count * sizeof(double);
-  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr)
-    madvise(start, bytes, MADV_HUGEPAGE);
-#endif
-  return values;
 }
 
 std::string shape_text(const std::vector<std::size_t>& shape) {

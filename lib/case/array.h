@@ -18,9 +18,6 @@ struct Array {
 // The product of `shape`. Throws InputError past the limit, before anything is allocated.
 [[nodiscard]] std::size_t checked_size(const std::vector<std::size_t>& shape);
 
-// An empty vector with room for `count` numbers.
-[[nodiscard]] std::vector<double> room_for(std::size_t count);
-
 // "[50, 1, 20]"
 [[nodiscard]] std::string shape_text(const std::vector<std::size_t>& shape);
 

@@ -90,7 +90,8 @@ std::vector<double> recipe_values(const JsonField& field, const Shape& shape, La
   const double constant = normal ? 0 : fill.number();
   const double scale = field.find("scale") ? field.require("scale").finite_number() : 1;
   const std::uint64_t seed = field.find("seed") ? field.require("seed").natural() : 0;
-  std::vector<double> values = room_for(shape.size());
+  std::vector<double> values;
+  values.reserve(shape.size());
   for (std::size_t row = 0; values.size() < shape.size(); ++row) {
     const std::size_t written_row =
         layout == Layout::tnc ? row : row % shape.batch * shape.frames + row / shape.batch;

@@ -155,7 +155,8 @@ std::vector<double> read_npy_numbers(const ByteStream& stream, const NpyHeader& 
     throw InputError(
         "", fmt::format("it holds {}, not numbers", header.is_text() ? "text" : "true and false"));
   const std::size_t size = checked_size(header.shape);
-  std::vector<double> values = room_for(size);
+  std::vector<double> values;
+  values.reserve(size);
   Placer placer(header, layout);
   if (!placer.keeps_order()) values.resize(size);
   std::vector<double> chunk;

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "base/input_error.h"
+#include "base/platform.h"
 #include "base/text.h"
 #include "runner/built_in_backends.h"
 #include "runner/python_backends.h"
@@ -52,9 +53,7 @@ BackendSpec find_backend(const std::string& name, const WorkerSettings& settings
 
 }  // namespace
 
-std::filesystem::path program_folder() {
-  return std::filesystem::read_symlink("/proc/self/exe").parent_path();
-}
+std::filesystem::path program_folder() { return running_program().parent_path(); }
 
 std::vector<BackendSpec> find_backends(const std::vector<std::string>& names,
                                        const WorkerSettings& settings) {

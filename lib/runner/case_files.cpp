@@ -1,8 +1,12 @@
 #include "runner/case_files.h"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 #include <fstream>
 
+#include "base/files.h"
+#include "base/json.h"
 #include "base/text.h"
 
 namespace ctc {
@@ -19,21 +23,43 @@ bool is_our_output(const fs::path& file) {
          (head.ends_with("repo") || head.ends_with("eval") || head.ends_with("know"));
 }
 
+// An archive that a case file names holds that case's arrays, and is no case of its own.
+void drop_named_archives(const std::vector<fs::path>& cases, std::vector<fs::path>& archives) {
+  for (const fs::path& file : cases) {
+    if (archives.empty()) return;
+    try {
+      const std::string text = compact_json(parse_json(read_file(file)));
+      std::erase_if(archives, [&](const fs::path& archive) {
+        const std::string quoted = compact_json(archive.filename().string());
+        return text.find(quoted) != std::string::npos ||
+               text.find('/' + quoted.substr(1)) != std::string::npos;
+      });
+    } catch (const InputError&) {
+      continue;  // It is reported when the case is read.
+    }
+  }
+}
+
 void add_folder(const fs::path& folder, CaseFiles& found) {
   std::vector<fs::path> cases;
+  std::vector<fs::path> archives;
   for (auto entry = fs::recursive_directory_iterator(folder); entry != end(entry); ++entry) {
     const fs::path& path = entry->path();
     if (path.filename().string().starts_with('.')) {
       entry.disable_recursion_pending();
-    } else if (lowercase(path.extension().string()) == ".json" && path.filename() != "known.json" &&
-               !entry->is_directory() && !entry->is_other() && !is_our_output(path)) {
-      cases.push_back(path);
+    } else if (!entry->is_directory() && !entry->is_other()) {
+      const std::string extension = lowercase(path.extension().string());
+      if (extension == ".npz") archives.push_back(path);
+      if (extension == ".json" && path.filename() != "known.json" && !is_our_output(path))
+        cases.push_back(path);
     }
   }
+  drop_named_archives(cases, archives);
+  cases.insert(cases.end(), archives.begin(), archives.end());
   std::ranges::sort(cases);
   if (cases.empty())
     found.errors.emplace_back(folder.string(),
-                              "the folder holds no case files, which end in .json");
+                              "the folder holds no case files, which end in .json or .npz");
   found.cases.insert(found.cases.end(), cases.begin(), cases.end());
   if (fs::exists(folder / "known.json")) found.known.push_back(folder / "known.json");
 }

@@ -1,7 +1,6 @@
 #include "worker/fork_server.h"
 
 #include <fcntl.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -9,8 +8,9 @@
 #include <cstring>
 #include <map>
 
+#include "base/platform.h"
+#include "base/system_call.h"
 #include "worker/protocol.h"
-#include "worker/system_call.h"
 
 namespace ctc {
 namespace {
@@ -49,13 +49,11 @@ void answer(pid_t value) { send(kSocketDescriptor, &value, sizeof value, MSG_NOS
 
 ForkServer::ForkServer(const std::vector<std::string>& command) {
   // Each copy is orphaned on purpose, and so comes to us, who can then wait for it.
-  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  failed_ = !adopt_orphans();
+  if (failed_) return;
   // The type of this socket is what tells the program to be a fork server.
-  std::array<int, 2> ends{};
-  checked(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()),
-          "cannot make a socket");
-  socket_ = Descriptor(ends[0]);
-  const Descriptor theirs(ends[1]);
+  auto [ours, theirs] = make_socket_pair(SOCK_SEQPACKET);
+  socket_ = std::move(ours);
   const timeval patience{60, 0};
   setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
   const Descriptor nowhere(
