@@ -1,4 +1,5 @@
 #include "base/files.h"
+#include "base/platform.h"
 #include "base/text.h"
 #include "bug_reporter.h"
 #include "case/case_reader.h"
@@ -40,7 +41,7 @@ ExitStatus report_command(const ReportOptions& options, Output& output) {
   check_folder(shrink);
   BugReporter reporter(setup, options.confirmation);
   const Case the_case = read_case(shrink.file);
-  check_expectations(the_case, usable_cores());
+  check_expectations(the_case, allowed_cores());
 
   Inquiry inquiry{.pinned = setup.pinned};
   inquiry.limits.deadline = Deadline(Seconds(shrink.time));

@@ -3,6 +3,7 @@
 #include <new>
 
 #include "base/limits.h"
+#include "base/platform.h"
 #include "case/case_reader.h"
 #include "commands.h"
 #include "judge/expectation.h"
@@ -18,7 +19,7 @@ namespace {
 std::optional<Case> load_case(const std::filesystem::path& file, std::vector<InputError>& errors) {
   try {
     Case the_case = read_case(file);
-    check_expectations(the_case, usable_cores());
+    check_expectations(the_case, allowed_cores());
     return the_case;
   } catch (const InputError& error) {
     errors.push_back(error);
@@ -33,10 +34,10 @@ ExitStatus run_command(const RunOptions& options, Output& output) {
   CaseFiles files =
       find_case_files(whole_suite ? std::vector<std::string>{built_in_suite()} : options.paths);
   for (const std::filesystem::path& file : files.cases) output.protect(file);
-  Setup setup(options.backend, usable_cores(), output, files.known);
+  Setup setup(options.backend, allowed_cores(), output, files.known);
   // Asked for nothing in particular, it checks the PyTorch of the user's own environment too.
   if (whole_suite && !setup.backends_were_named)
-    setup.backends.push_back(find_backends({"torch"}, {usable_cores(), setup.setup_file}).front());
+    setup.backends.push_back(find_backends({"torch"}, {allowed_cores(), setup.setup_file}).front());
 
   Report report{.errors = std::move(files.errors)};
   Table table = setup.table();
@@ -50,7 +51,7 @@ ExitStatus run_command(const RunOptions& options, Output& output) {
     if (report.summary.cases++ == 0) output.text(table.header());
     if (!the_case.description.empty() || !the_case.source.empty())
       report.cases.push_back({the_case.name, the_case.file, the_case.description, the_case.source});
-    CaseRunner runner(the_case, setup.pinned, usable_cores());
+    CaseRunner runner(the_case, setup.pinned, allowed_cores());
     for (Examiner& examiner : examiners) {
       std::vector<Result> results = runner.run(examiner);
       output.text(table.rows(results));

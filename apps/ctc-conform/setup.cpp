@@ -1,11 +1,9 @@
 #include "setup.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <set>
-#include <thread>
 
+#include "base/platform.h"
 #include "case/case_reader.h"
 #include "conclusion.h"
 #include "runner/case_files.h"
@@ -42,12 +40,6 @@ std::vector<Case> read_suite(std::vector<std::string> paths) {
 
 fs::path built_in_suite() {
   return (program_folder() / "../share/ctc-conform/cases").lexically_normal();
-}
-
-unsigned usable_cores() {
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-  return std::max(1U, std::thread::hardware_concurrency());
 }
 
 Setup::Setup(const BackendOptions& options, unsigned worker_threads, const Output& output,
@@ -98,7 +90,7 @@ Plan Setup::plan(const CampaignOptions& options) const {
             .seed = options.seed.value_or(0),
             .suite = read_suite(options.suite),
             .cases = options.cases,
-            .jobs = options.jobs > 0 ? options.jobs : usable_cores(),
+            .jobs = options.jobs > 0 ? options.jobs : allowed_cores(),
             .folder = options.out};
   if (options.time > 0) plan.time = Seconds(options.time);
   plan.rules.patience.for_each_cell = kPatienceForACell;

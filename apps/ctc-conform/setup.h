@@ -12,9 +12,6 @@
 
 namespace ctc {
 
-// The cores that this process may use, which under a job scheduler are not all of them.
-[[nodiscard]] unsigned usable_cores();
-
 // The cases that come with the program.
 [[nodiscard]] std::filesystem::path built_in_suite();
 

@@ -1,4 +1,5 @@
 #include "base/files.h"
+#include "base/platform.h"
 #include "base/text.h"
 #include "case/case_reader.h"
 #include "case/case_writer.h"
@@ -32,7 +33,7 @@ ExitStatus shrink_command(const ShrinkOptions& options, Output& output) {
   if (setup.backends.size() != 1) throw InputError("--backend", "shrinking needs exactly one");
   const std::filesystem::path file = output_file(options);
   const Case the_case = read_case(options.file);
-  check_expectations(the_case, usable_cores());
+  check_expectations(the_case, allowed_cores());
 
   Lab lab(setup.backends.front(), setup.rules);
   Report report{.backends = {lab.testbed().backend()}};

@@ -28,7 +28,7 @@ configure() {
   local preset=$1 folder libtorch
   shift
   folder=$(build_folder "$preset")
-  provide_libraries
+  provide_libraries "${build_packages[@]}"
   has_command cmake || give_up "CMake is missing" "install it, or micromamba, which needs no root"
   libtorch=$(provide_libtorch) || exit 3
   local settings=("CTC_LIBTORCH:STRING=$libtorch" "$@")

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Chooses where the compiler and the libraries come from. Needs packages.sh.
 
+# shellcheck disable=SC2034 # Callers pass it, with what else they need.
 readonly build_packages=(
   g++:c++ cmake:cmake ninja-build:ninja libboost-dev libboost-context-dev libcli11-dev libfmt-dev
   libhwy-dev libkainjow-mustache-dev libmpfr-dev librapidcheck-dev libzip-dev nlohmann-json3-dev
@@ -49,15 +50,15 @@ choose_libraries() {
   if find_conda >/dev/null; then echo conda; else echo "$otherwise"; fi
 }
 
-# Usage: provide_libraries [--no-apt] [DEBIAN_PACKAGE]...
+# Usage: provide_libraries [--no-apt] DEBIAN_PACKAGE...
 # Provides what a build needs. Sets libraries_prefix, which is empty for the system's own.
 provide_libraries() {
   local may_use_apt=yes choice=${CTC_CONFORM_LIBRARIES-}
   [[ ${1-} != --no-apt ]] || { may_use_apt=no && shift; }
-  [[ -n $choice ]] || choice=$(choose_libraries "$may_use_apt" "${build_packages[@]}" "$@")
+  [[ -n $choice ]] || choice=$(choose_libraries "$may_use_apt" "$@")
   libraries_prefix=
   case $choice in
-    apt) need_packages "${build_packages[@]}" "$@" ;;
+    apt) need_packages "$@" ;;
     system) ;;
     conda)
       libraries_prefix=$(conda_libraries_folder)

@@ -17,7 +17,9 @@ INTEGERS = [sign + width for sign in "iu" for width in "1248"]
 
 
 def result(file, **options):
-    document = json.loads(conform("eval", file, "--gradient", "--json", "-", status=0, **options).stdout)
+    document = json.loads(
+        conform("eval", file, "--gradient", "--json", "-", status=0, **options).stdout
+    )
     return document["loss"], document["gradient"]
 
 
@@ -38,7 +40,11 @@ def test_every_npy_type_order_and_version():
                     typed = array.astype(endian + code, order=order)
                     np.lib.format.write_array(file, typed, version=(1 + count % 3, 0))
             stored = {"logits": {"file": "x.npy"}, "labels": {"file": "y.npy"}}
-            assert result_of({**CLEAN, **stored, "label_lengths": [3, 1]}) == clean, (code, endian, order)
+            assert result_of({**CLEAN, **stored, "label_lengths": [3, 1]}) == clean, (
+                code,
+                endian,
+                order,
+            )
 
 
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
@@ -94,5 +100,7 @@ def test_pickles_are_refused():
     np.save("y.npy", ragged)
     Path("a.pkl").write_bytes(pickle.dumps(CLEAN))
     assert "/labels: it holds pickled" in refusal("a.npz")
-    assert "y.npy: it holds pickled" in refusal(write_json("a.json", {**CLEAN, "labels": {"file": "y.npy"}}))
+    assert "y.npy: it holds pickled" in refusal(
+        write_json("a.json", {**CLEAN, "labels": {"file": "y.npy"}})
+    )
     assert "it is a pickle" in refusal("a.pkl")
