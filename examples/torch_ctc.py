@@ -41,7 +41,7 @@ def ctc_loss(
 ) -> torch.Tensor:
     if log_probs.shape[0] * log_probs.shape[1] > 2000:
         raise NotImplementedError("a Python loop is too slow for more than 2000 frames in all")
-    lengths = zip(input_lengths.tolist(), target_lengths.tolist())
+    lengths = zip(input_lengths.tolist(), target_lengths.tolist(), strict=False)
     losses = torch.stack(
         [
             sample_loss(log_probs[:frames, n], targets[n, :length], blank)

@@ -31,7 +31,7 @@ def evaluate(
         raise ValueError("log_probs is empty")
     if targets.ndim == 1:
         targets = np.split(targets, np.cumsum(target_lengths))
-    for n, (frames, length) in enumerate(zip(input_lengths, target_lengths)):
+    for n, (frames, length) in enumerate(zip(input_lengths, target_lengths, strict=False)):
         label = targets[n][:length]
         if not 0 <= frames <= len(log_probs) or len(label) != length:
             raise ValueError(f"a length of sample {n} is out of range")

@@ -3,9 +3,8 @@
 python examples/train.py
 """
 
-import torch
-
 import ctc_conform
+import torch
 
 FRAMES, BATCH, FEATURES, CLASSES = 20, 4, 8, 6
 

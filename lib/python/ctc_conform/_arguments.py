@@ -98,7 +98,9 @@ class Arguments:
             "cudnn": (bool(torch.backends.cudnn.enabled), True),
             "requires_grad": (log_probs.requires_grad and torch.is_grad_enabled(), True),
         }
-        self.call.update({name: value for name, (value, usual) in unusual.items() if value != usual})
+        self.call.update(
+            {name: value for name, (value, usual) in unusual.items() if value != usual}
+        )
 
     def copy_to_host(self) -> None:
         for name, value in self.values.items():

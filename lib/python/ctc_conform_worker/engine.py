@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import Any, Callable, Protocol, TypeVar
 
 from .contract import Pace, SkippedError, UnsupportedError, device_type
@@ -54,7 +55,7 @@ class CompiledFunctions:
     def get(self, call: PerSampleCall, key: object, build: Callable[[], Step]) -> Step:
         invocation = call.invocation
         sizes = invocation.shape("input"), invocation.shape("labels"), invocation.layout
-        key = key, invocation.call, sizes
+        key = key, dataclasses.replace(invocation.call, pad_value=0), sizes
         entry = self._entries.pop(key, None)
         if entry is None:
             invocation.ask_for_time(SECONDS_TO_COMPILE)
