@@ -35,12 +35,14 @@ def preload(arguments: argparse.Namespace) -> None:
     first_file = arguments.setup or arguments.file
     if first_file is None:
         importlib.import_module(f".{arguments.backend}_backend", __package__)
-        return
-    for package in user_code.opening_imports(first_file):
+    for package in [] if first_file is None else user_code.opening_imports(first_file):
         if package in _SAFE_BEFORE_FORK:
             importlib.import_module(package)
         elif package not in getattr(sys, "stdlib_module_names", sys.modules):
             break  # It may prepare for the next one.
+    if "torch" in sys.modules:
+        # The first backward pass of a recent PyTorch imports this, and SymPy with it.
+        importlib.import_module("torch.fx.experimental.symbolic_shapes")
 
 
 def load_backend(arguments: argparse.Namespace) -> Backend:

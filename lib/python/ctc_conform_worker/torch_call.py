@@ -8,7 +8,7 @@ from typing import Any, Callable
 
 import torch
 
-from .contract import device_type
+from .contract import UnsupportedError, device_type
 from .invocation import Invocation
 from .torch_tensors import host_tensor, with_strides
 
@@ -80,7 +80,14 @@ class EagerCall:
         if not call.autocast:
             return contextlib.nullcontext()
         dtype = torch.float16 if call.dtype == "float16" else torch.bfloat16
-        return torch.autocast(device_type(call.device), dtype, cache_enabled=False)
+        try:
+            context = torch.autocast(device_type(call.device), dtype, cache_enabled=False)
+        except (AssertionError, RuntimeError):
+            context = None
+        # For a dtype that the device lacks, it only warns and turns itself off.
+        if context is None or not context._enabled:
+            raise UnsupportedError(f"{device_type(call.device)} has no autocast to {dtype}")
+        return context
 
 
 class CapturedCall(EagerCall):
