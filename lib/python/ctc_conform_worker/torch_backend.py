@@ -51,6 +51,8 @@ def _refuse_what_it_lacks(call: Call) -> None:
         "torch.compile came with version 2": call.compile and not hasattr(torch, "compile"),
         "graphs are captured on cuda only": call.graph_capture
         and device_type(call.device) != "cuda",
+        "this PyTorch has no CTC on meta": on_meta
+        and not torch._C._dispatch_has_kernel_for_dispatch_key("aten::_ctc_loss", "Meta"),
         "meta has no autocast": call.autocast and on_meta,
         "it takes half types only under autocast": call.dtype in HALF_TYPES and not call.autocast,
         "before 2.2, autocast on the CPU has no float16": call.dtype == "float16"
