@@ -91,7 +91,7 @@ std::vector<FindingGroup> group_findings(const Report& report) {
       groups[place->second].calls += result.discovery ? result.discovery->count : 1;
     }
   }
-  std::ranges::stable_partition(groups, [](const FindingGroup& group) {
+  std::stable_partition(groups.begin(), groups.end(), [](const FindingGroup& group) {
     return standing_of(*group.result, *group.finding) == "new";
   });
   return groups;

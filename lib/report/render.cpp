@@ -43,7 +43,8 @@ const std::map<std::string_view, std::string_view>& templates() {
 
 Data data_of(const Json& value) {
   if (value.is_boolean()) return {value.get<bool>()};
-  if (value.is_null() || value == "") return {false};
+  if (value.is_null() || (value.is_string() && value.get_ref<const std::string&>().empty()))
+    return {false};
   if (value.is_primitive()) return {value.is_string() ? value.get<std::string>() : value.dump()};
   Data data(value.is_array() ? Data::type::list : Data::type::object);
   for (const auto& member : value.items()) {
