@@ -79,10 +79,15 @@ std::unique_ptr<Worker> WorkerPool::start_worker() {
 
 std::vector<Outcome> WorkerPool::run_on(std::unique_ptr<Worker>& worker,
                                         std::span<const Request> requests) {
-  // A backend that ran before and will not start now is a failure, and never a skip.
+  // A backend that ran before and will not start now is a failure, and never just a skip.
   const std::string no_restart = "a new worker could not be started: ";
   try {
     if (!worker) worker = start_worker();
+  } catch (const WorkerLost& loss) {
+    if (loss.ending != Ending::timed_out) return {lost(Ending::crashed, no_restart + loss.what())};
+    // A slow start says nothing of the case. It fails the run as an incident of the worker's own.
+    failed_starts_.push_back(lost(loss.ending, loss.what()));
+    return {lost(Ending::skipped, no_restart + loss.what())};
   } catch (const std::runtime_error& error) {
     return {lost(Ending::crashed, no_restart + error.what())};
   }
