@@ -28,6 +28,7 @@ class Reported(ProgramTest):
         "lengths/repeat-needs-a-blank",
         "lengths/no-frames",
         "numerics/loss-above-100000",
+        "numerics/lowest-value-as-mask",
     )
 
     def expect(self, backend, tables):
@@ -43,7 +44,9 @@ class Reported(ProgramTest):
         for result in results:
             with self.subTest(result["case"], **result["call"]):
                 kind, loss = tables[result["call"]["label_form"]].get(result["case"], (None, None))
-                self.assertEqual(result["status"], "diverged" if kind else "pass")
+                self.assertEqual(
+                    result["status"], "pass" if kind in (None, "imprecise") else "diverged"
+                )
                 if kind:
                     self.assertEqual(result["findings"][0]["kind"], kind)
                 if loss:
@@ -68,6 +71,7 @@ class Reported(ProgramTest):
             "loss-above-700": ("non-finite", "inf"),
             "loss-above-100000": ("non-finite", "inf"),
             "logit-gap-150": ("non-finite", "inf"),
+            "nearly-certain-label": ("imprecise", None),
             "no-frames": ("rejects-valid", None),
         }
         self.expect("tensorflow", {"padded": dense, "sparse": sparse})
@@ -79,6 +83,7 @@ class Reported(ProgramTest):
             "repeat-needs-a-blank": (None, 100000.01),
             "no-frames": (None, 99999.3),
             "loss-above-100000": ("wrong-loss", 1e5),
+            "lowest-value-as-mask": ("non-finite", "nan"),
         }
         self.expect("optax", {"padded": table})
 
