@@ -15,6 +15,7 @@ int main() {
                        {"reverse", in(ThreadOrder::reverse)},
                        {"shuffled", in(ThreadOrder::shuffled)}},
          .most_cells = 2e7,
+         .extra_seconds_for_a_cell = 1e-4,
          .limits = {"emulated: this is the CUDA kernel's source on the CPU, and no GPU's result",
                     "T * N * (C + 2L + 1) is at most 2e7"}});
   });

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <array>
+#include <chrono>
 #include <filesystem>
 
 #include "base/descriptor.h"
@@ -27,6 +28,9 @@ namespace ctc {
 
 // Makes orphans among our descendants our own children. False if the system cannot.
 [[nodiscard]] bool adopt_orphans();
+
+// How long the process's first thread has waited for a core in all; 0 if the system does not say.
+[[nodiscard]] std::chrono::nanoseconds time_queued(pid_t process);
 
 // Where the system allows: when memory runs out, `process` is killed before we are.
 void offer_to_memory_killer(pid_t process);

@@ -44,6 +44,13 @@ Descriptor make_shared_file() {
 
 bool adopt_orphans() { return prctl(PR_SET_CHILD_SUBREAPER, 1) == 0; }
 
+std::chrono::nanoseconds time_queued(pid_t process) {
+  long long running = 0;
+  long long queued = 0;
+  std::ifstream(fmt::format("/proc/{}/schedstat", process)) >> running >> queued;
+  return std::chrono::nanoseconds(queued);
+}
+
 void offer_to_memory_killer(pid_t process) {
   std::ofstream(fmt::format("/proc/{}/oom_score_adj", process)) << 1000;
 }

@@ -53,6 +53,8 @@ Descriptor make_shared_file() {
 
 bool adopt_orphans() { return false; }
 
+std::chrono::nanoseconds time_queued(pid_t /*process*/) { return {}; }
+
 void offer_to_memory_killer(pid_t /*process*/) {}
 
 }  // namespace ctc

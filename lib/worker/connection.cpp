@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <cmath>
 #include <thread>
+#include <utility>
 
 #include "base/platform.h"
 #include "worker/protocol.h"
@@ -35,6 +36,32 @@ Ends make_output_pipe() {
   fcntl(ours.get(), F_SETFL, O_NONBLOCK);
   return {std::move(ours), std::move(theirs)};
 }
+
+// Leaves out the time that a worker waits for a core, so that a busy machine is not taken for a
+// hang. Asking costs more than a small call, so that starts only once an answer is a little late.
+class WorkerClock {
+ public:
+  explicit WorkerClock(pid_t worker) : worker_(worker) {}
+
+  [[nodiscard]] Seconds elapsed() {
+    const Seconds all = std::chrono::steady_clock::now() - start_;
+    if (all < kLate) return all;
+    const Seconds queued = time_queued(worker_);
+    if (!std::exchange(is_late_, true)) queued_at_first_ = queued;
+    return all - std::max(queued - queued_at_first_, Seconds(0));
+  }
+
+  // Between two readings.
+  [[nodiscard]] Seconds longest_gap() const { return is_late_ ? Seconds(1) : kLate; }
+
+ private:
+  static constexpr Seconds kLate{0.01};
+
+  pid_t worker_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  bool is_late_ = false;
+  Seconds queued_at_first_{0};
+};
 
 bool should_retry() { return errno == EAGAIN || errno == EINTR; }
 
@@ -62,18 +89,19 @@ void Connection::let_work(Seconds pause) {
 }
 
 std::string Connection::receive(Seconds timeout) {
-  const auto start = std::chrono::steady_clock::now();
+  WorkerClock clock(process_->id());
   bool overdue = false;
   while (true) {
     if (std::optional<std::string> message = take_message(received_)) return *std::move(message);
     if (overdue) lose(Ending::timed_out, fmt::format("gave no answer in {:g} s", timeout.count()));
     send_some();
     // It looks once more after the deadline, in case it was we who were suspended.
-    const Seconds left = timeout - (std::chrono::steady_clock::now() - start);
+    const Seconds left = timeout - clock.elapsed();
     overdue = left.count() <= 0;
     const auto socket_events = static_cast<short>(unsent_.empty() ? POLLIN : POLLIN | POLLOUT);
     std::array<pollfd, 2> watched{{{socket_.get(), socket_events, 0}, {output_.get(), POLLIN, 0}}};
-    const double milliseconds = std::clamp(std::ceil(left.count() * 1000), 0.0, 1000.0);
+    const double milliseconds =
+        std::ceil(std::clamp(left, Seconds(0), clock.longest_gap()).count() * 1000);
     const int ready = poll(watched.data(), watched.size(), static_cast<int>(milliseconds));
     if (watched[1].revents != 0) read_output();
     // A process that the worker forked may keep the socket open after the worker's death.

@@ -207,6 +207,10 @@ std::string reply_message(const Reply& reply) {
   return message += "}\n";
 }
 
+std::string wait_message(double seconds) {
+  return line_of({{"wait", std::min(seconds, kLongestWait)}});
+}
+
 std::optional<double> read_wait(std::string_view message) {
   if (!message.starts_with(R"({"wait")")) return std::nullopt;
   const Json document = parse_json(message);

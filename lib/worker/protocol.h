@@ -73,6 +73,7 @@ class RequestReader {
 };
 
 // Before its reply, a worker may ask for more seconds, as when it has to compile.
+[[nodiscard]] std::string wait_message(double seconds);
 [[nodiscard]] std::optional<double> read_wait(std::string_view message);
 
 [[nodiscard]] std::string reply_message(const Reply& reply);

@@ -60,6 +60,11 @@ Reply answer(Backend& backend, const Invocation& invocation) {
 
 }  // namespace
 
+void ask_for_time(double seconds) {
+  // If the main program has gone, the reply will find that out.
+  static_cast<void>(write_all(kSocketDescriptor, wait_message(seconds)));
+}
+
 int serve(const std::function<std::unique_ptr<Backend>()>& make_backend) {
   serve_forks_if_asked();
   if (!started_by_main_program()) {

@@ -12,4 +12,7 @@ namespace ctc {
 // of an InputError is the remedy. Returns the exit status.
 [[nodiscard]] int serve(const std::function<std::unique_ptr<Backend>()>& make_backend);
 
+// Adds to the timeout of the call that is being served.
+void ask_for_time(double seconds);
+
 }  // namespace ctc

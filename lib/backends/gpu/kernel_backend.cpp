@@ -6,6 +6,7 @@
 #include "backends/gpu/device_backend.h"
 #include "backends/gpu/kernel_call.h"
 #include "base/text.h"
+#include "worker/serve.h"
 
 namespace ctc {
 namespace {
@@ -136,6 +137,11 @@ std::string status_text(unsigned status) {
   return "the status word reports an invalid " + listed(invalid, "and");
 }
 
+double cells_of(const Invocation& in) {
+  const auto [frames, batch, classes] = in.shape;
+  return static_cast<double>(frames * batch * (classes + 2 * longest_label(in) + 1));
+}
+
 class KernelBackend final : public DeviceBackend {
  public:
   explicit KernelBackend(KernelPlatform platform)
@@ -144,16 +150,16 @@ class KernelBackend final : public DeviceBackend {
  private:
   [[nodiscard]] std::optional<std::string> why_unsupported(const Invocation& in) const override {
     if (in.call.mixes_devices()) return "it takes every tensor on one device";
-    const auto [frames, batch, classes] = in.shape;
-    if (static_cast<double>(frames * batch * (classes + 2 * longest_label(in) + 1)) >
-        platform_.most_cells)
-      return "the batch is over its limit of size";
+    if (cells_of(in) > platform_.most_cells) return "the batch is over its limit of size";
     return std::nullopt;
   }
 
   void run_on(gpu::Stream stream, const Invocation& in, Reply& reply) override {
     const gpu::CtcCall call = kernel_call(in);
     reply.path = platform_.name + "-" + gpu::ctc_geometry(call.sizes);
+    if (platform_.extra_seconds_for_a_cell > 0)
+      ask_for_time(platform_.extra_seconds_for_a_cell * cells_of(in) *
+                   static_cast<double>(1 + in.timed_rounds));
     std::optional<KernelOutputs> first;
     for (const KernelPlatform::Schedule& schedule : platform_.schedules) {
       schedule.choose();
