@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <deque>
+#include <future>
 #include <new>
 
 #include "base/limits.h"
@@ -42,9 +42,11 @@ ExitStatus run_command(const RunOptions& options, Output& output) {
   Report report{.errors = std::move(files.errors)};
   Table table = setup.table();
   table.every_call = options.every_call;
-  std::deque<Examiner> examiners;
+  // A framework takes seconds to load, so all start at once, and while the first case is read.
+  std::vector<std::shared_future<std::unique_ptr<Examiner>>> examiners;
   for (const BackendSpec& spec : setup.backends) {
-    report.backends.push_back(examiners.emplace_back(spec, setup.rules).testbed().backend());
+    examiners.emplace_back(std::async(
+        std::launch::async, [&] { return std::make_unique<Examiner>(spec, setup.rules); }));
   }
 
   const auto run_case = [&](const Case& the_case) {
@@ -52,7 +54,8 @@ ExitStatus run_command(const RunOptions& options, Output& output) {
     if (!the_case.description.empty() || !the_case.source.empty())
       report.cases.push_back({the_case.name, the_case.file, the_case.description, the_case.source});
     CaseRunner runner(the_case, setup.pinned, allowed_cores());
-    for (Examiner& examiner : examiners) {
+    for (const auto& started : examiners) {
+      Examiner& examiner = *started.get();
       std::vector<Result> results = runner.run(examiner);
       output.text(table.rows(results));
       for (Result& result : results) {
@@ -71,6 +74,8 @@ ExitStatus run_command(const RunOptions& options, Output& output) {
           file.string(), "the case is over the limit of this machine's memory", memory_help());
     }
   }
+  for (const auto& started : examiners)
+    report.backends.push_back(started.get()->testbed().backend());
   return setup.conclude(report, output);
 }
 

@@ -135,7 +135,8 @@ void Coverage::count_dispatch(const Problem& problem, const Call& call, const st
   if (std::ranges::count(kTorchGpuPaths, path) == 0) return;
   for (const TorchEra era : kTorchEras) {
     const std::string predicted = predict_dispatch(problem, call, era).path;
-    ++predictions_[{era, predicted == path ? "as predicted" : path + " for " + predicted}];
+    ++predictions_[{
+        era, predicted == path ? "as predicted" : fmt::format("{} for {}", path, predicted)}];
   }
 }
 

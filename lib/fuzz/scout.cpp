@@ -98,9 +98,11 @@ Harvest Scout::explore(Range indices) {
         harvest.summary.count({.status = Status::skipped});
         continue;
       }
-      const bool is_needed_again = backend + 1 < posts_.size() || is_due(index, kAloneEvery);
-      Probe first = make_probe(is_needed_again ? Generated(generated) : std::move(generated),
-                               {index}, Probe::Role::first);
+      std::optional<Generated> to_try_alone;
+      if (is_due(index, kAloneEvery)) to_try_alone = generated;
+      const bool is_last_use = backend + 1 == posts_.size();
+      Probe first = make_probe(is_last_use ? std::move(generated) : Generated(generated), {index},
+                               Probe::Role::first);
       const Trial trial = first.trial();
       if (std::optional<Result> refusal = bed.refuse(trial)) {
         harvest.summary.count(*refusal);
@@ -117,8 +119,8 @@ Harvest Scout::explore(Range indices) {
         probes.push_back(std::move(first));
         if (is_due(index, kRepeatEvery))
           probes.emplace_back(probes.back()).role = Probe::Role::repeat;
-        if (is_due(index, kAloneEvery) && has_neighbours) {
-          Probe alone = make_probe(generated, {index, true}, Probe::Role::alone);
+        if (to_try_alone && has_neighbours) {
+          Probe alone = make_probe(*std::move(to_try_alone), {index, true}, Probe::Role::alone);
           if (!bed.refuse(alone.trial())) probes.push_back(std::move(alone));
         }
       }
