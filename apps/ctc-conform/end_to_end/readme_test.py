@@ -1,0 +1,51 @@
+"""The README's commands work as shown, and the manual's links lead somewhere."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from test_program import BUILD, CASES, SOURCE, conform
+
+README = (SOURCE / "README.md").read_text()
+SCRIPT = "scripts/ctc-conform "
+
+
+def run_as_shown(command, status):
+    arguments = shlex.split(command.removeprefix(SCRIPT))
+    if "libtorch" in arguments and not (BUILD / "bin/ctc-conform-worker-libtorch").exists():
+        pytest.skip("this build has no LibTorch")
+    Path("cases").symlink_to(CASES)
+    Path("build").symlink_to(BUILD)
+    # Other tests fuzz for longer, and run a bug report's scripts.
+    brief = {"fuzz": ["--cases", 300, "--seed", 1], "report": ["--confirm-time", 0]}
+    return conform(*arguments, *brief.get(arguments[0], []), status=status)
+
+
+def test_the_finding_is_the_real_output():
+    command, shown = re.search(r"```text\n\$ (.*)\n([^`]+)```", README).groups()
+    assert run_as_shown(command, status=1).stdout.startswith(shown)
+
+
+@pytest.mark.parametrize("name", ["fuzz -b plugin", "eval", "fuzz -b libtorch", "report"])
+def test_each_command_to_try_works(name):
+    commands = re.findall(rf"`({SCRIPT}[^`]+)`", README)
+    assert len(commands) == 4
+    (command,) = (command for command in commands if command.startswith(SCRIPT + name))
+    run_as_shown(command, status=1 if name == "report" else 0)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_within_the_project_has_a_target():
+    broken = []
+    for page in [SOURCE / "README.md", *SOURCE.glob("docs/*.md")]:
+        for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text()):
+            file, _, anchor = link.partition("#")
+            target = page.parent / file if file else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {link}")
+    assert broken == []
