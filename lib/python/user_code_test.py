@@ -76,6 +76,14 @@ def f(*arguments):
     return right(*arguments)"""
         self.assertEqual(self.run_source(0, NUMPY_EXAMPLE + source).results[0]["status"], "pass")
 
+    def test_a_slow_import_during_a_call_is_no_timeout_but_a_hang_is(self):
+        self.write("slow.py", "import time\ntime.sleep(3)")
+        for status, wait in ((0, "import slow"), (1, "time.sleep(600)")):
+            source = f"{NUMPY_EXAMPLE}import time\ndef f(*call): {wait}; return right(*call)"
+            backend = function(self.write("mine.py", source), "f")
+            finished = self.check(status, "run", self.write_case(), "-b", backend, "--timeout", 1)
+        self.assertEqual(kinds(finished.results[0]), {"timeout"})
+
     def test_a_crash_quotes_the_last_chatter(self):
         source = "import os\ndef f(a, b, c, d, e):\n print('last words')\n os.abort()"
         (finding,) = self.run_source(1, source).results[0]["findings"]

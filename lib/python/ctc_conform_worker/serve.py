@@ -9,7 +9,7 @@ import socket
 import sys
 from typing import TYPE_CHECKING, Any
 
-from . import catalog, process
+from . import catalog, patience, process
 from .contract import Reply, SkippedError, UnavailableError, UnsupportedError
 from .user_code import error_text
 
@@ -58,14 +58,17 @@ def answer(backend: Backend, invocation: Invocation) -> dict[str, Any]:
     return {name: value for name, value in vars(reply).items() if value is not None}
 
 
-def answer_requests(backend: Backend, line: Line) -> None:
+def answer_requests(backend: Backend, line: Line, runs_user_code: bool) -> None:
     from .invocation import Invocation
 
     memory = None
     for request in line.requests:
         if memory is None or len(memory) != request["memory"]:
             memory = mmap.mmap(process.MEMORY, request["memory"])
-        line.send(answer(backend, Invocation(request, backend.info, memory, line.ask_for_time)))
+        invocation = Invocation(request, backend.info, memory, line.ask_for_time)
+        with patience.allowances(invocation, runs_user_code):
+            reply = answer(backend, invocation)
+        line.send(reply)
 
 
 def main(words: list[str]) -> int:
@@ -91,5 +94,5 @@ def main(words: list[str]) -> int:
     except Exception as error:
         line.say_hello(f"in {sys.executable}: {error_text(error)}")
         return 1
-    answer_requests(backend, line)
+    answer_requests(backend, line, runs_user_code=bool(arguments.setup or arguments.file))
     return 0
