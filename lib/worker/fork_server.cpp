@@ -93,10 +93,13 @@ std::unique_ptr<ChildProcess> ForkServer::ask_for_worker(const DescriptorMap& de
   std::memcpy(CMSG_DATA(rights), ours.data(), sizeof ours);
 
   const auto receive = [&](pid_t& value) {
+    // With room to spare, lest the start of a longer message be taken for a process, and killed.
+    std::array<pid_t, 2> words{};
     ssize_t count = 0;
     do {
-      count = recv(socket_.get(), &value, sizeof value, 0);
+      count = recv(socket_.get(), words.data(), sizeof words, 0);
     } while (count < 0 && errno == EINTR);
+    value = words[0];
     return count == sizeof value;
   };
   pid_t worker = 0;
