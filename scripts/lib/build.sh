@@ -51,6 +51,17 @@ configure() {
   ) 9>"$folder/.lock" >&2 </dev/null || give_up "CMake failed; its messages are above"
 }
 
+# Passes on a build's output, unless there was nothing to do.
+announce_work() {
+  local line
+  while IFS= read -r line; do
+    [[ $line != *'Re-checking globbed'* && $line != *'no work to do'* ]] || continue
+    say "building in $1"
+    printf '%s\n' "$line"
+    cat
+  done
+}
+
 # Usage: build PRESET TARGET [NAME:TYPE=VALUE]...
 build() {
   local target=$2 folder
@@ -58,8 +69,7 @@ build() {
   configure "$1" "${@:3}"
   (
     flock 9
-    [[ $(cmake --build "$folder" --target "$target" -- -n 2>&1) != *'no work to do'* ]] || exit 0
-    say "building in $folder"
-    cmake --build "$folder" --target "$target" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
+    cmake --build "$folder" --target "$target" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" |
+      announce_work "$folder"
   ) 9>"$folder/.lock" >&2 </dev/null || give_up "the build failed; its messages are above"
 }
