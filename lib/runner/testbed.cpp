@@ -57,7 +57,7 @@ Outcome Testbed::run_fresh(const Trial& trial, std::span<const Request> earlier)
   std::vector<Request> requests(earlier.begin(), earlier.end());
   requests.push_back(trial.request());
   Outcome last = pool_.run_fresh(requests);
-  if (last.earlier_calls == earlier.size()) return last;
+  if (last.earlier_calls == earlier.size() || last.reply.ending == Ending::skipped) return last;
   const std::string how =
       last.memory_faults.empty() ? last.reply.message : listed(last.memory_faults, "and");
   return {.reply = {last.lost_worker() ? last.reply.ending : Ending::crashed,
