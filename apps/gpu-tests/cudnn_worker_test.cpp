@@ -63,9 +63,9 @@ TEST_F(OnCudnnDouble, GpuCheckRunsEveryStepAndSaysThatItWasEmulated) {
   // The package is at lib/pythonX.Y/site-packages/torch in its environment.
   program_ = (std::filesystem::path(torch) / "../../../../bin/python").lexically_normal();
   const std::string out = folder_.path() / "gpu-check.json";
-  const Finished finished =
-      run({CTC_SOURCE_DIR "/scripts/gpu/check.py", "--programs", programs_, "--out", out,
-           "--fuzz-time", "2", "--cases", kCases + "/reports/two-spellings.json"});
+  const std::string script = CTC_SOURCE_DIR "/scripts/gpu/check.py";
+  const Finished finished = run({script, "--programs", programs_, "--out", out, "--fuzz-time", "2",
+                                 "--cases", kCases + "/reports/two-spellings.json"});
   // No sanitizer can watch the emulator, and a step that did not run is not a pass.
   EXPECT_EQ(finished.status, 3) << finished.err;
   const Json report = Json::parse(read_file(out));

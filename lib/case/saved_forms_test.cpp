@@ -141,7 +141,7 @@ TEST(SavedForms, OtherFilesAreNamedForWhatTheyAre) {
     return bytes;
   };
   std::string damaged = archive;
-  damaged[damaged.find("}") + 80] ^= 1;  // In the logits.
+  damaged[damaged.find('}') + 80] ^= 1;  // In the logits.
   const std::vector<std::pair<std::string, const char*>> rows{
       {read_file(kSamples + "logits.npy"), "a case needs labels too"},
       {"\x80\x04pickle", "it is a pickle"},
