@@ -84,7 +84,7 @@ def peers(_: Path) -> None:
 
 
 def fuzz_rate(folder: Path, *flags: object, under: tuple[object, ...] = ()) -> float:
-    fixed = ("-b", "libtorch", "--known", KNOWN, "--seed", 1, "--out", folder)
+    fixed = ("-b", "libtorch", "--known", KNOWN, "--seed", 1, "--out", folder, "--confirm-time", 0)
     run = conform("fuzz", *fixed, *flags, under=under)
     return float(run.json()["summary"]["cases"]) / run.seconds
 
@@ -92,21 +92,21 @@ def fuzz_rate(folder: Path, *flags: object, under: tuple[object, ...] = ()) -> f
 def threads(folder: Path) -> None:
     for shape in ("150,40,28,32", "150,20,5000,8", "500,100,500,16", "1500,250,32,8"):
         print(f"{shape}: {bench_seconds('cpu', shape) / bench_seconds('cpu', shape, 2):.2f} times")
-    one = fuzz_rate(folder, "--cases", 40_000, "--jobs", 1, under=ONE_CORE)
-    free, two = (fuzz_rate(folder, "--cases", 40_000, "--jobs", jobs) for jobs in (1, 2))
+    one = fuzz_rate(folder, "--time", 15, "--jobs", 1, under=ONE_CORE)
+    free, two = (fuzz_rate(folder, "--time", 15, "--jobs", jobs) for jobs in (1, 2))
     print(f"fuzz, cases a second: {one:.0f} on one core, {free:.0f} in one job, {two:.0f} in two")
 
 
 def fuzzing(folder: Path) -> None:
     loop = execute(*ONE_CORE, PROGRAMS / "bare-loop", "--benchmark_format=json").json()
-    rate = fuzz_rate(folder, "--profile", "tiny", "--jobs", 1, "--time", 60, under=ONE_CORE)
+    rate = fuzz_rate(folder, "--profile", "tiny", "--jobs", 1, "--time", 40, under=ONE_CORE)
     for bare in loop["benchmarks"]:
         limit = bare["items_per_second"]
         print(f"{rate:.0f} cases a second, and {limit:.0f} {bare['name']}: {rate / limit:.2f}")
 
 
 def scaling(folder: Path) -> None:
-    for shape in ("500,100,50,8", "5000,100,50,8", "500,100,500,8", "500,100,50,80"):
+    for shape in ("1000,50,100,16", "10000,50,100,16", "1000,50,1000,16", "1000,50,100,160"):
         memory = conform("eval", write_case(folder, shape)).mebibytes
         print(f"{shape}: {1e3 * bench_seconds('cpu', shape):.1f} ms, {memory:.0f} MiB")
     run = conform("eval", write_case(folder, "50000,10000,32,1"), "--gradient")
