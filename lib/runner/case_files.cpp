@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 
 #include "base/files.h"
@@ -14,13 +15,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// We write these with their format first.
+// We write these with their format first. Four letters tell the formats apart.
 bool is_our_output(const fs::path& file) {
   constexpr std::string_view kStart = "{\n  \"format\": \"ctc-conform/";
   std::string head(kStart.size() + 4, ' ');
   std::ifstream(file).read(head.data(), std::ssize(head));
+  constexpr std::array kOutputs{"repo", "eval", "know", "benc", "self", "back"};
   return head.starts_with(kStart) &&
-         (head.ends_with("repo") || head.ends_with("eval") || head.ends_with("know"));
+         std::ranges::any_of(kOutputs, [&](const char* name) { return head.ends_with(name); });
 }
 
 // An archive that a case file names holds that case's arrays, and is no case of its own.
