@@ -34,7 +34,8 @@ class Contestant {
     Request request = trial_.request();
     request.timed_rounds = rounds_;
     const Outcome outcome = std::move(bed_.pool().run_some(std::array{request}).front());
-    if (outcome.reply.ending != Ending::returned || !outcome.reply.seconds) {
+    if (outcome.reply.ending != Ending::returned || !outcome.reply.seconds ||
+        !outcome.memory_faults.empty()) {
       check_ = bed_.assess(trial_, outcome);
       if (check_.status == Status::pass) check_.reason = "it gave no time";
       in_race_ = false;
