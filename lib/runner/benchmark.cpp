@@ -21,8 +21,15 @@ class Contestant {
       : bed_(bed),
         reference_(as_received(problem, bed.resolve(fields).dtype), bed.oracle()),
         trial_{&reference_, fields} {
-    const std::optional<Result> refusal = bed.refuse(trial_);
-    check_ = refusal ? *refusal : bed.assess(trial_, bed.run_shared(trial_));
+    if (const std::optional<Result> refusal = bed.refuse(trial_)) {
+      check_ = *refusal;
+    } else if (bed.is_invalid(trial_)) {
+      check_ = bed.assess(trial_, bed.run_fresh(trial_));
+      if (check_.status == Status::pass && check_.reason.empty())
+        check_.reason = "the call is invalid";
+    } else {
+      check_ = bed.assess(trial_, bed.run_shared(trial_));
+    }
     // A call that was rightly rejected passes, and has a reason.
     in_race_ = check_.status == Status::pass && check_.reason.empty();
     take_turn();
