@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 PROTOCOL_VERSION = 1
 MOST_ERROR_CHARACTERS = 4000
+LONGEST_WAIT = 24 * 3600  # In seconds. The main program takes more for a malformed message.
 
 
 class Line:
@@ -38,7 +39,7 @@ class Line:
         self.send({"protocol": PROTOCOL_VERSION, "problem": problem, "remedy": remedy, **more})
 
     def ask_for_time(self, seconds: float) -> None:
-        self.send({"wait": seconds})
+        self.send({"wait": min(seconds, LONGEST_WAIT)})
 
 
 def answer(backend: Backend, invocation: Invocation) -> dict[str, Any]:
