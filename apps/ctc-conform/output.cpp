@@ -5,10 +5,10 @@
 
 #include <array>
 #include <cerrno>
-#include <cstdlib>
 #include <map>
 #include <system_error>
 
+#include "base/environment.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "report/documents.h"
@@ -62,11 +62,8 @@ Output::Output(Destinations destinations) : destinations_(std::move(destinations
 }
 
 bool Output::wants_colour() {
-  const auto variable = [](const char* name) {
-    const char* value = std::getenv(name);
-    return std::string_view(value == nullptr ? "" : value);
-  };
-  return isatty(STDOUT_FILENO) == 1 && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
+  return isatty(STDOUT_FILENO) == 1 && environment_variable("NO_COLOR").empty() &&
+         environment_variable("TERM") != "dumb";
 }
 
 void Output::protect(const std::filesystem::path& input) const {

@@ -6,7 +6,8 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <cstdlib>
+
+#include "base/environment.h"
 
 namespace ctc {
 namespace {
@@ -48,8 +49,8 @@ bool is_role(const std::string& user) {
 Identity Identity::current() {
   const passwd* account = getpwuid(getuid());
   const auto setting = [](const char* name, const char* otherwise) {
-    const char* value = std::getenv(name);
-    return std::string(value != nullptr && *value != '\0' ? value : otherwise);
+    const std::string value = environment_variable(name);
+    return value.empty() ? std::string(otherwise) : value;
   };
   Identity identity{setting("USER", account == nullptr ? "" : account->pw_name),
                     setting("HOME", account == nullptr ? "" : account->pw_dir)};

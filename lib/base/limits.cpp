@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <cstdlib>
 #include <vector>
 
 #include "base/environment.h"
@@ -54,8 +53,7 @@ int shift_of(const std::string& suffix) {
 
 // 0 if it is not set.
 std::size_t stated_value(const LimitRule& rule) {
-  const char* setting = std::getenv(rule.variable);
-  const std::string_view text = setting == nullptr ? "" : setting;
+  const std::string text = environment_variable(rule.variable);
   if (text.empty()) return 0;
   std::size_t number = 0;
   const char* end = std::from_chars(text.data(), text.data() + text.size(), number).ptr;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 
+#include "base/environment.h"
 #include "base/input_error.h"
 #include "base/text.h"
 #include "cpu/fast.h"
@@ -266,8 +266,8 @@ namespace {
 // For benchmarks, and to rule out a fault of one instruction set.
 bool pin_vector_target() {
   constexpr const char* kVariable = "CTC_CONFORM_VECTOR_TARGET";
-  const char* wanted = std::getenv(kVariable);
-  if (wanted == nullptr || *wanted == '\0') return false;
+  const std::string wanted = environment_variable(kVariable);
+  if (wanted.empty()) return false;
   std::vector<std::string> names;
   for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
     if (lowercase(names.emplace_back(hwy::TargetName(target))) != lowercase(wanted)) continue;

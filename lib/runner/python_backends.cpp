@@ -4,10 +4,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <system_error>
 
 #include "base/descriptor.h"
+#include "base/environment.h"
 #include "base/files.h"
 #include "base/input_error.h"
 #include "worker/child_process.h"
@@ -17,10 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
+fs::path variable(const char* name) { return environment_variable(name); }
 
 // A wheel's launcher names its own interpreter, whose environment need not be active.
 std::string users_python() {
