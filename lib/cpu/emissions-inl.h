@@ -105,13 +105,13 @@ class Emissions {
     // A sample's frames lie too far apart for the processor to foresee the next.
     const std::size_t next = std::min<std::size_t>(t + 1, sample_.frames - 1);
     const double* next_input = sample_.input + next * sample_.frame_stride;
-    const double* next_output = sample_.gradient == nullptr ? next_input : gradient_row(t);
+    const double* output = sample_.gradient == nullptr ? next_input : gradient_row(t);
     const Vector tail = plain_exp(hn::Sub(load(input + last), peak));
     store(tail, softmax + last);
     Vector sums = hn::IfThenZeroElse(hn::FirstN(Doubles(), whole_vectors(last) - last), tail);
     for (std::ptrdiff_t c = 0; c < last; c += step()) {
       hwy::Prefetch(next_input + c);
-      hwy::Prefetch(next_output + c);
+      hwy::Prefetch(output + c);
       const Vector weights = plain_exp(hn::Sub(load(input + c), peak));
       store(weights, softmax + c);
       sums = hn::Add(sums, weights);

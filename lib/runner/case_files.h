@@ -14,8 +14,9 @@ struct CaseFiles {
   std::vector<InputError> errors;
 };
 
-// Each argument is a case file, or a folder whose .json files at any depth are cases, in the order
-// of their names. Hidden files, known.json and our own reports are passed over there.
+// Each argument is a case file, or a folder whose .json and .npz files at any depth are cases, in
+// the order of their names. Hidden files, known.json, our own reports and the archives that a case
+// names are passed over there.
 [[nodiscard]] CaseFiles find_case_files(const std::vector<std::string>& arguments);
 
 }  // namespace ctc
