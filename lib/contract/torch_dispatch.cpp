@@ -28,7 +28,8 @@ bool is_met(Condition condition, const Problem& problem, const Call& call) {
     case Condition::enabled: return call.cudnn;
     case Condition::blank_first: return problem.blank == 0;
     case Condition::float32:
-      return call.dtype == Dtype::float32 || (is_half(call.dtype) && call.autocast);
+      return call.dtype == Dtype::float32 ||
+             (is_half(call.dtype) && call.autocast && problem.kind == InputKind::logits);
     case Condition::concatenated_labels: return call.label_form == LabelForm::concatenated;
     case Condition::int32_labels: return call.label_dtype == IntType::int32;
     case Condition::contiguous_labels: {

@@ -25,7 +25,7 @@ Conventions libtorch_conventions() {
                  "the input needs at least one frame and one sample", "no sparse labels or compile",
                  "graph_capture needs the path cudnn-v8, with every tensor on one GPU"}};
   for (std::size_t i = 0; i < kDtypes.size(); ++i) {
-    // Autocast widens the input of ctc_loss. On the CPU it leaves log_softmax in half.
+    // Autocast widens in ctc_loss on the CPU, and in log_softmax on a GPU.
     const Dtype input = kDtypes[i];
     const Dtype wide = is_half(input) ? Dtype::float32 : input;
     conventions.precisions[i] = {
@@ -34,7 +34,8 @@ Conventions libtorch_conventions() {
   return conventions;
 }
 
-std::optional<std::string> why_libtorch_lacks(const Call& call) {
+std::optional<std::string> why_libtorch_lacks(const Invocation& in) {
+  const Call& call = in.call;
   const bool on_meta = device_type(call.device) == "meta";
   if (call.label_form == LabelForm::sparse) return "it takes no sparse labels";
   if (call.compile) return "torch.compile exists only in Python";
@@ -43,6 +44,8 @@ std::optional<std::string> why_libtorch_lacks(const Call& call) {
   }
   if (call.autocast && on_meta) return "meta has no autocast";
   if (is_half(call.dtype) && !call.autocast) return "it takes half types only under autocast";
+  if (is_half(call.dtype) && device_type(call.device) == "cuda" && in.kind != InputKind::logits)
+    return "autocast on cuda widens half types only in log_softmax";
   if (on_meta && call.length_form == LengthForm::tensor && !call.mixes_devices()) {
     return "it needs the values of the lengths, which meta tensors lack";
   }

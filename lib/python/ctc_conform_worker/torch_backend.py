@@ -25,7 +25,7 @@ from .torch_call import CapturedCall, Criterion, EagerCall
 from .torch_path import FallbackWatch, path_in_graph
 from .torch_tensors import accelerators, hand_back, is_host, require_device
 
-# Autocast widens the input of ctc_loss. On the CPU it leaves log_softmax in half.
+# Autocast widens in ctc_loss on the CPU, and in log_softmax on a GPU.
 PRECISION = {name: Precision(widened(name), name, widened(name), name) for name in DTYPES}
 
 
@@ -43,7 +43,8 @@ def prepare(invocation: Invocation, criterion: Criterion) -> EagerCall:
     return (CapturedCall if call.graph_capture else EagerCall)(invocation, criterion)
 
 
-def _refuse_what_it_lacks(call: Call) -> None:
+def _refuse_what_it_lacks(invocation: Invocation) -> None:
+    call = invocation.call
     on_meta = device_type(call.device) == "meta"
     old_cpu_autocast = device_type(call.device) == "cpu" and torch.__version__ < "2.2"
     lacks = {
@@ -55,6 +56,9 @@ def _refuse_what_it_lacks(call: Call) -> None:
         and not torch._C._dispatch_has_kernel_for_dispatch_key("aten::_ctc_loss", "Meta"),
         "meta has no autocast": call.autocast and on_meta,
         "it takes half types only under autocast": call.dtype in HALF_TYPES and not call.autocast,
+        "autocast on cuda widens half types only in log_softmax": call.dtype in HALF_TYPES
+        and device_type(call.device) == "cuda"
+        and invocation.kind != "logits",
         "before 2.2, autocast on the CPU has no float16": call.dtype == "float16"
         and old_cpu_autocast,
         "it needs the values of the lengths, which meta tensors lack": on_meta
@@ -105,7 +109,7 @@ class TorchBackend:
         call = invocation.call
         for device in call.tensor_devices:
             require_device(device)
-        _refuse_what_it_lacks(call)
+        _refuse_what_it_lacks(invocation)
         on_host = is_host(call.device)
         # On an accelerator only the graph tells, and there is none after an error.
         reply.path = f"{'native' if on_host else 'unknown'}-{device_type(call.device)}"
