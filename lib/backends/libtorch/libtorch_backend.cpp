@@ -211,7 +211,11 @@ class LibTorchBackend final : public Backend {
     try {
       call_through_autograd(in, reply);
     } catch (const c10::Error& error) {
-      reply.end(Ending::raised, error.what_without_backtrace());
+      const std::string message = error.what_without_backtrace();
+      if (in.call.deterministic && reply.path == "native-cuda" &&
+          message.find("does not have a deterministic implementation") != std::string::npos)
+        return reply.end(Ending::unsupported, "native-cuda has no deterministic backward pass");
+      reply.end(Ending::raised, message);
       reply.spoils_worker = !is_host(in.call.device);
     }
   }

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -70,6 +72,17 @@ def _refuse_what_it_lacks(invocation: Invocation) -> None:
             raise UnsupportedError(reason)
 
 
+@contextlib.contextmanager
+def _documented_refusal(call: Call, path: str) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        refused = "does not have a deterministic implementation" in str(error)
+        if refused and call.deterministic and path == "native-cuda":
+            raise UnsupportedError("native-cuda has no deterministic backward pass") from None
+        raise
+
+
 class TorchBackend:
     def __init__(self) -> None:
         devices = ["cpu", "meta", *accelerators()]
@@ -127,7 +140,8 @@ class TorchBackend:
         reply.loss = hand_back(loss, invocation, "loss")
         if call.requires_grad:
             invocation.begin_backward()
-            reply.gradient = hand_back(made.backward(loss), invocation, "gradient")
+            with _documented_refusal(call, reply.path):
+                reply.gradient = hand_back(made.backward(loss), invocation, "gradient")
             note_fallback("backward")
         reply.seconds = made.seconds()
 
