@@ -144,7 +144,13 @@ class Checks:
             "cudnn-direct-legacy": [*ours, "-b", "cudnn", "--set=cudnn_entry=legacy"],
         }
         benches = {name: self.conform("bench", *words, *flags) for name, words in races.items()}
-        return {"status": "measured", "benches": benches}
+        diverged = any(
+            entry["status"] == "diverged"
+            for bench in benches.values()
+            for shape in bench["shapes"]
+            for entry in shape["backends"].values()
+        )
+        return {"status": "diverged" if diverged else "measured", "benches": benches}
 
     def ask_pytorch(self) -> Json:
         script = Path(__file__).with_name("torch_repeats.py")
