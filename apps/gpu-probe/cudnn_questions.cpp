@@ -149,7 +149,7 @@ Json ask_cudnn(const std::string& question, CudnnEntry entry, CudnnAlgorithm alg
       const std::function<void()> enqueue =
           session.prepare(settings, answer.cudnn_tensors(), buffers);
       enqueue();
-      memory_faults = buffers.collect();
+      if (auto faults = buffers.collect(); !faults.empty()) memory_faults = std::move(faults);
     }
   } catch (const std::runtime_error& error) {
     return {{"raised", error.what()}};  // That is an answer too.
