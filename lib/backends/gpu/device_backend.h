@@ -22,8 +22,8 @@ class DeviceBackend : public Backend {
   // Says that the outputs came back where and as they should.
   void report_outputs(const Invocation& in, Reply& reply) const;
 
-  // Why a call is out of its domain, besides the fields that it does not offer and the placement
-  // of the labels and lengths.
+  // Why a call is out of its domain, besides the fields that it does not offer. The placement of
+  // the labels and lengths is for this to check.
   [[nodiscard]] virtual std::optional<std::string> why_unsupported(const Invocation& in) const = 0;
   virtual void run_on(gpu::Stream stream, const Invocation& in, Reply& reply) = 0;
 
