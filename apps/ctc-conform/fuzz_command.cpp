@@ -75,6 +75,7 @@ Plan make_plan(const FuzzOptions& options, const Setup& setup) {
 ExitStatus fuzz_command(const FuzzOptions& options, Output& output) {
   Setup setup(options.backend, 1, output);
   const Plan plan = make_plan(options, setup);
+  for (const Case& the_case : plan.suite) output.protect(the_case.file);
   const std::map<std::string, std::string> settings = settings_of(options.backend, plan);
   BugReporter reporter(setup, options.confirmation);
   defer_first_signal();

@@ -48,6 +48,7 @@ Setup::Setup(const BackendOptions& options, unsigned worker_threads, const Outpu
       backends_were_named(!options.backends.empty()),
       setup_file(options.setup_file),
       rules{.policy = {.strict = options.strict}, .patience = {Seconds(options.timeout)}} {
+  output.protect(setup_file);
   if (!options.baseline.empty()) {
     // The set-up file is left out, or the baseline would run the very kernel under test.
     rules.baseline = find_backends({options.baseline}, {worker_threads}).front();
