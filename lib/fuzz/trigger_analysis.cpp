@@ -203,6 +203,8 @@ class Analyst {
       if (effect != Effect::cures) condition.values.push_back(value);
       strongest = std::min(strongest, effect);
     }
+    // A case file may state a value that the backend takes but does not offer to the fuzzer.
+    if (std::ranges::count(values, fact(name)) == 0) condition.values.push_back(fact(name));
     if (strongest == Effect::cures) trigger()[name] = condition;
     if (name == "dtype") note_unneeded(strongest, name);
   }
