@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "cpu/scans.h"
 
 namespace ctc {
 namespace {
@@ -45,12 +46,8 @@ double largest_over_frames(const Scene& scene, Measure measure) {
 double peak_of(std::span<const double> frame) { return *std::ranges::max_element(frame); }
 
 double widest_gap(std::span<const double> frame) {
-  const double peak = peak_of(frame);
-  double gap = 0;
-  for (const double value : frame) {
-    if (std::isfinite(value)) gap = std::max(gap, peak - value);
-  }
-  return gap;
+  const Extremes extremes = find_extremes(frame);
+  return extremes.high - extremes.low;
 }
 
 FieldValue masked_sample(const Scene& scene) {
