@@ -118,7 +118,7 @@ ScriptRunner::Transcript ScriptRunner::shell(const std::string& command,
                                              const fs::path& folder) const {
   const fs::path log = folder / ".output";
   const Descriptor sink(open(log.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
-  // A crash should leave no core file, and a flood of output should not fill the disk.
+  // A crash should leave no core file.
   const std::string line = fmt::format(
       "cd {} && ulimit -Sc 0 && export LIBTORCH={} TF_CPP_MIN_LOG_LEVEL=2 "
       "PYTHONDONTWRITEBYTECODE=1 && exec {}",
@@ -126,7 +126,7 @@ ScriptRunner::Transcript ScriptRunner::shell(const std::string& command,
   Transcript transcript;
   try {
     const ChildProcess process({"bash", "-c", line}, {{sink.get(), 1}, {sink.get(), 2}});
-    constexpr std::uintmax_t kFloodBytes = 64U << 20U;
+    constexpr std::uintmax_t kFloodBytes = 64U << 20U;  // Output should not fill the disk.
     while (!transcript.exit && !deadline_.has_passed()) {
       transcript.exit = process.wait(std::chrono::milliseconds(100));
       if (fs::file_size(log) > kFloodBytes) transcript.exit = Exit{.signal = SIGKILL};

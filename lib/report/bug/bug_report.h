@@ -7,7 +7,7 @@ namespace ctc {
 // report.md, in the order of the project's issue form. It names no user and no home folder.
 [[nodiscard]] std::string bug_report_text(const Dossier& dossier);
 
-// "repro.py reproduced the fault", or why not.
+// "repro.py was run, and reproduced the fault", or why not.
 [[nodiscard]] std::string outcome_text(const Script& script);
 
 }  // namespace ctc

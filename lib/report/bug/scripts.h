@@ -4,7 +4,7 @@
 
 namespace ctc {
 
-// What a script prints, and the status with which it exits when it lacks a device.
+// What a script prints when it shows the fault, and its exit status when it lacks a device.
 inline constexpr const char* kFaultIsThere = "The fault is there.";
 inline constexpr int kScriptCannotRun = 77;
 
