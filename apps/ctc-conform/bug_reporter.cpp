@@ -119,11 +119,16 @@ void BugReporter::ask_others(Dossier& dossier, const Deadline& deadline) {
     if (spec.name == dossier.evidence.backend.name || deadline.has_passed()) continue;
     Lab& lab = labs_.try_emplace(spec.name, spec, plain_rules_).first->second;
     const BackendStatus& backend = lab.testbed().backend();
-    const CallFields fields =
-        backend.info ? backend.info->offered_part(the_case.calls.at(0)) : CallFields();
+    Sequence sequence;
+    const auto add = [&](const Case& source) {
+      sequence.push_back({source.problem, backend.info
+                                              ? backend.info->offered_part(source.calls.at(0))
+                                              : CallFields()});
+    };
+    std::ranges::for_each(the_case.preceded_by, add);
+    add(the_case);
     dossier.opinions.push_back(
-        {backend,
-         lab.observe({{the_case.problem, fields}}, {.fresh = false, .repeated = false}).result});
+        {backend, lab.observe(sequence, {.fresh = false, .repeated = false}).result});
   }
 }
 

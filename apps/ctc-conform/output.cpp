@@ -44,6 +44,13 @@ constexpr std::array kForms{Form{"--json", &Destinations::json, json_text},
 
 }  // namespace
 
+bool is_same_file(const fs::path& first, const fs::path& second) {
+  std::error_code error;
+  if (fs::equivalent(first, second, error)) return true;
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(first, error), error);
+  return !error && resolved == fs::weakly_canonical(fs::absolute(second, error), error);
+}
+
 Output::Output(Destinations destinations) : destinations_(std::move(destinations)) {
   std::map<fs::path, const char*> flags;
   for (const Form& form : kForms) {
@@ -66,13 +73,12 @@ bool Output::wants_colour() {
          environment_variable("TERM") != "dumb";
 }
 
-void Output::protect(const std::filesystem::path& input) const {
+void Output::protect(const std::filesystem::path& kept) const {
   for (const Form& form : kForms) {
     const std::string& file = destinations_.*form.destination;
-    std::error_code ignored;
-    if (file != "-" && fs::equivalent(file, input, ignored))
+    if (!file.empty() && file != "-" && is_same_file(file, kept))
       throw InputError(form.flag + (" " + file),
-                       "this is one of the input files, and would be lost", "name another file");
+                       "the command also uses this file, which would be lost", "name another file");
   }
 }
 

@@ -30,8 +30,8 @@ class Output {
   [[nodiscard]] bool wants_text() const { return wants_text_; }
   [[nodiscard]] static bool wants_colour();
 
-  // Refuses to replace `input` with a document.
-  void protect(const std::filesystem::path& input) const;
+  // Refuses to replace `kept`, an input or another output, with a document.
+  void protect(const std::filesystem::path& kept) const;
 
   void text(std::string_view text) const;
   void json(const Json& document) const;
@@ -44,6 +44,10 @@ class Output {
   Destinations destinations_;
   bool wants_text_ = true;
 };
+
+// Neither need exist yet.
+[[nodiscard]] bool is_same_file(const std::filesystem::path& first,
+                                const std::filesystem::path& second);
 
 void print_error(const InputError& error);
 

@@ -39,6 +39,7 @@ ExitStatus report_command(const ReportOptions& options, Output& output) {
   if (setup.backends.size() != 1) throw InputError("--backend", "a bug report needs exactly one");
   if (shrink.out.empty()) throw InputError("--out", "it may not be empty");
   check_folder(shrink);
+  for (const char* name : kBugReportFiles) output.protect(fs::path(shrink.out) / name);
   BugReporter reporter(setup, options.confirmation);
   const Case the_case = read_case(shrink.file);
   check_expectations(the_case, allowed_cores());

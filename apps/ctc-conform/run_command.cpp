@@ -36,7 +36,7 @@ ExitStatus run_command(const RunOptions& options, Output& output) {
   for (const std::filesystem::path& file : files.cases) output.protect(file);
   Setup setup(options.backend, allowed_cores(), output, files.known);
   // Asked for nothing in particular, it checks the PyTorch of the user's own environment too.
-  if (whole_suite && !setup.backends_were_named)
+  if (whole_suite && !setup.backends_were_named && options.backend.baseline != "torch")
     setup.backends.push_back(find_backends({"torch"}, {allowed_cores(), setup.setup_file}).front());
 
   Report report{.errors = std::move(files.errors)};

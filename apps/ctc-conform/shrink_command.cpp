@@ -16,10 +16,15 @@ std::filesystem::path output_file(const ShrinkOptions& options) {
   std::filesystem::path file = options.out;
   const std::filesystem::path source = options.file == "-" ? "stdin" : options.file;
   if (file.empty()) file = source.stem().string() + ".shrunk.json";
-  std::error_code ignored;
-  if (std::filesystem::equivalent(file, options.file, ignored)) {
+  if (is_same_file(file, options.file))
     throw InputError("-o " + options.out, "this is the case itself, and would be lost",
                      "name another file");
+  std::vector<std::string> inputs = options.backend.known_files;
+  inputs.push_back(options.backend.setup_file);
+  for (const std::string& input : inputs) {
+    if (!input.empty() && is_same_file(file, input))
+      throw InputError("-o " + options.out, "this is one of the input files, and would be lost",
+                       "name another file");
   }
   check_writable(file);
   return file;
@@ -32,6 +37,7 @@ ExitStatus shrink_command(const ShrinkOptions& options, Output& output) {
   const Setup setup(options.backend, 1, output);
   if (setup.backends.size() != 1) throw InputError("--backend", "shrinking needs exactly one");
   const std::filesystem::path file = output_file(options);
+  output.protect(file);
   const Case the_case = read_case(options.file);
   check_expectations(the_case, allowed_cores());
 

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from test_program import PROGRAM, campaign, conform, read_json
+from test_program import PROGRAM, REPEATED_LABEL, campaign, conform, read_json, write_json
 
 FAULTY = "selftest:skip-over-repeat"
 
@@ -45,3 +45,21 @@ def test_document_that_cannot_be_written_does_not_cost_the_others():
     finished = conform(*campaign(FAULTY, 50, "--json", "/dev/full", "--html", "a.html"), status=2)
     assert "/dev/full: cannot write: No space left on device" in finished.stderr
     assert "1 new finding" in Path("a.html").read_text()
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["shrink", "-o", "small.json", "--json", "./small.json"],
+        ["shrink", "-o", "known.json", "--known", "known.json"],
+        ["report", "--out", ".", "--json", "case.json"],
+        ["run", "--setup", "known.json", "--json", "known.json"],
+    ],
+)
+def test_no_output_replaces_another_file_of_the_same_command(flags):
+    known = {"format": "ctc-conform/known", "version": 1, "findings": []}
+    write_json("known.json", known)
+    case = write_json("in/a.json", REPEATED_LABEL)
+    refused = conform(flags[0], case, "-b", "selftest:skip-over-repeat", *flags[1:], status=2)
+    assert "would be lost" in refused.stderr
+    assert read_json("known.json") == known

@@ -169,6 +169,8 @@ class Writer {
     std::vector<std::string> words{"ctc-conform", "run", kFindingCaseFile, "-b",
                                    dossier_.evidence.backend.short_name()};
     if (dossier_.evidence.cause.kind == Kind::imprecise) words.emplace_back("--strict");
+    if (!dossier_.setup_file.empty())
+      words.insert(words.end(), {"--setup", dossier_.identity.abbreviated(dossier_.setup_file)});
     return shell_command(words);
   }
 
