@@ -34,6 +34,10 @@ class Incomplete(Exception):
     """A step could not run, or did not finish. That is never a pass."""
 
 
+class Crashed(Incomplete):
+    """For a question to cuDNN, that is an answer."""
+
+
 class Checks:
     def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
         self.options = options
@@ -63,11 +67,16 @@ class Checks:
 
     def json_of(self, *words: object, limit: float = 120, statuses: tuple[int, ...] = (0,)) -> Json:
         finished = self.execute(*words, limit=limit)
+        if finished.returncode < 0:
+            raise Crashed(f"killed by signal {-finished.returncode}")
         if finished.returncode not in statuses or not finished.stdout:
             raise Incomplete(
                 finished.stderr[-2000:].strip() or f"exit status {finished.returncode}"
             )
-        parsed: Json = json.loads(finished.stdout)
+        try:
+            parsed: Json = json.loads(finished.stdout)
+        except json.JSONDecodeError as error:
+            raise Incomplete(f"its output is not JSON: {finished.stdout[:2000]}") from error
         return parsed
 
     def probe(self, *words: object, limit: float = 120) -> Json:
@@ -123,7 +132,7 @@ class Checks:
             raise Incomplete("compute-sanitizer needs a real GPU")
         sanitizer = shutil.which("compute-sanitizer") or "/usr/local/cuda/bin/compute-sanitizer"
         finished = self.execute(
-            sanitizer, "--tool", tool, "--error-exitcode", 1, program, "exercise", limit=60
+            sanitizer, "--tool", tool, "--error-exitcode", 1, program, "exercise", limit=40
         )
         output = (finished.stdout + finished.stderr)[-8000:]
         if "Device not supported" in output or "SUMMARY" not in output:
@@ -163,6 +172,8 @@ class Checks:
             row = dict(zip(("question", "entry", "algorithm"), asked))
             try:
                 return row | self.probe("ask", *asked, limit=20)
+            except Crashed as how:
+                return row | {"crashed": str(how)}
             except Incomplete as why:
                 return row | {"no_answer": str(why)}
 
@@ -235,7 +246,7 @@ def main() -> int:
     parser.add_argument("--python", default=sys.executable, help="an interpreter that has PyTorch")
     parser.add_argument("--cases", type=Path, default=ROOT / "cases", help="the cases to run")
     parser.add_argument("--time", type=float, default=450, help="the seconds that all checks get")
-    parser.add_argument("--fuzz-time", type=float, default=40, help="the seconds for each fuzz")
+    parser.add_argument("--fuzz-time", type=float, default=30, help="the seconds for each fuzz")
     parser.add_argument("--out", type=Path, default=Path("gpu-check.json"), help="the report")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

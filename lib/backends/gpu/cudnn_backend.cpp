@@ -79,7 +79,7 @@ class CudnnBackend final : public DeviceBackend {
         .algorithm = call.cudnn_algorithm,
         .dims = {static_cast<int>(in.shape.frames), static_cast<int>(in.shape.batch),
                  static_cast<int>(in.shape.classes)},
-        .max_label_length = static_cast<int>(longest_label(in))};
+        .max_label_length = std::max(1, static_cast<int>(longest_label(in)))};
     std::vector<std::byte> costs;
     for (std::size_t n = 0; n < in.shape.batch; ++n)
       costs.insert(costs.end(), in.loss.begin(), in.loss.begin() + sizeof(float));

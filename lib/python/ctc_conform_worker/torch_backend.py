@@ -45,6 +45,20 @@ def prepare(invocation: Invocation, criterion: Criterion) -> EagerCall:
     return (CapturedCall if call.graph_capture else EagerCall)(invocation, criterion)
 
 
+def _suits_cudnn_v8(invocation: Invocation) -> bool:
+    """As in lib/contract/torch_dispatch.cpp, under capture and with every tensor on one device."""
+    call = invocation.call
+    return (
+        torch.__version__ >= "2.5"
+        and call.cudnn
+        and invocation.blank == 0
+        and call.dtype != "float64"
+        and (call.label_form, call.length_form) == ("concatenated", "tensor")
+        and call.label_dtype == call.length_dtype == "int32"
+        and not (call.unbatched or call.mixes_devices or call.strides == "sliced")
+    )
+
+
 def _refuse_what_it_lacks(invocation: Invocation) -> None:
     call = invocation.call
     on_meta = device_type(call.device) == "meta"
@@ -54,6 +68,8 @@ def _refuse_what_it_lacks(invocation: Invocation) -> None:
         "torch.compile came with version 2": call.compile and not hasattr(torch, "compile"),
         "graphs are captured on cuda only": call.graph_capture
         and device_type(call.device) != "cuda",
+        "only the path cudnn-v8 reads no length on the host, as a graph needs": call.graph_capture
+        and not _suits_cudnn_v8(invocation),
         "this PyTorch has no CTC on meta": on_meta
         and not torch._C._dispatch_has_kernel_for_dispatch_key("aten::_ctc_loss", "Meta"),
         "meta has no autocast": call.autocast and on_meta,
