@@ -89,11 +89,17 @@ def fuzz_rate(folder: Path, *flags: object, under: tuple[object, ...] = ()) -> f
     return float(run.json()["summary"]["cases"]) / run.seconds
 
 
-def threads(folder: Path) -> None:
+def threads(_: Path) -> None:
     for shape in ("150,40,28,32", "150,20,5000,8", "500,100,500,16", "1500,250,32,8"):
-        print(f"{shape}: {bench_seconds('cpu', shape) / bench_seconds('cpu', shape, 2):.2f} times")
+        gains = [
+            bench_seconds("cpu", shape) / bench_seconds("cpu", shape, 2) for _round in range(3)
+        ]
+        print(f"{shape}: {statistics.median(gains):.2f} times, the median of three")
+
+
+def jobs(folder: Path) -> None:
     one = fuzz_rate(folder, "--time", 15, "--jobs", 1, under=ONE_CORE)
-    free, two = (fuzz_rate(folder, "--time", 15, "--jobs", jobs) for jobs in (1, 2))
+    free, two = (fuzz_rate(folder, "--time", 15, "--jobs", n) for n in (1, 2))
     print(f"fuzz, cases a second: {one:.0f} on one core, {free:.0f} in one job, {two:.0f} in two")
 
 
@@ -127,7 +133,7 @@ def latency(folder: Path) -> None:
 
 def main() -> None:
     parts: dict[str, Callable[[Path], None]] = {
-        part.__name__: part for part in (peers, threads, fuzzing, scaling, latency)
+        part.__name__: part for part in (peers, threads, jobs, fuzzing, scaling, latency)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append", help="a part to measure")

@@ -15,6 +15,7 @@ struct FastOptions {
 };
 
 // The vectorised float64 evaluator, within 1e-12 · (frames + loss) of the exact result.
+// For scores, take the loss of the normalised input too, if that is larger.
 [[nodiscard]] Evaluation evaluate_fast(const Problem& problem, const FastOptions& options = {});
 
 // The same into `result`, whose storage is reused.
