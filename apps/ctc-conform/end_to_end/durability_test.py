@@ -53,7 +53,7 @@ def test_document_that_cannot_be_written_does_not_cost_the_others():
         ["shrink", "-o", "small.json", "--json", "./small.json"],
         ["shrink", "-o", "known.json", "--known", "known.json"],
         ["report", "--out", ".", "--json", "case.json"],
-        ["run", "--setup", "known.json", "--json", "known.json"],
+        ["run", "-b", "torch", "--setup", "known.json", "--json", "known.json"],
     ],
 )
 def test_no_output_replaces_another_file_of_the_same_command(flags):
