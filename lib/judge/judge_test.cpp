@@ -85,6 +85,19 @@ TEST(Judge, InfinityIsRightOnlyForALossThatOverflows) {
   }
 }
 
+TEST(Judge, NanIsExcusedOnlyWhereScoresAddUpToPlusInfinity) {
+  for (const Reduction reduction : {Reduction::none, Reduction::sum}) {
+    for (const double score : {3e38, 1e38, -3e38}) {
+      Problem problem = one_sample({{score}, {score}}, {});
+      problem.kind = InputKind::scores;
+      problem.reduction = reduction;
+      Bench bench(problem);
+      bench.outcome.loss[0] = kNan;
+      EXPECT_EQ(bench.assess().status, score > 2e38 ? Status::pass : Status::diverged) << score;
+    }
+  }
+}
+
 TEST(Judge, MeanWithTheWrongDivisorFails) {
   Problem problem = random_batch({9, 3, 4}, 2);
   problem.reduction = Reduction::mean;

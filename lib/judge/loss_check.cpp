@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cpu/scans.h"
 #include "judge/value_checks.h"
 
 namespace ctc {
@@ -12,10 +13,20 @@ struct Allowed {
   double bound = 0;
   double least_sensible = 0;  // Below it, a value within the bound still earns a warning.
   bool may_overflow = false;
+  bool may_be_nan = false;
   bool is_floor = false;  // Any larger value will do.
   bool only_rounding =
       true;  // Else the bound also allows for a convention, and its use means little.
 };
+
+// Then adding two log-weights subtracts +inf from +inf. Normalised input can only reach -inf, which
+// a log-domain sum must handle.
+bool weights_may_reach_infinity(const Problem& problem, std::size_t n, const Precision& precision) {
+  double most = 0;
+  for (std::size_t t = 0; t < problem.real_frames(n); ++t)
+    most += std::max(0.0, find_extremes(problem.frame(t, n)).high);
+  return most > format_of(precision.arithmetic).largest;
+}
 
 Allowed allowed_for_sample(Reference& reference, std::size_t n, const Conventions& conventions,
                            const Precision& precision) {
@@ -32,7 +43,8 @@ Allowed allowed_for_sample(Reference& reference, std::size_t n, const Convention
   const SampleScale& scale = reference.scale(n);
   const bool scores = problem.kind == InputKind::scores;
   return {loss, loss_bound(scale, precision), scores ? -kInfinity : -2 * scale.defect,
-          may_overflow(scale, precision)};
+          may_overflow(scale, precision),
+          scores && weights_may_reach_infinity(problem, n, precision)};
 }
 
 Allowed allowed_for_batch(Reference& reference, const Conventions& conventions,
@@ -49,6 +61,7 @@ Allowed allowed_for_batch(Reference& reference, const Conventions& conventions,
     magnitude += weight * std::abs(part.expected);
     total.bound += weight * (part.bound + (may_vanish ? std::abs(part.expected) : 0));
     total.only_rounding = total.only_rounding && part.only_rounding && !may_vanish;
+    total.may_be_nan = total.may_be_nan || part.may_be_nan;
     total.is_floor = total.is_floor || part.is_floor;
     total.least_sensible += weight * part.least_sensible;
     total.may_overflow = total.may_overflow || (part.may_overflow && !problem.zero_infinity);
@@ -56,7 +69,8 @@ Allowed allowed_for_batch(Reference& reference, const Conventions& conventions,
   const auto batch = static_cast<double>(problem.shape.batch);
   const bool mean = problem.reduction == Reduction::mean;
   total.expected = mean && batch == 0 ? kNan : static_cast<double>(sum);
-  if (!std::isfinite(total.expected)) return {total.expected};
+  if (!std::isfinite(total.expected))
+    return {.expected = total.expected, .may_be_nan = total.may_be_nan};
   // One rounding for each addition, two for the divisions, and one for the output.
   const FloatFormat& output = format_of(precision.loss);
   total.bound +=
@@ -70,7 +84,8 @@ Allowed allowed_for_batch(Reference& reference, const Conventions& conventions,
 
 void check_one(double value, const Allowed& allowed, bool zero_infinity, const Location& where,
                Verdict& verdict) {
-  if (std::isnan(allowed.expected)) {
+  if (std::isnan(allowed.expected) ||
+      (allowed.may_be_nan && std::isnan(value) && !is_unwritten(value))) {
     ++verdict.unjudged.losses;
     return;
   }
