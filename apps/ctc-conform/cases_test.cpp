@@ -10,9 +10,7 @@ namespace {
 using testing::HasSubstr;
 
 TEST_F(Program, PublicVectorsPassOnCpu) {
-  const char* elsewhere = std::getenv("CTC_CONFORM_VECTORS");
-  const std::string vectors =
-      elsewhere != nullptr ? elsewhere : CTC_SOURCE_DIR "/../shared/vectors";
+  const std::string vectors = public_vectors();
   if (!std::filesystem::is_directory(vectors)) GTEST_SKIP() << "there is no folder " << vectors;
   const Finished finished = run({"run", vectors, "-b", "cpu", "--strict", "--json", "-"});
   EXPECT_EQ(finished.status, 0) << finished.err;

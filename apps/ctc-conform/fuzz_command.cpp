@@ -14,6 +14,7 @@
 #include "progress.h"
 #include "report/campaign_text.h"
 #include "setup.h"
+#include "worker/signals.h"
 
 namespace ctc {
 namespace {
@@ -28,24 +29,26 @@ Shard parse_shard(const std::string& text) {
   if (at != end || shard.number < 1 || shard.number > shard.count) {
     throw InputError("--shard " + text, "it must have the form I/N, with I from 1 to N");
   }
+  if (shard.count > kMostShards)
+    throw InputError("--shard " + text, "it is over the limit of a million shards");
   return shard;
 }
 
-std::string digest_of(const std::string& text) {
-  std::uint64_t hash = 0;
-  for (const char letter : text) hash = split_mix(hash, static_cast<unsigned char>(letter));
-  return fmt::format("{:016x}", hash);
+std::string digest_of(std::string_view text) { return fmt::format("{:016x}", stable_hash(text)); }
+
+std::string digest_of(const Problem& problem) {
+  const std::string_view input(reinterpret_cast<const char*>(problem.input.data()),
+                               problem.input.size() * sizeof(double));
+  return digest_of(fmt::format("{} {} {} {} {} {} {} {} {}", size_text(problem),
+                               name_of(problem.kind), digest_of(input), problem.labels,
+                               problem.input_lengths, problem.blank, name_of(problem.reduction),
+                               problem.zero_infinity, problem.grad_output));
 }
 
 // Files count by what they hold, since their paths may differ from one machine to the next.
 std::map<std::string, std::string> settings_of(const BackendOptions& options, const Plan& plan) {
   std::string suite;
-  for (const Case& the_case : plan.suite) {
-    const Problem& problem = the_case.problem;
-    suite += fmt::format("{} {} {} {}\n", the_case.name, size_text(problem), problem.labels,
-                         digest_of({reinterpret_cast<const char*>(problem.input.data()),
-                                    problem.input.size() * sizeof(double)}));
-  }
+  for (const Case& the_case : plan.suite) suite += digest_of(the_case.problem);
   std::set<std::string> known;
   for (const std::string& file : options.known_files) known.insert(digest_of(read_file(file)));
   const std::set<std::string> required(options.required.begin(), options.required.end());
@@ -99,6 +102,7 @@ ExitStatus fuzz_command(const FuzzOptions& options, Output& output) {
                 .results = result.findings,
                 .campaign = {{plan.seed, options.profile, plan.shard.number, plan.shard.count,
                               result.reached, result.coverage, pending_signal() != 0, settings}}};
+  report.campaign->suite = options.campaign.suite;
   output.text(coverage_text(*report.campaign) + findings_text(report.results));
   for (const BackendStatus& backend : result.backends) {
     if (!backend.info)

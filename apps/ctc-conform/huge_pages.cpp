@@ -8,10 +8,12 @@
 #include <cstdlib>
 #include <new>
 
+#include "base/platform.h"
+
 #ifdef MADV_HUGEPAGE
 
 void* operator new(std::size_t bytes) {
-  constexpr std::size_t kHugePage = 2U << 20U;
+  using ctc::kHugePage;
   void* start = std::malloc(std::max<std::size_t>(bytes, 1));
   if (start == nullptr) throw std::bad_alloc();
   if (bytes >= 2 * kHugePage) {

@@ -13,7 +13,7 @@
 #include "commands.h"
 #include "fuzz/profile.h"
 #include "output.h"
-#include "worker/child_process.h"
+#include "worker/signals.h"
 
 namespace ctc {
 namespace {

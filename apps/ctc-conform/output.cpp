@@ -5,7 +5,6 @@
 
 #include <array>
 #include <cerrno>
-#include <map>
 #include <system_error>
 
 #include "base/environment.h"
@@ -42,8 +41,7 @@ constexpr std::array kForms{Form{"--json", &Destinations::json, json_text},
                             Form{"--html", &Destinations::html, html_page},
                             Form{"--markdown", &Destinations::markdown, markdown_summary}};
 
-}  // namespace
-
+// Neither need exist yet.
 bool is_same_file(const fs::path& first, const fs::path& second) {
   std::error_code error;
   if (fs::equivalent(first, second, error)) return true;
@@ -51,21 +49,33 @@ bool is_same_file(const fs::path& first, const fs::path& second) {
   return !error && resolved == fs::weakly_canonical(fs::absolute(second, error), error);
 }
 
+}  // namespace
+
 Output::Output(Destinations destinations) : destinations_(std::move(destinations)) {
-  std::map<fs::path, const char*> flags;
+  std::string printed;
   for (const Form& form : kForms) {
     const std::string& file = destinations_.*form.destination;
-    if (file.empty()) continue;
-    wants_text_ = wants_text_ && file != "-";
-    if (file != "-") check_writable(file);
-    std::error_code ignored;
-    if (fs::is_other(file, ignored)) continue;
-    const auto [other, is_new] = flags.try_emplace(
-        file == "-" ? fs::path("-") : fs::weakly_canonical(fs::absolute(file)), form.flag);
-    if (!is_new)
-      throw InputError(form.flag + (" " + file), other->second + std::string(" goes there too"),
+    if (file == "-") {
+      if (!printed.empty())
+        throw InputError(form.flag + std::string(" -"), printed + " goes there too",
+                         "name another file");
+      printed = form.flag;
+    } else if (!file.empty()) {
+      reserve(form.flag, file);
+    }
+  }
+  wants_text_ = printed.empty();
+}
+
+void Output::reserve(const std::string& flag, const fs::path& file) {
+  check_writable(file);
+  if (std::error_code ignored; fs::is_other(file, ignored)) return;
+  for (const auto& [other_flag, other] : files_) {
+    if (is_same_file(file, other))
+      throw InputError(flag + " " + file.string(), other_flag + " goes there too",
                        "name another file");
   }
+  files_.emplace_back(flag, file);
 }
 
 bool Output::wants_colour() {
@@ -74,10 +84,9 @@ bool Output::wants_colour() {
 }
 
 void Output::protect(const std::filesystem::path& kept) const {
-  for (const Form& form : kForms) {
-    const std::string& file = destinations_.*form.destination;
-    if (!file.empty() && file != "-" && is_same_file(file, kept))
-      throw InputError(form.flag + (" " + file),
+  for (const auto& [flag, file] : files_) {
+    if (is_same_file(file, kept))
+      throw InputError(flag + " " + file.string(),
                        "the command also uses this file, which would be lost", "name another file");
   }
 }

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/input_error.h"
@@ -30,7 +31,10 @@ class Output {
   [[nodiscard]] bool wants_text() const { return wants_text_; }
   [[nodiscard]] static bool wants_colour();
 
-  // Refuses to replace `kept`, an input or another output, with a document.
+  // Notes a further file that the command will write, and checks that it can.
+  void reserve(const std::string& flag, const std::filesystem::path& file);
+
+  // Refuses to replace `kept`, an input or another output, with a document or a reserved file.
   void protect(const std::filesystem::path& kept) const;
 
   void text(std::string_view text) const;
@@ -42,12 +46,9 @@ class Output {
 
  private:
   Destinations destinations_;
+  std::vector<std::pair<std::string, std::filesystem::path>> files_;  // With their flags.
   bool wants_text_ = true;
 };
-
-// Neither need exist yet.
-[[nodiscard]] bool is_same_file(const std::filesystem::path& first,
-                                const std::filesystem::path& second);
 
 void print_error(const InputError& error);
 

@@ -8,6 +8,7 @@
 #include "first_failure.h"
 #include "fuzz/gather_evidence.h"
 #include "judge/expectation.h"
+#include "worker/signals.h"
 
 namespace ctc {
 namespace {
@@ -54,9 +55,17 @@ ExitStatus report_command(const ReportOptions& options, Output& output) {
   // With nothing new, a fault that is understood still deserves its report.
   const Rules unforgiving{.policy = {.strict = setup.rules.policy.strict},
                           .patience = setup.rules.patience};
+  const auto known_entry = [&](const Observation& seen, const Finding& finding) {
+    return find_known(setup.rules.policy.known, report.backends.front(), seen.scene(), finding);
+  };
   const bool is_new = fault.has_value();
   if (!is_new && report.summary.with(Status::known) > 0) {
     Summary counted_already;
+    // Shrunk out of its entry, the fault would look new.
+    inquiry.wanted = [&](const Observation& seen) {
+      return !shrink.backend.baseline.empty() ||
+             known_entry(seen, unforgiving.policy.first_failure(seen.result)) != nullptr;
+    };
     fault = shrink_first_failure(lab.emplace(setup.backends.front(), unforgiving), the_case,
                                  inquiry, counted_already);
   }
@@ -73,8 +82,7 @@ ExitStatus report_command(const ReportOptions& options, Output& output) {
   if (!is_new) {
     Finding& finding = result.verdict.findings.front();
     result.status = Status::known;
-    finding.known =
-        find_known(setup.rules.policy.known, report.backends.front(), fault->seen.scene(), finding);
+    finding.known = known_entry(fault->seen, finding);
     if (finding.known == nullptr) finding.inherited_from = shrink.backend.baseline;
   }
   make_folder(shrink.out);

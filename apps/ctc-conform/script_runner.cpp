@@ -12,6 +12,7 @@
 #include "base/scratch_folder.h"
 #include "base/text.h"
 #include "report/bug/scripts.h"
+#include "worker/signals.h"
 
 namespace ctc {
 namespace {

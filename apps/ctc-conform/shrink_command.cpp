@@ -1,4 +1,3 @@
-#include "base/files.h"
 #include "base/platform.h"
 #include "base/text.h"
 #include "case/case_reader.h"
@@ -13,31 +12,19 @@ namespace ctc {
 namespace {
 
 std::filesystem::path output_file(const ShrinkOptions& options) {
-  std::filesystem::path file = options.out;
+  if (!options.out.empty()) return options.out;
   const std::filesystem::path source = options.file == "-" ? "stdin" : options.file;
-  if (file.empty()) file = source.stem().string() + ".shrunk.json";
-  if (is_same_file(file, options.file))
-    throw InputError("-o " + options.out, "this is the case itself, and would be lost",
-                     "name another file");
-  std::vector<std::string> inputs = options.backend.known_files;
-  inputs.push_back(options.backend.setup_file);
-  for (const std::string& input : inputs) {
-    if (!input.empty() && is_same_file(file, input))
-      throw InputError("-o " + options.out, "this is one of the input files, and would be lost",
-                       "name another file");
-  }
-  check_writable(file);
-  return file;
+  return source.stem().string() + ".shrunk.json";
 }
 
 }  // namespace
 
 ExitStatus shrink_command(const ShrinkOptions& options, Output& output) {
+  const std::filesystem::path file = output_file(options);
+  output.reserve("-o", file);
   output.protect(options.file);
   const Setup setup(options.backend, 1, output);
   if (setup.backends.size() != 1) throw InputError("--backend", "shrinking needs exactly one");
-  const std::filesystem::path file = output_file(options);
-  output.protect(file);
   const Case the_case = read_case(options.file);
   check_expectations(the_case, allowed_cores());
 

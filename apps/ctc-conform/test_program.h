@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/descriptor.h"
+#include "base/environment.h"
 #include "base/json.h"
 #include "base/scratch_folder.h"
 #include "worker/child_process.h"
@@ -20,6 +21,12 @@ namespace ctc {
 inline const std::string kCases = CTC_SOURCE_DIR "/cases";
 inline const std::string kPrograms = CTC_BINARY_DIR "/bin";
 inline const std::string kExamplePlugin = "plugin:" CTC_BINARY_DIR "/example-plugin.so";
+
+// Other projects' published cases, which stay out of the repository.
+inline std::string public_vectors() {
+  const std::string elsewhere = environment_variable("CTC_CONFORM_VECTORS");
+  return elsewhere.empty() ? CTC_SOURCE_DIR "/../shared/vectors" : elsewhere;
+}
 
 struct Finished {
   int status = 0;  // 128 plus the signal, if one ended it.

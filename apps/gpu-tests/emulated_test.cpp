@@ -41,9 +41,7 @@ class EmulatedCuda : public Program {
 using testing::ElementsAre;
 
 TEST_F(EmulatedCuda, PassesThePublicVectors) {
-  const char* elsewhere = std::getenv("CTC_CONFORM_VECTORS");
-  const std::string vectors =
-      elsewhere != nullptr ? elsewhere : CTC_SOURCE_DIR "/../shared/vectors";
+  const std::string vectors = public_vectors();
   if (!std::filesystem::is_directory(vectors)) GTEST_SKIP() << "there is no folder " << vectors;
   EXPECT_THAT(expect_strict_pass(vectors), testing::Contains("emulated-warp"));
 }

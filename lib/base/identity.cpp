@@ -5,23 +5,21 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
 #include "base/environment.h"
+#include "base/text.h"
 
 namespace ctc {
 namespace {
 
 constexpr auto kNowhere = std::string::npos;
 
-bool is_name_letter(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0; }
-
 // Replaces `word` where it is not part of a longer name.
 void replace_word(std::string& text, const std::string& word, std::string_view with) {
   for (std::size_t at = text.find(word); at != kNowhere && !word.empty();
        at = text.find(word, at)) {
     const std::size_t end = at + word.size();
-    if ((at > 0 && is_name_letter(text[at - 1])) || is_name_letter(text[end])) {
+    if ((at > 0 && is_alphanumeric(text[at - 1])) || is_alphanumeric(text[end])) {
       ++at;
     } else {
       text.replace(at, word.size(), with);

@@ -5,6 +5,7 @@
 #include <array>
 #include <chrono>
 #include <filesystem>
+#include <span>
 
 #include "base/descriptor.h"
 
@@ -25,6 +26,11 @@ namespace ctc {
 
 // An empty file with no name, to map. On Linux nobody can shrink it.
 [[nodiscard]] Descriptor make_shared_file();
+
+inline constexpr std::size_t kHugePage = 2U << 20U;
+
+// Where the system allows, backs this aligned part of a shared file's mapping with one huge page.
+void make_huge_page(std::span<std::byte> page);
 
 // Makes orphans among our descendants our own children. False if the system cannot.
 [[nodiscard]] bool adopt_orphans();

@@ -42,6 +42,13 @@ Descriptor make_shared_file() {
   return file;
 }
 
+void make_huge_page(std::span<std::byte> page) {
+  constexpr int kCollapse = 25;  // MADV_COLLAPSE, of Linux 6.1, which older headers lack.
+  // It refuses a range that has no page yet.
+  static_cast<void>(*static_cast<volatile std::byte*>(page.data()));
+  madvise(page.data(), page.size(), kCollapse);
+}
+
 bool adopt_orphans() { return prctl(PR_SET_CHILD_SUBREAPER, 1) == 0; }
 
 std::chrono::nanoseconds time_queued(pid_t process) {

@@ -51,6 +51,8 @@ Descriptor make_shared_file() {
   return file;
 }
 
+void make_huge_page(std::span<std::byte> /*page*/) {}
+
 bool adopt_orphans() { return false; }
 
 std::chrono::nanoseconds time_queued(pid_t /*process*/) { return {}; }

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/text.h"
 
@@ -11,8 +10,6 @@ namespace ctc {
 namespace {
 
 bool is_among(char letter, std::string_view set) { return set.find(letter) != set.npos; }
-bool is_alphanumeric(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0; }
-
 // More backticks than `text` has in a row, so that nothing in it ends the code.
 std::string fence_for(std::string_view text, std::size_t least) {
   std::string fence(least, '`');

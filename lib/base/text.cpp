@@ -82,6 +82,8 @@ std::vector<std::string_view> lines_of(std::string_view text) {
   return lines;
 }
 
+bool is_alphanumeric(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0; }
+
 std::string lowercase(std::string_view text) {
   std::string result(text);
   for (char& letter : result) {

@@ -17,6 +17,7 @@ namespace ctc {
 // Without their line feeds.
 [[nodiscard]] std::vector<std::string_view> lines_of(std::string_view text);
 
+[[nodiscard]] bool is_alphanumeric(char letter);
 [[nodiscard]] std::string lowercase(std::string_view text);
 
 // "a, b or c", for the conjunction "or".

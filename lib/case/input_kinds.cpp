@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "case/log_sum_exp.h"
+
 namespace ctc {
 namespace {
 
@@ -17,12 +19,8 @@ double defect_limit(Dtype dtype, std::size_t classes) {
 
 // 0 for a frame that has no softmax.
 double log_sum(InputKind kind, std::span<const double> frame) {
-  if (!has_softmax(frame)) return 0;
-  if (kind == InputKind::probs) return std::log(std::accumulate(frame.begin(), frame.end(), 0.0));
-  const double peak = *std::ranges::max_element(frame);
-  double sum = 0;
-  for (const double value : frame) sum += std::exp(value - peak);
-  return peak + std::log(sum);
+  if (kind != InputKind::probs) return log_sum_exp(frame).value_or(0);
+  return has_softmax(frame) ? std::log(std::accumulate(frame.begin(), frame.end(), 0.0)) : 0;
 }
 
 void round_input(Problem& problem, Dtype dtype) {
@@ -65,6 +63,15 @@ Problem as_received(Problem problem, Dtype dtype) {
   problem = as_written(std::move(problem), dtype);
   if (takes_log) round_input(problem, dtype);
   return problem;
+}
+
+bool is_received_unchanged(const Problem& problem, Dtype dtype) {
+  if (problem.kind == InputKind::probs || is_half(dtype)) return false;
+  const auto is_a_float = [](double value) {
+    return static_cast<float>(value) == value || std::isnan(value);
+  };
+  return (dtype == Dtype::float64 || std::ranges::all_of(problem.input, is_a_float)) &&
+         (problem.kind != InputKind::log_probs || !find_unnormalised_frame(problem, dtype));
 }
 
 Problem as_written(Problem problem, Dtype coarsest) {

@@ -28,7 +28,10 @@ struct FrameSum {
 // and log_probs that are not normalised marked as scores.
 [[nodiscard]] Problem as_received(Problem problem, Dtype dtype);
 
-// The same with no rounding. `coarsest` only sets how far from normalised log_probs may be.
+// Whether as_received would change nothing.
+[[nodiscard]] bool is_received_unchanged(const Problem& problem, Dtype dtype);
+
+// as_received with no rounding. `coarsest` only sets how far from normalised log_probs may be.
 [[nodiscard]] Problem as_written(Problem problem, Dtype coarsest);
 
 }  // namespace ctc

@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "case/log_sum_exp.h"
+
 namespace ctc {
 namespace {
 
@@ -39,6 +41,32 @@ TEST(InputKinds, LogProbsPastTheLimitAreScores) {
 TEST(InputKinds, AHalfTypeIsAllowedItsRounding) {
   EXPECT_EQ(as_received(log_probs_with_defect(0.005), Dtype::bfloat16).kind, InputKind::log_probs);
   EXPECT_EQ(as_received(log_probs_with_defect(0.05), Dtype::bfloat16).kind, InputKind::scores);
+}
+
+TEST(InputKinds, OnlyWhatNeedsNoRoundingOrRenamingIsReceivedUnchanged) {
+  EXPECT_TRUE(
+      is_received_unchanged(frames_of_two(InputKind::logits, {0.5, kNan}, 1), Dtype::float32));
+  EXPECT_FALSE(
+      is_received_unchanged(frames_of_two(InputKind::logits, {0.5, 0.1}, 1), Dtype::float32));
+  EXPECT_FALSE(
+      is_received_unchanged(frames_of_two(InputKind::probs, {0.5, 0.5}, 1), Dtype::float64));
+  EXPECT_TRUE(is_received_unchanged(log_probs_with_defect(0), Dtype::float64));
+  EXPECT_FALSE(is_received_unchanged(log_probs_with_defect(1), Dtype::float64));
+}
+
+TEST(InputKinds, EveryPlaceInAFrameCountsInItsSum) {
+  for (std::size_t size = 2; size <= 19; ++size) {
+    for (std::size_t place = 0; place < size; ++place) {
+      std::vector frame(size, 1000.0);
+      frame[place] = -kInfinity;
+      EXPECT_NEAR(log_sum_exp(frame).value(), 1000 + std::log(size - 1), 1e-12);
+      for (const double spoiler : {kNan, kInfinity}) {
+        frame[place] = spoiler;
+        EXPECT_EQ(log_sum_exp(frame), std::nullopt);
+      }
+    }
+    EXPECT_EQ(log_sum_exp(std::vector(size, -kInfinity)), std::nullopt);
+  }
 }
 
 TEST(InputKinds, PaddedFramesHaveNoDefect) {

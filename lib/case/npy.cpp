@@ -184,12 +184,6 @@ Json read_npy_json(const ByteStream& stream, const NpyHeader& header) {
   return nest(values, header.shape);
 }
 
-Array parse_npy(std::string_view bytes) {
-  const ByteStream stream = memory_stream(bytes);
-  const NpyHeader header = read_npy_header(stream);
-  return {header.shape, read_npy_numbers(stream, header)};
-}
-
 std::string npy_bytes(const Array& array, Dtype dtype) {
   std::string header = fmt::format("{{'descr': '<f{}', 'fortran_order': False, 'shape': ({},), }}",
                                    size_of(dtype), fmt::join(array.shape, ", "));

@@ -22,9 +22,6 @@ namespace ctc {
 // The numbers, flags or texts after `header`, as nested lists. Integers stay exact.
 [[nodiscard]] Json read_npy_json(const ByteStream& stream, const NpyHeader& header);
 
-// The numbers in a whole file.
-[[nodiscard]] Array parse_npy(std::string_view bytes);
-
 // The bytes of a .npy file. `dtype` may not be bfloat16, which NumPy lacks.
 [[nodiscard]] std::string npy_bytes(const Array& array, Dtype dtype);
 

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/test_errors.h"
+#include "case/test_npy.h"
 
 namespace ctc {
 namespace {

@@ -30,6 +30,8 @@ struct Shape {
   std::size_t classes = 0;
 
   [[nodiscard]] std::size_t size() const { return frames * batch * classes; }
+  // Whether an array of it is so far beyond the caches that a copy costs more than most work on it.
+  [[nodiscard]] bool is_large() const { return size() >= std::size_t{1} << 22U; }
   // Where a sample's frame starts in a [frames][batch][classes] array.
   [[nodiscard]] std::size_t offset(std::size_t frame, std::size_t sample) const {
     return (frame * batch + sample) * classes;

@@ -9,6 +9,12 @@ std::uint64_t split_mix(std::uint64_t seed, std::uint64_t index) {
   return bits ^ (bits >> 31U);
 }
 
+std::uint64_t stable_hash(std::string_view text) {
+  std::uint64_t hash = 0;
+  for (const char letter : text) hash = split_mix(hash, static_cast<unsigned char>(letter));
+  return hash;
+}
+
 double recipe_normal(std::uint64_t seed, std::uint64_t index) {
   std::uint64_t sum = 0;
   for (std::uint64_t word = 0; word < 3; ++word) {

@@ -1,11 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 namespace ctc {
 
 // Output number `index`, from 0, of the SplitMix64 generator with this seed.
 [[nodiscard]] std::uint64_t split_mix(std::uint64_t seed, std::uint64_t index);
+
+// Unlike std::hash, the same on every platform.
+[[nodiscard]] std::uint64_t stable_hash(std::string_view text);
 
 // Element `index` of a "normal" recipe. Stored cases depend on these very bits, so it can never
 // change. It sums twelve uniform integers, because log and cos differ between platforms.

@@ -8,6 +8,7 @@
 
 #include "base/json_field.h"
 #include "case/call_fields.h"
+#include "contract/backend_name.h"
 
 namespace ctc {
 
@@ -71,20 +72,8 @@ struct BackendStatus {
   std::string remedy;
 
   [[nodiscard]] Call usual_call() const { return info ? info->conventions.usual_call : Call{}; }
-  // The name with no folders or interpreter in it, as in "plugin:mine.so" or "torch", which is the
-  // same on every machine.
-  [[nodiscard]] std::string short_name() const;
+  [[nodiscard]] std::string short_name() const { return short_backend_name(name); }
 };
-
-// The parts of a name such as "torch@PATH" or "python:FILE.py:FUNCTION@PATH".
-struct PythonBackendName {
-  std::string family;  // "python", or the framework's package.
-  std::string file;
-  std::string function;
-  std::string interpreter;  // Empty if none is given.
-};
-inline constexpr std::array kFrameworks{"torch", "tensorflow", "optax", "keras"};
-[[nodiscard]] std::optional<PythonBackendName> split_python_name(const std::string& name);
 
 [[nodiscard]] Json backend_info_json(const BackendInfo& info);
 [[nodiscard]] BackendInfo read_backend_info(const JsonField& field);

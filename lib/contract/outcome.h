@@ -8,6 +8,7 @@
 
 #include "base/enum_names.h"
 #include "case/call.h"
+#include "contract/returned_values.h"
 
 namespace ctc {
 
@@ -52,7 +53,7 @@ struct Outcome {
   Reply reply;
   Phase phase = Phase::forward;  // The last one that began.
   std::vector<double> loss;      // Empty if it was not returned, or has no data, as on `meta`.
-  std::vector<double> gradient;  // Likewise; [frames][batch][classes].
+  ReturnedValues gradient;       // Likewise; [frames][batch][classes].
   std::vector<std::string> memory_faults;
   std::size_t earlier_calls = 0;  // In the same process.
 

@@ -69,7 +69,7 @@ class Emissions {
     return {weights_.mantissa + slots_ * t, weights_.exponent + slots_ * t};
   }
   [[nodiscard]] double* gradient_row(std::ptrdiff_t t) const {
-    return sample_.gradient + t * sample_.frame_stride;
+    return sample_.gradient + t * sample_.gradient_stride;
   }
   [[nodiscard]] bool dropped_a_weight() const { return dropped_a_weight_; }
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
-#include <future>
+#include <span>
 
+#include "base/parallel.h"
 #include "cpu/arbitrary_precision.h"
 #include "cpu/fast_kernel.h"
 
@@ -14,21 +14,26 @@ namespace {
 // About 100 microseconds of work, several times the cost of starting a thread.
 constexpr std::size_t kCellsForAThread = 50'000;
 
-void evaluate_sample(const Problem& problem, std::size_t n, const FastOptions& options,
-                     KernelWorkspace& workspace, Evaluation& result) {
+// Where one sample's gradient goes, if anywhere.
+struct GradientRows {
+  double* first = nullptr;
+  std::size_t stride = 0;
+};
+
+double evaluate_sample(const Problem& problem, std::size_t n, const FastOptions& options,
+                       KernelWorkspace& workspace, GradientRows gradient) {
   const Shape& shape = problem.shape;
   const std::size_t frames = problem.real_frames(n);
-  const bool has_gradient = !result.gradient.empty();
-  const KernelSample sample{
-      .input = frames > 0 ? problem.frame(0, n).data() : nullptr,
-      .gradient = has_gradient ? result.gradient.data() + shape.offset(0, n) : nullptr,
-      .frame_stride = shape.batch * shape.classes,
-      .frames = frames,
-      .classes = shape.classes,
-      .label = problem.labels[n],
-      .blank = static_cast<std::size_t>(problem.blank),
-      .normalise = problem.kind != InputKind::scores,
-      .max_table_bytes = options.max_table_bytes};
+  const KernelSample sample{.input = frames > 0 ? problem.frame(0, n).data() : nullptr,
+                            .gradient = gradient.first,
+                            .frame_stride = shape.batch * shape.classes,
+                            .gradient_stride = gradient.stride,
+                            .frames = frames,
+                            .classes = shape.classes,
+                            .label = problem.labels[n],
+                            .blank = static_cast<std::size_t>(problem.blank),
+                            .normalise = problem.kind != InputKind::scores,
+                            .max_table_bytes = options.max_table_bytes};
 
   std::optional<double> loss = kInfinity;
   if (frames >= frames_needed(problem.labels[n])) {
@@ -36,14 +41,25 @@ void evaluate_sample(const Problem& problem, std::size_t n, const FastOptions& o
   } else if (!has_right_answer(problem, n)) {
     loss = kNan;
   }
+  const std::size_t rows = gradient.first != nullptr ? shape.frames : 0;
   if (!loss) {
-    return replace_sample(shape, n, evaluate_mpfr(select_samples(problem, std::array{n})), result);
+    const Evaluation exact = evaluate_mpfr(select_samples(problem, std::array{n}));
+    for (std::size_t t = 0; t < rows; ++t)
+      std::copy_n(&exact.gradient[t * shape.classes], shape.classes,
+                  gradient.first + t * gradient.stride);
+    return exact.loss[0];
   }
-  result.loss[n] = *loss;
-  if (!std::isfinite(*loss)) {
-    fill_gradient(shape, n, 0, frames, std::isnan(*loss) ? *loss : 0, result.gradient);
-  }
-  fill_gradient(shape, n, frames, shape.frames, 0, result.gradient);
+  for (std::size_t t = std::isfinite(*loss) ? frames : 0; t < rows; ++t)
+    std::fill_n(gradient.first + t * gradient.stride, shape.classes,
+                t < frames && std::isnan(*loss) ? kNan : 0);
+  return *loss;
+}
+
+// The caller keeps its helpers' workspaces too, since fresh pages cost more than a thread.
+std::span<KernelWorkspace> workspaces_for(std::size_t threads) {
+  thread_local std::vector<KernelWorkspace> workspaces;
+  workspaces.resize(std::max({workspaces.size(), threads, std::size_t{1}}));
+  return workspaces;
 }
 
 std::size_t useful_threads(const Problem& problem, unsigned allowed) {
@@ -61,25 +77,21 @@ Evaluation evaluate_fast(const Problem& problem, const FastOptions& options) {
 void evaluate_fast(const Problem& problem, const FastOptions& options, Evaluation& result) {
   result.loss.resize(problem.shape.batch);
   result.gradient.resize(options.gradient ? problem.shape.size() : 0);
-  const std::size_t batch = problem.shape.batch;
-  const std::size_t threads = std::max<std::size_t>(useful_threads(problem, options.threads), 1);
-  const std::size_t share = (batch + threads - 1) / threads;
-  // The caller keeps its helpers' workspaces too, since fresh pages cost more than a thread.
-  thread_local std::vector<KernelWorkspace> workspaces;
-  workspaces.resize(std::max(workspaces.size(), threads));
-  std::atomic<std::size_t> next_ticket = 0;
-  const auto take_samples = [&](KernelWorkspace* workspace) {
-    for (std::size_t ticket = next_ticket++; ticket < share * threads; ticket = next_ticket++) {
-      // Neighbouring samples share cache lines, so successive tickets are for distant ones.
-      const std::size_t n = ticket % threads * share + ticket / threads;
-      if (n < batch) evaluate_sample(problem, n, options, *workspace, result);
-    }
-  };
-  std::vector<std::future<void>> helpers;
-  for (std::size_t helper = 1; helper < threads; ++helper)
-    helpers.push_back(std::async(std::launch::async, take_samples, &workspaces[helper]));
-  take_samples(workspaces.data());
-  for (std::future<void>& helper : helpers) helper.get();
+  const Shape& shape = problem.shape;
+  const std::size_t threads = useful_threads(problem, options.threads);
+  const std::span<KernelWorkspace> workspaces = workspaces_for(threads);
+  in_parallel(shape.batch, threads, [&](std::size_t n, std::size_t thread) {
+    double* gradient = result.gradient.empty() ? nullptr : &result.gradient[shape.offset(0, n)];
+    result.loss[n] =
+        evaluate_sample(problem, n, options, workspaces[thread], {gradient, shape.offset(1, 0)});
+  });
+}
+
+double evaluate_fast_sample(const Problem& problem, std::size_t sample,
+                            std::vector<double>& gradient) {
+  gradient.resize(problem.shape.frames * problem.shape.classes);
+  return evaluate_sample(problem, sample, {}, workspaces_for(1)[0],
+                         {gradient.empty() ? nullptr : gradient.data(), problem.shape.classes});
 }
 
 }  // namespace ctc

@@ -21,6 +21,10 @@ struct FastOptions {
 // The same into `result`, whose storage is reused.
 void evaluate_fast(const Problem& problem, const FastOptions& options, Evaluation& result);
 
+// One sample's loss, with the same bits. `gradient` becomes its own, as [frames][classes].
+double evaluate_fast_sample(const Problem& problem, std::size_t sample,
+                            std::vector<double>& gradient);
+
 // The instruction set that the fast evaluator uses on this machine, such as "AVX2": the best,
 // or the one that CTC_CONFORM_VECTOR_TARGET names. Throws InputError if that is not there.
 [[nodiscard]] std::string vector_target();

@@ -17,8 +17,9 @@ namespace ctc {
 
 struct KernelSample {
   const double* input;  // Frame t starts at input + t * frame_stride.
-  double* gradient;     // Laid out like the input; null for the loss alone.
+  double* gradient;     // Likewise, by gradient_stride; null for the loss alone.
   std::size_t frame_stride;
+  std::size_t gradient_stride;
   std::size_t frames;  // Enough for the label.
   std::size_t classes;
   std::span<const std::int64_t> label;

@@ -82,6 +82,18 @@ TEST(Fast, ThreadsChangeNoBit) {
   EXPECT_EQ(together.gradient, alone.gradient);
 }
 
+TEST(Fast, ASampleAloneHasTheSameBits) {
+  Problem problem = random_batch({9, 4, 11}, 3);
+  problem.input_lengths = {9, 2, 7, 9};
+  for (std::size_t t = 0; t < 9; ++t) problem.frame(t, 3)[problem.labels[3][0]] = -1e30;
+  std::vector gradient(200, kNan);
+  for (std::size_t n = 0; n < 4; ++n) {
+    const Evaluation expected = evaluate_fast(select_samples(problem, std::array{n}));
+    EXPECT_EQ(evaluate_fast_sample(problem, n, gradient), expected.loss[0]);
+    EXPECT_EQ(gradient, expected.gradient);
+  }
+}
+
 TEST(Fast, LossAloneIsTheSameLoss) {
   const Problem problem = random_batch({70, 3, 9}, 20);
   const Evaluation result = evaluate_fast(problem, {.gradient = false});

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "worker/connection.h"
+#include "worker/signals.h"
 
 namespace ctc {
 

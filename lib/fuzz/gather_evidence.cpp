@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "case/validity.h"
 #include "fuzz/edits.h"
+#include "worker/signals.h"
 
 namespace ctc {
 namespace {
@@ -163,13 +164,7 @@ std::vector<Neighbour> try_neighbours(Lab& lab, const Fault& fault, const CallFi
 // What the last call gets wrong after the earlier ones, before it is compared with a fresh worker.
 std::optional<Finding> finding_after_history(Lab& lab, const Sequence& sequence) {
   Testbed& bed = lab.testbed();
-  std::vector<std::shared_ptr<Reference>> references;
-  std::vector<Request> earlier;
-  for (const Specimen& specimen : sequence) {
-    const Trial trial{references.emplace_back(reference_for(bed, specimen)).get(), specimen.fields};
-    if (&specimen != &sequence.back() && !bed.refuse(trial)) earlier.push_back(trial.request());
-  }
-  const Trial last{references.back().get(), sequence.back().fields};
+  const auto [references, earlier, last] = Experiment(bed, sequence);
   const Result result = bed.assess(last, bed.run_fresh(last, earlier));
   if (result.status != Status::diverged) return std::nullopt;
   return bed.policy().first_failure(result);

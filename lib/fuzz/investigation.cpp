@@ -20,11 +20,7 @@ Case case_of(const Specimen& specimen, const std::string& name) {
   return the_case;
 }
 
-// With no sample to blame, those of the one with the longest label.
-std::map<std::string, FieldValue> facts_of(Scene scene) {
-  const std::vector<Label>& labels = scene.problem.labels;
-  if (!scene.sample && !labels.empty())
-    scene.sample = std::ranges::max_element(labels, {}, &Label::size) - labels.begin();
+std::map<std::string, FieldValue> facts_of(const Scene& scene) {
   std::map<std::string, FieldValue> facts;
   for (const std::string& name : fact_names()) {
     if (const std::optional<FieldValue> value = fact_value(name, scene)) facts[name] = *value;
@@ -48,9 +44,7 @@ std::string Fault::sentence() const {
 }
 
 std::string Fault::name(const Policy& policy) const {
-  std::uint64_t hash = 0;
-  for (const char letter : seen.result.backend + signature)
-    hash = split_mix(hash, static_cast<unsigned char>(letter));
+  const std::uint64_t hash = stable_hash(seen.result.backend + signature);
   return fmt::format("{}-{:08x}", name_of(policy.first_failure(seen.result).kind), hash >> 32U);
 }
 
@@ -74,7 +68,7 @@ Result Fault::as_result(const Policy& policy, const std::string& name,
   result.file = file;
   result.discovery = {.trigger = analysis.trigger,
                       .sentence = sentence(),
-                      .facts = facts_of(seen.scene()),
+                      .facts = facts_of(seen.scene_of_a_sample()),
                       .earlier_calls = sequence.size() - 1,
                       .reproduced = reproduced};
   // One finding for one fault: the others follow from the first.

@@ -27,6 +27,11 @@ void widen(Trigger& trigger, const Trigger& other) {
   std::erase_if(trigger, [&](const auto& entry) { return !other.contains(entry.first); });
   for (auto& [name, condition] : trigger) {
     const Condition& theirs = other.at(name);
+    if (theirs.values.empty()) condition.values.clear();
+    for (const FieldValue& value : theirs.values) {
+      if (!condition.values.empty() && std::ranges::count(condition.values, value) == 0)
+        condition.values.push_back(value);
+    }
     condition.min = std::min(condition.min, theirs.min);
     condition.max =
         condition.max && theirs.max ? std::max(condition.max, theirs.max) : std::nullopt;

@@ -1,5 +1,6 @@
 #include "fuzz/lab.h"
 
+#include <algorithm>
 #include <array>
 
 #include "case/input_kinds.h"
@@ -19,9 +20,23 @@ Observation::Observation(const Testbed& bed, std::shared_ptr<Reference> received
   sample = first.where.sample;
 }
 
-std::shared_ptr<Reference> reference_for(const Testbed& bed, Specimen specimen) {
-  return std::make_shared<Reference>(
-      as_received(std::move(specimen.problem), bed.resolve(specimen.fields).dtype), bed.oracle());
+Scene Observation::scene_of_a_sample() const {
+  const std::vector<Label>& labels = reference->problem().labels;
+  if (sample || labels.empty()) return scene();
+  return scene().at(std::ranges::max_element(labels, {}, &Label::size) - labels.begin());
+}
+
+std::shared_ptr<Reference> reference_for(const Testbed& bed, Problem problem,
+                                         const CallFields& fields) {
+  return std::make_shared<Reference>(as_received(std::move(problem), bed.resolve(fields).dtype),
+                                     bed.oracle());
+}
+
+Experiment::Experiment(const Testbed& bed, const Sequence& sequence) : last{} {
+  for (const auto& [problem, fields] : sequence) {
+    if (!references.empty() && !bed.refuse(last)) earlier.push_back(last.request());
+    last = {references.emplace_back(reference_for(bed, problem, fields)).get(), fields};
+  }
 }
 
 Patience brief(const Patience& full) {
@@ -31,13 +46,7 @@ Patience brief(const Patience& full) {
 Observation Lab::observe(const Sequence& sequence, const Conditions& conditions) {
   Testbed& bed = testbed();
   bed.pool().set_patience(conditions.hurried ? brief(patience_) : patience_);
-  std::vector<std::shared_ptr<Reference>> references;
-  std::vector<Request> earlier;
-  for (const Specimen& specimen : sequence) {
-    const Trial trial{references.emplace_back(reference_for(bed, specimen)).get(), specimen.fields};
-    if (&specimen != &sequence.back() && !bed.refuse(trial)) earlier.push_back(trial.request());
-  }
-  const Trial trial{references.back().get(), sequence.back().fields};
+  const auto [references, earlier, trial] = Experiment(bed, sequence);
   std::optional<Result> result = bed.refuse(trial);
   if (!result)
     result =

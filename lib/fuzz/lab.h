@@ -23,9 +23,21 @@ struct Observation {
   Observation(const Testbed& bed, std::shared_ptr<Reference> received, Result judged);
 
   [[nodiscard]] Scene scene() const { return Scene(*reference, call, result.path).at(sample); }
+  // With no sample to blame, at the one with the longest label: shrinking left the most of it.
+  [[nodiscard]] Scene scene_of_a_sample() const;
 };
 
-[[nodiscard]] std::shared_ptr<Reference> reference_for(const Testbed& bed, Specimen specimen);
+[[nodiscard]] std::shared_ptr<Reference> reference_for(const Testbed& bed, Problem problem,
+                                                       const CallFields& fields);
+
+// A sequence, ready to be run on one backend.
+struct Experiment {
+  Experiment(const Testbed& bed, const Sequence& sequence);
+
+  std::vector<std::shared_ptr<Reference>> references;
+  std::vector<Request> earlier;  // Those that the backend can be handed.
+  Trial last;
+};
 
 // Enough to tell a hang that is expected from an answer, without the full wait each time.
 [[nodiscard]] Patience brief(const Patience& full);

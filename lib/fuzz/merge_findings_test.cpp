@@ -31,6 +31,14 @@ TEST(MergeFindings, OneSignatureKeepsItsEarliestCaseAndTheWiderTrigger) {
   EXPECT_EQ(merged[0].discovery->sentence, "needs N ≥ 17; not dtype");
 }
 
+TEST(MergeFindings, OneSignatureKeepsTheValuesOfBothTriggers) {
+  std::vector findings(2, wrong_loss_needing({}, 0));
+  findings[0].discovery->trigger["dtype"].values = {"float16"};
+  findings[1].discovery->trigger["dtype"].values = {"bfloat16", "float16"};
+  EXPECT_EQ(merge_findings(findings).at(0).discovery->trigger.at("dtype").values,
+            (std::vector<FieldValue>{"float16", "bfloat16"}));
+}
+
 TEST(MergeFindings, ABroadFaultAccountsForANarrowOneWhicheverCameFirst) {
   for (const std::size_t broad_at : {1, 9}) {
     const std::vector<Result> merged =

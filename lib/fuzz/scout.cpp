@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "case/input_kinds.h"
 #include "judge/judge.h"
 
 namespace ctc {
@@ -85,9 +84,7 @@ Harvest Scout::explore(Range indices) {
       Specimen specimen =
           specimen_for(std::move(generated), step, bed.backend().info.value(), plan_.pinned);
       note_reach(specimen.problem, harvest.reached);
-      const Dtype dtype = bed.resolve(specimen.fields).dtype;
-      auto reference = std::make_shared<Reference>(as_received(std::move(specimen.problem), dtype),
-                                                   bed.oracle());
+      auto reference = reference_for(bed, std::move(specimen.problem), specimen.fields);
       return Probe{step, role, std::move(reference), std::move(specimen.fields)};
     };
     std::vector<Probe> probes;

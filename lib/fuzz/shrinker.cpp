@@ -135,7 +135,7 @@ class CallShrinker {
   void gather_loss_into_one_frame() {
     const Observation& seen = search_.observation();
     if (!seen.sample || !seen.symptom || seen.symptom->family != Symptom::Family::value) return;
-    const double loss = std::abs(seen.reference->answer().loss[*seen.sample]);
+    const double loss = std::abs(seen.reference->losses()[*seen.sample]);
     if (!std::isfinite(loss) || loss < 20) return;
     edit([&](Problem& p) {
       replace_with_plain_sample(p, 1, {}, std::ceil(loss) + 4);

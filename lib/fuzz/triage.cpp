@@ -8,6 +8,7 @@
 #include "case/case_writer.h"
 #include "fuzz/gather_evidence.h"
 #include "fuzz/kinship.h"
+#include "worker/signals.h"
 
 namespace ctc {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "case/recipe.h"
 #include "fuzz/edits.h"
+#include "worker/signals.h"
 
 namespace ctc {
 namespace {
@@ -25,12 +26,7 @@ class Analyst {
         seen_(shrunk.observation()),
         problem_(sequence_.back().problem),
         pinned_(pinned),
-        scene_(seen_.scene()) {
-    if (scene_.sample || problem_.shape.batch == 0) return;
-    // With no sample to blame, the one that shrinking left the most of.
-    scene_.sample =
-        std::ranges::max_element(problem_.labels, {}, &Label::size) - problem_.labels.begin();
-  }
+        scene_(seen_.scene_of_a_sample()) {}
 
   Analysis run() {
     if (seen_.symptom->invalid_call) {

@@ -69,7 +69,7 @@ TEST(Bounds, FollowTheirFormula) {
 
 TEST(WrongResult, AllZeroGradientFailsAtFifteenHundredFrames) {
   Bench bench(random_batch({1500, 1, 32}, 250));
-  std::ranges::fill(bench.outcome.gradient, 0);
+  std::ranges::fill(bench.returned, 0);
   EXPECT_THAT(bench.findings(), testing::Contains("wrong-gradient backward"));
 }
 
@@ -110,7 +110,7 @@ TEST(WrongResult, LossThatIsOneFrameShortFails) {
 
 TEST(WrongResult, HalfTypesStillCatchAWrongGradient) {
   Bench bench(random_batch({20, 1, 5}, 4), Dtype::bfloat16);
-  std::ranges::fill(bench.outcome.gradient, 0);
+  std::ranges::fill(bench.returned, 0);
   EXPECT_THAT(bench.findings(), testing::Contains("wrong-gradient backward"));
 }
 

@@ -15,7 +15,7 @@ double least_gradient_bound(const SampleScale& scale, const Precision& precision
 
 }  // namespace
 
-ErrorMap map_errors(Reference& reference, std::span<const double> gradient,
+ErrorMap map_errors(Reference& reference, const ReturnedValues& gradient,
                     const Conventions& conventions, const Precision& precision,
                     const Finding& finding) {
   const Problem& problem = reference.problem();
@@ -26,7 +26,7 @@ ErrorMap map_errors(Reference& reference, std::span<const double> gradient,
   const std::size_t columns = std::min(classes, ErrorMap::kSide);
   map.cells.assign(rows, std::vector(columns, kNan));
 
-  const double loss = reference.answer().loss[n];
+  const double loss = reference.losses()[n];
   const double upstream = problem.upstream(n);
   if (finding.phase == Phase::backward && finding.mismatch && finding.kind != Kind::imprecise) {
     map.bound = finding.mismatch->bound;
@@ -35,17 +35,19 @@ ErrorMap map_errors(Reference& reference, std::span<const double> gradient,
   }
   if (!std::isfinite(loss) && !(std::isinf(loss) && problem.zero_infinity)) return map;
 
-  const std::vector<double>& right = reference.answer().gradient;
+  std::vector<double> spare_sample;
+  std::vector<double> spare_frame;
+  const SampleGradient right = reference.gradient(n, spare_sample);
   const auto is_finite = [](double value) { return std::isfinite(value); };
   for (std::size_t t = 0; t < frames; ++t) {
     const bool judged =
         t < problem.real_frames(n) ||
         (conventions.writes_padded_frames && std::ranges::all_of(problem.frame(t, n), is_finite));
     std::vector<double>& row = map.cells[t * rows / frames];
+    const auto values = gradient.part(problem.shape.offset(t, n), classes, spare_frame);
     for (std::size_t c = 0; c < classes && judged; ++c) {
-      const std::size_t i = problem.shape.offset(t, n) + c;
       double& cell = row[c * columns / classes];
-      cell = std::fmax(cell, Mismatch{gradient[i], upstream * right[i]}.error());
+      cell = std::fmax(cell, Mismatch{values[c], upstream * right.frame(t)[c]}.error());
     }
   }
   return map;

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <span>
-
+#include "contract/returned_values.h"
 #include "judge/result.h"
 
 namespace ctc {
 
 // The map of a valid call's `gradient` in the sample of `finding`, or in the first if it has none.
-[[nodiscard]] ErrorMap map_errors(Reference& reference, std::span<const double> gradient,
+[[nodiscard]] ErrorMap map_errors(Reference& reference, const ReturnedValues& gradient,
                                   const Conventions& conventions, const Precision& precision,
                                   const Finding& finding);
 

@@ -167,7 +167,7 @@ Scene::Scene(Reference& reference, const Call& made, const std::string& code_pat
              std::ssize(problem.input_lengths)) {
   const std::vector<Violation> violations = find_violations(problem, call);
   if (violations.empty()) {
-    losses = reference.answer().loss;
+    losses = reference.losses();
   } else {
     broken_rule = violations.front().rule;
   }

@@ -3,6 +3,7 @@
 #include <map>
 #include <tuple>
 
+#include "base/parallel.h"
 #include "cpu/scans.h"
 #include "judge/facts.h"
 #include "judge/value_checks.h"
@@ -17,13 +18,19 @@ struct Limits {
   Kind kind = Kind::wrong_gradient;
 };
 
+// What one thread reuses from sample to sample.
+struct Spares {
+  std::vector<double> sample;
+  std::vector<double> frame;
+};
+
 class SampleCheck {
  public:
-  SampleCheck(Reference& reference, std::span<const double> gradient, const Precision& precision,
-              std::size_t sample, Verdict& verdict)
+  SampleCheck(Reference& reference, const ReturnedValues& gradient, const Precision& precision,
+              std::size_t sample, Spares& spares, Verdict& verdict)
       : reference_(reference),
         problem_(reference.problem()),
-        right_(reference.answer().gradient),
+        spares_(spares),
         gradient_(gradient),
         precision_(precision),
         n_(sample),
@@ -33,8 +40,9 @@ class SampleCheck {
 
   void run(const Conventions& conventions) {
     if (!is_judged()) return skip_frames(problem_.shape.frames);
+    right_ = reference_.gradient(n_, spares_.sample);
     // With zero_infinity, an infeasible sample's gradient is exactly zero.
-    const Limits limits = std::isinf(reference_.answer().loss[n_]) ? Limits{} : find_limits();
+    const Limits limits = std::isinf(reference_.losses()[n_]) ? Limits{} : find_limits();
     for (std::size_t t = 0; t < frames_ && !all_close_; ++t) compare_frame(t, limits);
     if (limits.kind == Kind::imprecise) skip_frames(frames_);
     for (std::size_t t = frames_; t < problem_.shape.frames; ++t) {
@@ -61,7 +69,7 @@ class SampleCheck {
   };
 
   [[nodiscard]] bool is_judged() const {
-    const double loss = reference_.answer().loss[n_];
+    const double loss = reference_.losses()[n_];
     if (std::isnan(loss)) return false;
     // The backward pass adds terms as large as the upstream gradient.
     const double largest =
@@ -105,13 +113,14 @@ class SampleCheck {
     return {bound_for(factor), warning};
   }
 
+  [[nodiscard]] std::span<const double> returned_frame(std::size_t t) const {
+    return gradient_.part(problem_.shape.offset(t, n_), problem_.shape.classes, spares_.frame);
+  }
+
   [[nodiscard]] LargestError largest_error() const {
     LargestError largest;
-    for (std::size_t t = 0; t < frames_; ++t) {
-      const std::size_t start = problem_.shape.offset(t, n_);
-      take_errors(gradient_.subspan(start, problem_.shape.classes), &right_[start], upstream_,
-                  largest);
-    }
+    for (std::size_t t = 0; t < frames_; ++t)
+      take_errors(returned_frame(t), right_.frame(t), upstream_, largest);
     return largest;
   }
 
@@ -119,9 +128,9 @@ class SampleCheck {
   // frames cannot hide another beside it.
   void compare_frame(std::size_t t, const Limits& limits) {
     std::optional<bool> masked;
-    for (std::size_t c = 0; c < problem_.shape.classes; ++c) {
-      const std::size_t i = problem_.shape.offset(t, n_) + c;
-      const Mismatch mismatch{gradient_[i], upstream_ * right_[i], limits.bound};
+    const std::span<const double> values = returned_frame(t);
+    for (std::size_t c = 0; c < values.size(); ++c) {
+      const Mismatch mismatch{values[c], upstream_ * right_.frame(t)[c], limits.bound};
       const double error = mismatch.error();
       if (error <= limits.warning && error <= limits.bound) continue;
       if (!masked) masked = is_masked(problem_.frame(t, n_), precision_.softmax);
@@ -136,23 +145,31 @@ class SampleCheck {
 
   Reference& reference_;
   const Problem& problem_;
-  const std::vector<double>& right_;
-  std::span<const double> gradient_;
+  Spares& spares_;
+  const ReturnedValues& gradient_;
   const Precision& precision_;
   std::size_t n_;
   std::size_t frames_;
   double upstream_;
   Verdict& verdict_;
+  SampleGradient right_{};
   bool all_close_ = false;  // The real frames need no second look.
   std::map<std::tuple<Kind, bool, bool>, Tally> tallies_;
 };
 
 }  // namespace
 
-void check_gradient(Reference& reference, std::span<const double> gradient,
+void check_gradient(Reference& reference, const ReturnedValues& gradient,
                     const Conventions& conventions, const Precision& precision, Verdict& verdict) {
-  for (std::size_t n = 0; n < reference.problem().shape.batch; ++n) {
-    SampleCheck(reference, gradient, precision, n, verdict).run(conventions);
+  std::vector<Verdict> parts(reference.losses().size());
+  std::vector<Spares> spares(reference.threads());
+  in_parallel(parts.size(), spares.size(), [&](std::size_t n, std::size_t thread) {
+    SampleCheck(reference, gradient, precision, n, spares[thread], parts[n]).run(conventions);
+  });
+  for (Verdict& part : parts) {
+    std::ranges::move(part.findings, std::back_inserter(verdict.findings));
+    verdict.unjudged.gradient_elements += part.unjudged.gradient_elements;
+    verdict.bound_use.gradient = std::max(verdict.bound_use.gradient, part.bound_use.gradient);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <cmath>
 
@@ -74,7 +75,7 @@ void judge_valid_call(Reference& reference, const Call& call, const Outcome& out
   const Problem& problem = reference.problem();
   const Reply& reply = outcome.reply;
   const Precision& precision = conventions.precision(call.dtype);
-  verdict.reference_loss = reduce(problem, {reference.answer().loss}).loss;
+  verdict.reference_loss = reduce(problem, {reference.losses()}).loss;
   if (reply.ending == Ending::raised) {
     if (auto finding = judge_error(call, outcome)) verdict.findings.push_back(*finding);
   }
@@ -104,8 +105,8 @@ void judge_valid_call(Reference& reference, const Call& call, const Outcome& out
   }
 }
 
-std::optional<std::size_t> first_difference(const std::vector<double>& first,
-                                            const std::vector<double>& second) {
+std::optional<std::size_t> first_difference(std::span<const double> first,
+                                            std::span<const double> second) {
   const auto same = [](double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); };
   const auto [left, right] = std::ranges::mismatch(first, second, same);
   if (left == first.end() || right == second.end()) return std::nullopt;
@@ -172,10 +173,14 @@ std::optional<Finding> judge_repeat(const Problem& problem, const Outcome& first
     const Location where{problem.reduction == Reduction::none ? i : std::nullopt};
     return differs(Phase::forward, where, first.loss[*i], second.loss[*i]);
   }
-  if (const auto i = first_difference(first.gradient, second.gradient)) {
-    const auto [frames, batch, classes] = problem.shape;
-    const Location where{*i / classes % batch, *i / classes / batch, *i % classes};
-    return differs(Phase::backward, where, first.gradient[*i], second.gradient[*i]);
+  if (first.gradient.empty() || second.gradient.empty()) return std::nullopt;
+  const auto [frames, batch, classes] = problem.shape;
+  std::array<std::vector<double>, 2> spares;
+  for (std::size_t t = 0; t < frames; ++t) {
+    const auto once = first.gradient.part(t * batch * classes, batch * classes, spares[0]);
+    const auto again = second.gradient.part(t * batch * classes, batch * classes, spares[1]);
+    if (const auto i = first_difference(once, again))
+      return differs(Phase::backward, {*i / classes, t, *i % classes}, once[*i], again[*i]);
   }
   return std::nullopt;
 }
@@ -201,11 +206,15 @@ bool is_shared(const Finding& finding, Reference& reference, const Outcome& ours
   const Problem& problem = reference.problem();
   const bool in_padding = *finding.where.frame >= problem.real_frames(n);
   const std::size_t end = in_padding ? problem.shape.frames : problem.real_frames(n);
+  if (theirs.gradient.size() != ours.gradient.size()) return false;
+  std::array<std::vector<double>, 3> spares;
+  const SampleGradient right = reference.gradient(n, spares[2]);
+  const std::size_t classes = problem.shape.classes;
   for (std::size_t t = in_padding ? problem.real_frames(n) : 0; t < end; ++t) {
-    for (std::size_t c = 0; c < problem.shape.classes; ++c) {
-      const std::size_t i = problem.shape.offset(t, n) + c;
-      const double right = problem.upstream(n) * reference.answer().gradient[i];
-      if (!right_or_shared(ours.gradient.at(i), theirs.gradient.at(i), right)) return false;
+    const auto own = ours.gradient.part(problem.shape.offset(t, n), classes, spares[0]);
+    const auto other = theirs.gradient.part(problem.shape.offset(t, n), classes, spares[1]);
+    for (std::size_t c = 0; c < classes; ++c) {
+      if (!right_or_shared(own[c], other[c], problem.upstream(n) * right.frame(t)[c])) return false;
     }
   }
   return true;

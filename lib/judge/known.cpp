@@ -4,8 +4,7 @@
 
 #include <algorithm>
 
-#include "base/files.h"
-#include "base/input_error.h"
+#include "base/json_file.h"
 #include "base/text.h"
 
 namespace ctc {
@@ -53,9 +52,7 @@ bool KnownFinding::applies(const BackendStatus& backend, const Scene& scene) con
   const auto is_named = [&](const std::string& name) {
     return std::ranges::count(backends, name) > 0;
   };
-  // This runs for each entry and call, and only a name with a path in it has a shorter form.
-  const bool has_path = backend.name.find_first_of("@/") != std::string::npos;
-  return (is_named(backend.name) || (has_path && is_named(backend.short_name()))) &&
+  return (is_named(backend.name) || is_named(backend.short_name())) &&
          (phase != Phase::backward || scene.call.requires_grad) && meets(scene, trigger) &&
          versions.contains(backend.info.value().version);
 }
@@ -99,13 +96,7 @@ std::string with_known_entry(const std::string& text, const Json& entry) {
 }
 
 KnownFindings read_known_findings(const std::filesystem::path& file) {
-  const std::string text = read_file(file);
-  try {
-    const Json document = parse_json(text);
-    return read_entries(JsonField(document));
-  } catch (const InputError& error) {
-    throw error.inside(file.string());
-  }
+  return read_json_file(file, read_entries);
 }
 
 }  // namespace ctc

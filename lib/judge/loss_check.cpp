@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/parallel.h"
 #include "cpu/scans.h"
 #include "judge/value_checks.h"
 
@@ -31,7 +32,7 @@ bool weights_may_reach_infinity(const Problem& problem, std::size_t n, const Pre
 Allowed allowed_for_sample(Reference& reference, std::size_t n, const Conventions& conventions,
                            const Precision& precision) {
   const Problem& problem = reference.problem();
-  const double loss = reference.answer().loss[n];
+  const double loss = reference.losses()[n];
   if (std::isnan(loss)) return {loss};
   if (std::isinf(loss)) {
     if (problem.zero_infinity) return {};
@@ -110,6 +111,11 @@ void check_one(double value, const Allowed& allowed, bool zero_infinity, const L
 void check_loss(Reference& reference, std::span<const double> loss, const Conventions& conventions,
                 const Precision& precision, Verdict& verdict) {
   const Problem& problem = reference.problem();
+  // Each sample's scale takes a pass over its input.
+  in_parallel(reference.losses().size(), reference.threads(),
+              [&](std::size_t n, std::size_t /*thread*/) {
+                if (std::isfinite(reference.losses()[n])) static_cast<void>(reference.scale(n));
+              });
   if (problem.reduction != Reduction::none) {
     return check_one(loss[0], allowed_for_batch(reference, conventions, precision), false, {},
                      verdict);

@@ -19,37 +19,61 @@ bool is_cheap_in_mpfr(const Problem& problem) {
 
 }  // namespace
 
-const Evaluation& Reference::answer() {
-  if (answer_) return *answer_;
-  const bool exact = oracle_ == Oracle::independent && is_cheap_in_mpfr(problem_);
-  from_mpfr_.assign(problem_.shape.batch, exact);
-  scales_.resize(problem_.shape.batch);
-  if (oracle_ == Oracle::fast)
-    return answer_.emplace(evaluate_fast(problem_, {.threads = threads_}));
-  return answer_.emplace(exact ? evaluate_mpfr(problem_)
-                               : evaluate_plain(problem_, Dtype::float64, Dtype::float64));
+Reference::Reference(Problem received, Oracle oracle, unsigned threads)
+    : owned_(std::make_unique<const Problem>(std::move(received))),
+      problem_(owned_.get()),
+      oracle_(oracle),
+      threads_(threads) {}
+
+Reference::Reference(const Problem* received, Oracle oracle, unsigned threads)
+    : problem_(received), oracle_(oracle), threads_(threads) {}
+
+const std::vector<double>& Reference::losses() {
+  if (answer_) return answer_->loss;
+  const bool exact = oracle_ == Oracle::independent && is_cheap_in_mpfr(problem());
+  notes_.assign(problem().shape.batch, {exact});
+  if (oracle_ == Oracle::fast) {
+    const bool keeps_gradient = !problem().shape.is_large() || problem().shape.batch <= threads_;
+    answer_ = evaluate_fast(problem(), {.gradient = keeps_gradient, .threads = threads_});
+  } else {
+    answer_ = exact ? evaluate_mpfr(problem())
+                    : evaluate_plain(problem(), Dtype::float64, Dtype::float64);
+  }
+  return answer_->loss;
+}
+
+SampleGradient Reference::gradient(std::size_t sample, std::vector<double>& spare) {
+  static_cast<void>(losses());
+  const Shape& shape = problem().shape;
+  if (!answer_->gradient.empty())
+    return {&answer_->gradient[shape.offset(0, sample)], shape.offset(1, 0)};
+  if (notes_[sample].from_mpfr) return {notes_[sample].exact_gradient.data(), shape.classes};
+  evaluate_fast_sample(problem(), sample, spare);
+  return {spare.data(), shape.classes};
 }
 
 const SampleScale& Reference::scale(std::size_t sample) {
-  const double loss = answer().loss[sample];
-  if (!scales_[sample]) scales_[sample] = measure_sample(problem_, sample, loss);
-  return *scales_[sample];
+  const double loss = losses()[sample];
+  std::optional<SampleScale>& scale = notes_[sample].scale;
+  if (!scale) scale = measure_sample(problem(), sample, loss);
+  return *scale;
 }
 
 double Reference::plain_error(std::size_t sample, const Precision& precision) {
+  static_cast<void>(losses());
   const auto [entry, is_new] =
-      plain_errors_.try_emplace({sample, precision.arithmetic, precision.softmax}, 0);
+      notes_[sample].plain_errors.try_emplace({precision.arithmetic, precision.softmax}, 0);
   if (!is_new) return entry->second;
   // Against plain float64 itself the error would be nil.
   if (oracle_ == Oracle::independent) consult_mpfr(sample);
-  const Evaluation plain = evaluate_plain(select_samples(problem_, std::array{sample}),
+  const Evaluation plain = evaluate_plain(select_samples(problem(), std::array{sample}),
                                           precision.arithmetic, precision.softmax);
-  const std::vector<double>& right = answer().gradient;
-  const std::size_t classes = problem_.shape.classes;
-  for (std::size_t t = 0; t < problem_.real_frames(sample); ++t) {
+  std::vector<double> spare;
+  const SampleGradient right = gradient(sample, spare);
+  const std::size_t classes = problem().shape.classes;
+  for (std::size_t t = 0; t < problem().real_frames(sample); ++t) {
     for (std::size_t c = 0; c < classes; ++c) {
-      const Mismatch element{plain.gradient[t * classes + c],
-                             right[problem_.shape.offset(t, sample) + c]};
+      const Mismatch element{plain.gradient[t * classes + c], right.frame(t)[c]};
       entry->second = std::max(entry->second, element.error());
     }
   }
@@ -57,12 +81,13 @@ double Reference::plain_error(std::size_t sample, const Precision& precision) {
 }
 
 bool Reference::consult_mpfr(std::size_t sample) {
-  static_cast<void>(answer());
-  if (from_mpfr_[sample]) return false;
-  from_mpfr_[sample] = true;
-  scales_[sample].reset();
-  replace_sample(problem_.shape, sample,
-                 evaluate_mpfr(select_samples(problem_, std::array{sample})), *answer_);
+  static_cast<void>(losses());
+  SampleNotes& notes = notes_[sample];
+  if (std::exchange(notes.from_mpfr, true)) return false;
+  notes.scale.reset();
+  Evaluation exact = evaluate_mpfr(select_samples(problem(), std::array{sample}));
+  replace_sample(problem().shape, sample, exact, *answer_);
+  if (answer_->gradient.empty()) notes.exact_gradient = std::move(exact.gradient);
   return true;
 }
 

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
-#include <tuple>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -14,17 +15,32 @@ namespace ctc {
 // Where right answers come from. The backend `cpu` is the fast evaluator, so it needs another.
 enum class Oracle { fast, independent };
 
+// The gradient of one sample's own loss.
+struct SampleGradient {
+  const double* first;
+  std::size_t stride;
+
+  [[nodiscard]] const double* frame(std::size_t t) const { return first + t * stride; }
+};
+
 // A problem as a backend receives it, and what is known of its right answer. Each part is worked
-// out when first asked for, so that many calls can share the cost. Not thread-safe.
+// out when first asked for, so that many calls can share the cost. Once losses() has been asked
+// for, threads may work on different samples at once.
 class Reference {
  public:
-  explicit Reference(Problem received, Oracle oracle = Oracle::fast, unsigned threads = 1)
-      : problem_(std::move(received)), oracle_(oracle), threads_(threads) {}
+  explicit Reference(Problem received, Oracle oracle = Oracle::fast, unsigned threads = 1);
+  // Makes no copy, so `received` must outlive it.
+  Reference(const Problem* received, Oracle oracle, unsigned threads);
 
-  [[nodiscard]] const Problem& problem() const { return problem_; }
+  [[nodiscard]] const Problem& problem() const { return *problem_; }
+  // How many are worth using on it.
+  [[nodiscard]] unsigned threads() const { return problem().shape.is_large() ? threads_ : 1; }
 
   // These need a valid problem, and the last two a sample with a finite loss.
-  [[nodiscard]] const Evaluation& answer();
+  [[nodiscard]] const std::vector<double>& losses();
+  // A large batch's gradient is not kept, but worked out into `spare`: fresh memory for all of it
+  // would cost more than that.
+  [[nodiscard]] SampleGradient gradient(std::size_t sample, std::vector<double>& spare);
   [[nodiscard]] const SampleScale& scale(std::size_t sample);
   // The largest error in the gradient of a plain evaluation in `precision`.
   [[nodiscard]] double plain_error(std::size_t sample, const Precision& precision);
@@ -33,13 +49,19 @@ class Reference {
   bool consult_mpfr(std::size_t sample);
 
  private:
-  Problem problem_;
+  struct SampleNotes {
+    bool from_mpfr = false;
+    std::vector<double> exact_gradient;  // MPFR's, where the batch's is not kept.
+    std::optional<SampleScale> scale;
+    std::map<std::pair<Dtype, Dtype>, double> plain_errors;
+  };
+
+  std::unique_ptr<const Problem> owned_;
+  const Problem* problem_;
   Oracle oracle_;
   unsigned threads_;
   std::optional<Evaluation> answer_;
-  std::vector<bool> from_mpfr_;
-  std::vector<std::optional<SampleScale>> scales_;
-  std::map<std::tuple<std::size_t, Dtype, Dtype>, double> plain_errors_;
+  std::vector<SampleNotes> notes_;
 };
 
 }  // namespace ctc

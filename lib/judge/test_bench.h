@@ -20,7 +20,10 @@ struct Bench {
     conventions().precisions.fill({wide, dtype, wide, dtype});
     const Evaluation plain = reduce(problem, evaluate_plain(reference.problem(), wide, dtype));
     for (const double value : plain.loss) outcome.loss.push_back(round_to(wide, value));
-    for (const double value : plain.gradient) outcome.gradient.push_back(round_to(dtype, value));
+    for (const double value : plain.gradient) returned.push_back(round_to(dtype, value));
+    outcome.gradient = {returned.size(), [this](std::size_t first, std::span<double> values) {
+                          std::copy_n(returned.data() + first, values.size(), values.begin());
+                        }};
     outcome.phase = Phase::backward;
     outcome.reply = {
         .path = "plain",
@@ -30,7 +33,7 @@ struct Bench {
 
   Conventions& conventions() { return backend.info->conventions; }
   double& gradient(std::size_t frame, std::size_t sample, std::size_t class_index) {
-    return outcome.gradient[reference.problem().shape.offset(frame, sample) + class_index];
+    return returned[reference.problem().shape.offset(frame, sample) + class_index];
   }
   void raise(Phase phase, const std::string& message) {
     outcome.reply.end(Ending::raised, message);
@@ -54,6 +57,7 @@ struct Bench {
   Reference reference;
   CallFields fields;
   Policy policy;
+  std::vector<double> returned;  // The outcome's gradient.
   Outcome outcome;
 };
 

@@ -47,6 +47,7 @@ std::string replay_command(const Report& report, const Result& result, const Fin
     add("--seed", std::to_string(report.campaign->seed));
     add("--profile", report.campaign->profile);
     add("--cases", std::to_string(result.discovery->first_case + 1));
+    for (const std::string& path : report.campaign->suite) add("--suite", path);
     const auto pinned = report.campaign->settings.find("--set");
     std::istringstream fields(pinned == report.campaign->settings.end() ? "" : pinned->second);
     for (std::string field; fields >> field;) add("--set", field);

@@ -13,6 +13,8 @@ namespace ctc {
 inline constexpr const char* kReportFormat = "ctc-conform/report";
 
 // What a fuzzing campaign was asked to do, and how far it got.
+inline constexpr std::size_t kMostShards = 1'000'000;
+
 struct CampaignRecord {
   std::uint64_t seed = 0;
   std::string profile;
@@ -23,6 +25,7 @@ struct CampaignRecord {
   bool interrupted = false;
   // What else decides the cases and their verdicts, by flag. The shards must agree on it.
   std::map<std::string, std::string> settings;
+  std::vector<std::string> suite;          // The values of --suite.
   std::vector<std::size_t> merged_shards;  // Empty unless `merge` wrote the report.
 
   // The shards that the report tells of, and the others, for a merged one.

@@ -147,6 +147,7 @@ Json report_json(const Report& report) {
                        {"shard", campaign->shard},      {"shards", campaign->shards},
                        {"reached", campaign->reached},  {"interrupted", campaign->interrupted},
                        {"settings", campaign->settings}};
+    if (!campaign->suite.empty()) out["campaign"]["suite"] = campaign->suite;
     if (!campaign->merged_shards.empty()) {
       out["campaign"]["merged_shards"] = campaign->merged_shards;
       out["campaign"]["missing_shards"] = campaign->missing_shards();

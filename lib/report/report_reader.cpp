@@ -4,12 +4,10 @@
 
 #include <algorithm>
 
-#include "base/files.h"
+#include "base/json_file.h"
 
 namespace ctc {
 namespace {
-
-constexpr std::size_t kMostShards = 1'000'000;
 
 // The items of a member that may be absent.
 template <class Read>
@@ -62,6 +60,7 @@ BackendStatus read_backend(const JsonField& field) {
 ErrorMap read_error_map(const JsonField& field) {
   ErrorMap map{field.require("sample").natural(), field.require("frames").natural(),
                field.require("classes").natural(), field.require("bound").number()};
+  if (!(map.bound >= 0)) field.require("bound").fail("a bound must be 0 or more");
   for (const JsonField& row : field.require("cells").one_or_more()) {
     std::vector<double>& cells = map.cells.emplace_back();
     for (const JsonField& cell : row.one_or_more())
@@ -104,6 +103,7 @@ CampaignRecord read_campaign(const JsonField& root) {
                           .shards = shards.natural(),
                           .interrupted = field.require("interrupted").flag(),
                           .merged_shards = each_of(field, "merged_shards", read_shard)};
+  campaign.suite = each_of(field, "suite", &JsonField::text);
   std::ranges::sort(campaign.merged_shards);
   for (const auto& [axis, length] : field.require("reached").members())
     campaign.reached[axis] = length.natural();
@@ -119,13 +119,7 @@ CampaignRecord read_campaign(const JsonField& root) {
 }  // namespace
 
 Report ReportReader::read(const std::filesystem::path& file) {
-  const std::string text = read_file(file);
-  try {
-    const Json document = parse_json(text);
-    return read_document(JsonField(document));
-  } catch (const InputError& error) {
-    throw error.inside(file.string());
-  }
+  return read_json_file(file, [&](const JsonField& root) { return read_document(root); });
 }
 
 Report ReportReader::read_document(const JsonField& root) {

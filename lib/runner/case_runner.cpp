@@ -27,7 +27,9 @@ std::vector<Trial> CaseRunner::trials_of(const Case& source, const Testbed& bed)
   for (CallFields& fields : pin_fields(source.calls, pinned_)) {
     const Dtype dtype = bed.resolve(fields).dtype;
     const std::tuple key{&source, dtype, bed.oracle()};
-    if (!references_.contains(key)) {
+    if (!references_.contains(key) && is_received_unchanged(source.problem, dtype)) {
+      references_.try_emplace(key, &source.problem, bed.oracle(), threads_);
+    } else if (!references_.contains(key)) {
       references_.try_emplace(key, as_received(source.problem, dtype), bed.oracle(), threads_);
     }
     trials.push_back({&references_.at(key), std::move(fields)});

@@ -28,10 +28,10 @@ Case case_with(const std::vector<Misdeed>& misdeeds) {
 class Examining : public testing::Test {
  protected:
   // Each result as "case status: kind phase message; …".
-  std::vector<std::string> run(const Case& the_case) {
+  std::vector<std::string> run(const Case& the_case, unsigned threads = 1) {
     if (!examiner_) examiner_.emplace(BackendSpec{"test", command_}, rules_);
     std::vector<std::string> lines;
-    for (const Result& result : CaseRunner(the_case, {}, 1).run(*examiner_)) {
+    for (const Result& result : CaseRunner(the_case, {}, threads).run(*examiner_)) {
       std::string& line = lines.emplace_back(result.case_name + " " + name_of(result.status));
       for (const Finding& finding : result.verdict.findings) {
         line += ": " + name_of(finding.kind) + " " + name_of(finding.phase) + " " + finding.message;
@@ -129,6 +129,31 @@ TEST_F(Examining, ManyCallsAndALargeOneShareAWorker) {
   Case large = case_with({Misdeed::none, Misdeed::none});
   large.problem = random_batch({100, 8, 2000}, 2);
   EXPECT_THAT(run(large), ElementsAre("case pass", "case pass"));
+}
+
+TEST_F(Examining, LargeBatchHasEveryCheck) {
+  const auto on_large_batch = [&](Misdeed misdeed) {
+    Case large = case_with({misdeed});
+    large.problem = random_batch({8, 128, 4096}, 2);
+    return run(large, 3).at(0);
+  };
+  EXPECT_EQ(on_large_batch(Misdeed::none), "case pass");
+  EXPECT_THAT(on_large_batch(Misdeed::change_last_input), HasSubstr("changed the input buffer"));
+  EXPECT_THAT(on_large_batch(Misdeed::skip_last_element),
+              HasSubstr("sample 127, frame 7, class 4095: the gradient was never written"));
+}
+
+TEST_F(Examining, LargeGradientOutlastsTheNextCallAndItsWorker) {
+  std::optional<WorkerPool> pool(std::in_place, BackendSpec{"test", command_}, rules_.patience);
+  Problem problem = random_batch({1, 1, 1U << 22U}, 0, 0);
+  const std::array requests{Request{&problem}};
+  const Outcome first = pool->run_some(requests).at(0);
+  problem.grad_output = {2};
+  const Outcome second = pool->run_some(requests).at(0);
+  pool.reset();
+  std::vector<double> spare;
+  EXPECT_EQ(first.gradient.part(77, 1, spare)[0], 0x1p-22);
+  EXPECT_EQ(second.gradient.part(77, 1, spare)[0], 0x1p-21);
 }
 
 TEST_F(Examining, WorkerThatNeverStartsIsSkippedWithItsOutput) {

@@ -72,6 +72,11 @@ class MisbehavingBackend final : public Backend {
       case Misdeed::spoil_later_calls: spoilt_ = true; break;
       case Misdeed::doom_later_calls: doomed_ = true; break;
       case Misdeed::mix_samples: loss[0] = loss[in.shape.batch - 1]; break;
+      case Misdeed::change_last_input: in.input.back() ^= std::byte{1}; break;
+      case Misdeed::skip_last_element:
+        std::ranges::copy(std::span(marked).last(sizeof(double)),
+                          in.gradient.last(sizeof(double)).begin());
+        break;
     }
   }
 

@@ -23,6 +23,8 @@ enum class Misdeed {
   spoil_later_calls,
   doom_later_calls,
   mix_samples,
+  change_last_input,
+  skip_last_element,
 };
 
 }  // namespace ctc

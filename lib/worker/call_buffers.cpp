@@ -3,16 +3,21 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <cstring>
 #include <string_view>
+
+#include "base/parallel.h"
+#include "base/platform.h"
 
 namespace ctc {
 namespace {
 
 constexpr std::size_t kAlignment = 64;
 constexpr std::size_t kGuardBytes = 256;
-constexpr std::size_t kValuesInCache = 2048;
+// Large buffers are worked on in pieces, which threads share, and which stay in the cache.
+constexpr std::size_t kPieceBytes = 1U << 18U;
 
 // A guard zone's worth of one marker. Each is a signalling NaN of its type: reading it spoils the
 // result, and even adding zero to it changes its bits. As an integer it is a wild index.
@@ -47,6 +52,50 @@ Region guard_after(const Region& region) { return {region.offset + region.bytes,
 
 std::size_t hash_of(std::span<const std::byte> bytes) {
   return std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+}
+
+// The sum of `work(start, piece)` over the pieces of `bytes`, each weighted by its place.
+template <class Work>
+std::size_t sum_over_pieces(std::span<std::byte> bytes, std::size_t threads, Work work) {
+  if (bytes.size() <= kPieceBytes) return work(0, bytes);
+  std::atomic<std::size_t> sum = 0;
+  in_parallel((bytes.size() - 1) / kPieceBytes + 1, threads,
+              [&](std::size_t index, std::size_t /*thread*/) {
+                const std::size_t start = index * kPieceBytes;
+                sum +=
+                    (2 * index + 1) *
+                    work(start, bytes.subspan(start, std::min(kPieceBytes, bytes.size() - start)));
+              });
+  return sum;
+}
+
+std::size_t hash_of_pieces(std::span<std::byte> bytes, std::size_t threads) {
+  return sum_over_pieces(bytes, threads, [](std::size_t /*start*/, std::span<std::byte> piece) {
+    return hash_of(piece);
+  });
+}
+
+// An element that still holds its marker becomes unwritten_value().
+void read_output(Dtype dtype, std::span<const std::byte> bytes, std::span<double> values) {
+  const std::size_t width = size_of(dtype);
+  decode(dtype, bytes, values);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (std::isnan(values[i]) &&
+        std::memcmp(&bytes[i * width], marker_zone(dtype).data(), width) == 0)
+      values[i] = unwritten_value();
+  }
+}
+
+std::vector<double> whole_output(Dtype dtype, std::span<const std::byte> bytes) {
+  std::vector<double> values(bytes.size() / size_of(dtype));
+  read_output(dtype, bytes, values);
+  return values;
+}
+
+ReturnedValues lent_output(Dtype dtype, const std::shared_ptr<Loan>& loan) {
+  return {loan->bytes().size() / size_of(dtype), [=](std::size_t first, std::span<double> values) {
+            read_output(dtype, loan->bytes().subspan(first * size_of(dtype)), values);
+          }};
 }
 
 std::vector<std::int64_t> labels_in_form(const Problem& problem, const Call& call) {
@@ -99,7 +148,14 @@ void CallBuffers::fill(std::span<std::byte> memory) {
   grad_output.resize(problem.loss_count(), 1);
 
   memory[layout_.backward_flag] = std::byte{0};
-  encode(call_.dtype, problem.input, layout_[Tensor::input].in(memory));
+  const std::size_t width = size_of(call_.dtype);
+  input_hashes_[0] = sum_over_pieces(
+      layout_[Tensor::input].in(memory), threads(),
+      [&](std::size_t start, std::span<std::byte> piece) {
+        encode(call_.dtype, std::span(problem.input).subspan(start / width, piece.size() / width),
+               piece);
+        return hash_of(piece);
+      });
   encode(call_.label_dtype, labels_, layout_[Tensor::labels].in(memory));
   encode(call_.length_dtype, problem.input_lengths, layout_[Tensor::input_lengths].in(memory));
   encode(call_.length_dtype, label_lengths, layout_[Tensor::label_lengths].in(memory));
@@ -109,23 +165,34 @@ void CallBuffers::fill(std::span<std::byte> memory) {
     const auto zone = marker(static_cast<Tensor>(i));
     repeat(zone, guard_before(region).in(memory));
     repeat(zone, guard_after(region).in(memory));
-    if (i < kInputCount) {
-      input_hashes_[i] = hash_of(region.in(memory));
-    } else {
-      repeat(zone, region.in(memory));
+    if (i >= kInputCount) {
+      sum_over_pieces(region.in(memory), threads(),
+                      [&](std::size_t /*start*/, std::span<std::byte> piece) {
+                        repeat(zone, piece);
+                        return std::size_t{0};
+                      });
+    } else if (i > 0) {
+      input_hashes_[i] = hash_of_pieces(region.in(memory), 1);
     }
   }
 }
 
-Outcome CallBuffers::collect(std::span<std::byte> memory, Reply reply) const {
+Outcome CallBuffers::collect(const std::shared_ptr<SharedMemory>& shared, Reply reply,
+                             std::weak_ptr<Loan>& loan) const {
+  const std::span<std::byte> memory = shared->bytes();
   const bool in_backward = memory[layout_.backward_flag] != std::byte{0};
   Outcome outcome{.reply = std::move(reply),
                   .phase = in_backward ? Phase::backward : Phase::forward};
   outcome.memory_faults = outcome.reply.memory_faults;
   if (has_data(outcome.reply.loss))
-    outcome.loss = read_output(memory, Tensor::loss, precision_.loss);
-  if (has_data(outcome.reply.gradient)) {
-    outcome.gradient = read_output(memory, Tensor::gradient, precision_.gradient);
+    outcome.loss = whole_output(precision_.loss, layout_[Tensor::loss].in(memory));
+  const std::span<const std::byte> gradient = layout_[Tensor::gradient].in(memory);
+  if (has_data(outcome.reply.gradient) && problem_->shape.is_large()) {
+    const auto lent = std::make_shared<Loan>(shared, gradient);
+    loan = lent;
+    outcome.gradient = lent_output(precision_.gradient, lent);
+  } else if (has_data(outcome.reply.gradient)) {
+    outcome.gradient = ReturnedValues(whole_output(precision_.gradient, gradient));
   }
   for (std::size_t i = 0; i < layout_.regions.size(); ++i) {
     const Region& region = layout_.regions[i];
@@ -138,7 +205,8 @@ Outcome CallBuffers::collect(std::span<std::byte> memory, Reply reply) const {
     };
     if (changed(guard_before(region))) note("wrote before the start of");
     if (changed(guard_after(region))) note("wrote past the end of");
-    if (i < kInputCount && hash_of(region.in(memory)) != input_hashes_[i]) note("changed");
+    if (i < kInputCount && hash_of_pieces(region.in(memory), threads()) != input_hashes_[i])
+      note("changed");
   }
   return outcome;
 }
@@ -153,23 +221,8 @@ std::span<const std::byte> CallBuffers::marker(Tensor tensor) const {
   }
 }
 
-std::vector<double> CallBuffers::read_output(std::span<std::byte> memory, Tensor tensor,
-                                             Dtype dtype) const {
-  const std::span<const std::byte> bytes = layout_[tensor].in(memory);
-  const std::size_t width = size_of(dtype);
-  std::vector<double> values;
-  values.reserve(bytes.size() / width);
-  // Piece by piece, so that each is still in the cache when it is searched.
-  for (std::size_t first = 0; first < bytes.size() / width; first += kValuesInCache) {
-    values.resize(std::min(first + kValuesInCache, bytes.size() / width));
-    decode(dtype, bytes.subspan(first * width), std::span(values).subspan(first));
-    for (std::size_t i = first; i < values.size(); ++i) {
-      if (std::isnan(values[i]) &&
-          std::memcmp(&bytes[i * width], marker(tensor).data(), width) == 0)
-        values[i] = unwritten_value();
-    }
-  }
-  return values;
+std::size_t CallBuffers::threads() const {
+  return problem_->shape.is_large() ? allowed_cores() : 1;
 }
 
 }  // namespace ctc

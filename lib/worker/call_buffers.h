@@ -2,8 +2,10 @@
 
 #include <array>
 #include <cstddef>
+#include <memory>
 #include <span>
 
+#include "worker/loan.h"
 #include "worker/protocol.h"
 
 namespace ctc {
@@ -21,15 +23,16 @@ class CallBuffers {
   // Writes the inputs, and fills the outputs and the guard zones with a marker.
   void fill(std::span<std::byte> memory);
 
-  // Reads the outputs, and notes each guard zone or input that changed.
-  [[nodiscard]] Outcome collect(std::span<std::byte> memory, Reply reply) const;
+  // Reads the outputs, and notes each guard zone or input that changed. A large gradient is not
+  // copied: it becomes `loan`.
+  [[nodiscard]] Outcome collect(const std::shared_ptr<SharedMemory>& shared, Reply reply,
+                                std::weak_ptr<Loan>& loan) const;
 
  private:
   static constexpr std::size_t kInputCount = static_cast<std::size_t>(Tensor::loss);
 
   [[nodiscard]] std::span<const std::byte> marker(Tensor tensor) const;
-  [[nodiscard]] std::vector<double> read_output(std::span<std::byte> memory, Tensor tensor,
-                                                Dtype dtype) const;
+  [[nodiscard]] std::size_t threads() const;
 
   const Problem* problem_;
   Call call_;

@@ -9,7 +9,6 @@
 #include <array>
 #include <atomic>
 #include <csignal>
-#include <ctime>
 #include <map>
 #include <thread>
 
@@ -37,36 +36,6 @@ void collect(pid_t child) {
     while (waitpid(whom, nullptr, 0) > 0 || errno == EINTR) {
     }
   }
-}
-
-extern "C" void kill_children_and_die(int signal) {
-  for (const std::atomic<pid_t>& entry : living_children) {
-    const pid_t child = entry.load();
-    if (child == 0) continue;
-    kill(-child, SIGKILL);
-    kill(child, SIGKILL);
-    collect(child);
-  }
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
-}
-
-std::atomic<int> deferred_signal = 0;
-std::atomic<std::time_t> deferred_at = 0;
-
-// `timeout` and some shells deliver one Ctrl-C twice, so a second one counts only after a pause.
-extern "C" void note_signal(int signal) {
-  if (deferred_signal == 0) {
-    deferred_at = std::time(nullptr);
-    deferred_signal = signal;
-  } else if (std::time(nullptr) - deferred_at > 1) {
-    kill_children_and_die(signal);
-  }
-}
-
-// One that is ignored, as under nohup, stays so.
-void handle_unless_ignored(int signal, void (*handler)(int)) {
-  if (std::signal(signal, handler) == SIG_IGN) std::signal(signal, SIG_IGN);
 }
 
 }  // namespace
@@ -140,20 +109,14 @@ std::optional<Exit> ChildProcess::wait(std::chrono::milliseconds patience) const
   }
 }
 
-void kill_children_on_signals() {
-  std::signal(SIGCHLD, SIG_DFL);  // If our parent ignored it, we could not learn how a child ended.
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE})
-    handle_unless_ignored(signal, kill_children_and_die);
-}
-
-void defer_first_signal() {
-  for (const int signal : {SIGINT, SIGTERM}) handle_unless_ignored(signal, note_signal);
-}
-
-int pending_signal() { return deferred_signal; }
-
-void obey_pending_signal() {
-  if (deferred_signal != 0) kill_children_and_die(deferred_signal);
+void kill_all_children() {
+  for (const std::atomic<pid_t>& entry : living_children) {
+    const pid_t child = entry.load();
+    if (child == 0) continue;
+    kill(-child, SIGKILL);
+    kill(child, SIGKILL);
+    collect(child);
+  }
 }
 
 }  // namespace ctc

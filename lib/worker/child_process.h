@@ -40,13 +40,7 @@ class ChildProcess {
   pid_t id_ = 0;
 };
 
-// Makes SIGINT, SIGTERM, SIGHUP and SIGPIPE kill and collect every child before they end us.
-void kill_children_on_signals();
-
-// From now on, a first SIGINT or SIGTERM only sets pending_signal(), so that work can be wound up.
-void defer_first_signal();
-[[nodiscard]] int pending_signal();
-// If a signal is pending, ends the program with it, as if it had not been deferred.
-void obey_pending_signal();
+// Kills and collects them, with their groups. Safe in a signal handler.
+void kill_all_children();
 
 }  // namespace ctc

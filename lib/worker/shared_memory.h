@@ -17,7 +17,7 @@ class SharedMemory {
   SharedMemory& operator=(const SharedMemory&) = delete;
   ~SharedMemory();
 
-  // For the creator: makes it at least this large. Earlier spans go stale.
+  // For the creator: makes it at least this large. Earlier spans and contents go stale.
   void reserve(std::size_t size);
   // For the other process: maps the size that the creator has reached.
   void follow(std::size_t size);
@@ -29,7 +29,9 @@ class SharedMemory {
   void unmap();
 
   Descriptor file_;
-  std::span<std::byte> mapped_;
+  std::span<std::byte> reserved_;
+  std::span<std::byte> mapped_;  // Within that.
+  std::size_t huge_pages_ = 0;   // From the start, those that need not be asked for again.
 };
 
 }  // namespace ctc

@@ -28,7 +28,7 @@ auto Worker::receive(Seconds timeout, Read read) {
 }
 
 Worker::Worker(const Launch& launch, Seconds startup_timeout)
-    : connection_(launch, memory_.file()) {
+    : connection_(launch, memory_->file()) {
   status_ = receive(startup_timeout, read_hello);
   usable_ = status_.info.has_value();
 }
@@ -56,11 +56,12 @@ std::vector<Outcome> Worker::run(std::span<const Request> requests, const Patien
     end = calls.emplace_back(*requests[i].problem, call, conventions.precision(call.dtype), end)
               .end();
   }
-  memory_.reserve(end);
+  if (const std::shared_ptr<Loan> loan = loan_.lock()) loan->recall();
+  memory_->reserve(end);
   for (std::size_t i = 0; i < calls.size(); ++i) {
-    calls[i].fill(memory_.bytes());
+    calls[i].fill(memory_->bytes());
     connection_.post(request_message(*requests[i].problem, requests[i].fields, calls[i].layout(),
-                                     memory_.bytes().size(), requests[i].timed_rounds));
+                                     memory_->bytes().size(), requests[i].timed_rounds));
   }
 
   std::vector<Outcome> outcomes;
@@ -76,7 +77,7 @@ std::vector<Outcome> Worker::run(std::span<const Request> requests, const Patien
     } catch (const WorkerLost& loss) {
       reply.end(loss.ending, loss.what());
     }
-    Outcome& outcome = outcomes.emplace_back(calls[i].collect(memory_.bytes(), std::move(reply)));
+    Outcome& outcome = outcomes.emplace_back(calls[i].collect(memory_, std::move(reply), loan_));
     outcome.earlier_calls = calls_++;
     usable_ =
         !outcome.lost_worker() && !outcome.reply.spoils_worker && outcome.memory_faults.empty();

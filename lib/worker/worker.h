@@ -7,7 +7,7 @@
 #include "case/call_fields.h"
 #include "contract/backend_info.h"
 #include "worker/connection.h"
-#include "worker/shared_memory.h"
+#include "worker/loan.h"
 
 namespace ctc {
 
@@ -46,7 +46,8 @@ class Worker {
   auto receive(Seconds timeout, Read read);
   [[nodiscard]] Reply await_reply(Seconds timeout);
 
-  SharedMemory memory_;
+  std::shared_ptr<SharedMemory> memory_ = std::make_shared<SharedMemory>();
+  std::weak_ptr<Loan> loan_;  // One at most, since a large call is the last of those in flight.
   Connection connection_;
   BackendStatus status_;
   bool usable_ = false;

@@ -131,13 +131,14 @@ def test_report_names_no_user_and_no_home(tmp_path):
         assert "marguerite" not in Path("bug", name).read_text()
 
 
-def test_known_fault_points_to_its_link():
+@pytest.mark.parametrize("narrower", [{}, {"classes": {"min": 3}}])
+def test_known_fault_points_to_its_link(narrower):
     entry = {
         "id": "repeats",
         "backend": "selftest:skip-over-repeat",
         "versions": "*",
         "kind": ["wrong-loss", "wrong-gradient"],
-        "trigger": {"repeats": {"min": 1}},
+        "trigger": {"repeats": {"min": 1}, **narrower},
         "reason": "Planted.",
         "link": "https://example.org/issues/7",
     }

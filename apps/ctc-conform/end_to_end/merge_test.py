@@ -63,6 +63,34 @@ def test_shard_of_another_campaign_is_refused(flags, difference):
     assert not Path("out.json").exists()
 
 
+def test_shard_whose_suite_differs_only_in_a_length_is_refused():
+    whole = write_json("whole.json", REPEATED_LABEL)
+    cut = write_json("cut.json", {**REPEATED_LABEL, "input_lengths": [8, 9]})
+    shards = shard(1, "--suite", whole), shard(2, "--suite", cut)
+    assert "--suite is" in conform("merge", *shards, status=2).stderr
+
+
+def test_more_shards_than_could_be_merged_are_refused_at_once():
+    assert "limit" in conform("fuzz", "--shard", "1/2000000", status=2).stderr
+
+
+def test_replay_of_a_known_finding_keeps_the_suite():
+    entry = {"id": "a", "backend": FAULTY, "versions": "*", "trigger": {}, "reason": "Planted."}
+    kinds = ["wrong-loss", "wrong-gradient"]
+    known = write_json("known.json", {"findings": [{**entry, "kind": kinds}]})
+    suite = write_json("mine.json", REPEATED_LABEL)
+    shards = [shard(number, "--known", known, "--suite", suite, status=0) for number in (1, 2, 3)]
+    assert "--suite mine.json" in conform("merge", *shards, "--html", "-", status=0).stdout
+
+
+def test_negative_bound_in_a_report_is_refused():
+    conform("run", write_json("a.json", REPEATED_LABEL), "-b", FAULTY, "--json", "r.json", status=1)
+    report = read_json("r.json")
+    report["results"][0]["error_maps"][0]["bound"] = -1
+    refused = conform("merge", write_json("r.json", report), "--html", "-", status=2)
+    assert "/error_maps/0/bound" in refused.stderr
+
+
 def test_runs_of_different_calls_merge_but_not_with_a_campaign():
     case = write_json("a.json", REPEATED_LABEL)
     conform("run", case, "-b", "cpu", "--json", "good.json", status=0)

@@ -9,6 +9,7 @@
 
 #include "case/validity.h"
 #include "cpu/arbitrary_precision.h"
+#include "cpu/fast.h"
 #include "report/render.h"
 
 namespace ctc {
@@ -110,7 +111,7 @@ void add_sample(const Problem& problem, const Location& where, Json& view) {
   if (problem.upstream(n) != 1 && where.frame) view["upstream"] = figure(problem.upstream(n));
   add_alignments(sample, where, view);
   const bool exact = sample.cells() <= kMostCellsForMpfr;
-  const Evaluation answer = exact ? evaluate_mpfr(sample) : Evaluation(Reference(sample).answer());
+  const Evaluation answer = exact ? evaluate_mpfr(sample) : evaluate_fast(sample);
   view["infinite"] = std::isinf(answer.loss[0]);
   view["evaluation"] = {{"by_mpfr", exact}, {"loss", figure(answer.loss[0], exact ? 17 : 12)}};
   if (where.frame) {

@@ -37,7 +37,7 @@ void state_values(const Dossier& dossier, Claim& claim) {
     claim.or_more = true;
   } else if (cause.phase == Phase::forward) {
     for (std::size_t n = 0; n < problem.shape.batch; ++n) {
-      if (cause.where.sample.value_or(n) == n && std::isinf(reference.answer().loss[n]))
+      if (cause.where.sample.value_or(n) == n && std::isinf(reference.losses()[n]))
         claim.or_more = dossier.conventions().infeasible_is_floor && !problem.zero_infinity;
     }
   } else {
@@ -46,9 +46,10 @@ void state_values(const Dossier& dossier, Claim& claim) {
     if (problem.shape.classes > kWidestFrameToList) return;
     claim.where.class_index = 0;
     claim.right.clear();
-    const std::size_t start = problem.shape.offset(cause.where.frame.value(), n);
+    std::vector<double> spare;
+    const double* right = reference.gradient(n, spare).frame(cause.where.frame.value());
     for (std::size_t c = 0; c < problem.shape.classes; ++c)
-      claim.right.push_back(problem.upstream(n) * reference.answer().gradient[start + c] + 0.0);
+      claim.right.push_back(problem.upstream(n) * right[c] + 0.0);
   }
 }
 

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "worker/shared_memory.h"
+
+namespace ctc {
+
+// Bytes that are read where they lie in shared memory, and copied only if that is needed first.
+class Loan {
+ public:
+  Loan(std::shared_ptr<const SharedMemory> memory, std::span<const std::byte> bytes)
+      : memory_(std::move(memory)), bytes_(bytes) {}
+
+  [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
+
+  // Call it before the memory is reused or grown.
+  void recall() {
+    if (!memory_) return;
+    copy_.assign(bytes_.begin(), bytes_.end());
+    bytes_ = copy_;
+    memory_.reset();
+  }
+
+ private:
+  std::shared_ptr<const SharedMemory> memory_;
+  std::span<const std::byte> bytes_;
+  std::vector<std::byte> copy_;
+};
+
+}  // namespace ctc
