@@ -72,8 +72,8 @@ void Output::reserve(const std::string& flag, const fs::path& file) {
   if (std::error_code ignored; fs::is_other(file, ignored)) return;
   for (const auto& [other_flag, other] : files_) {
     if (is_same_file(file, other))
-      throw InputError(flag + " " + file.string(), other_flag + " goes there too",
-                       "name another file");
+      throw InputError(flag + " " + file.string(),
+                       other_flag + " goes there too, and would be lost", "name another file");
   }
   files_.emplace_back(flag, file);
 }

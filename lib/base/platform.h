@@ -32,6 +32,9 @@ inline constexpr std::size_t kHugePage = 2U << 20U;
 // Where the system allows, backs this aligned part of a shared file's mapping with one huge page.
 void make_huge_page(std::span<std::byte> page);
 
+// Kills the process group that we lead once the socket's other end is closed, even if we hang.
+void die_with_peer(int socket);
+
 // Makes orphans among our descendants our own children. False if the system cannot.
 [[nodiscard]] bool adopt_orphans();
 

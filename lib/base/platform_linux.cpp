@@ -1,11 +1,13 @@
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <csignal>
 #include <fstream>
 #include <thread>
 
@@ -47,6 +49,15 @@ void make_huge_page(std::span<std::byte> page) {
   // It refuses a range that has no page yet.
   static_cast<void>(*static_cast<volatile std::byte*>(page.data()));
   madvise(page.data(), page.size(), kCollapse);
+}
+
+// With no thread to watch it, a small call need not pay for locks in malloc and in shared_ptr.
+void die_with_peer(int socket) {
+  constexpr const char* kFailure = "cannot watch a socket";
+  checked(fcntl(socket, F_SETOWN, -getpid()), kFailure);
+  checked(fcntl(socket, F_SETSIG, SIGKILL), kFailure);
+  checked(fcntl(socket, F_SETFL, O_ASYNC), kFailure);
+  if (pollfd watched{socket, POLLIN, 0}; poll(&watched, 1, 0) > 0) _exit(1);
 }
 
 bool adopt_orphans() { return prctl(PR_SET_CHILD_SUBREAPER, 1) == 0; }

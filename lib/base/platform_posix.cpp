@@ -3,6 +3,8 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <thread>
 
@@ -52,6 +54,16 @@ Descriptor make_shared_file() {
 }
 
 void make_huge_page(std::span<std::byte> /*page*/) {}
+
+void die_with_peer(int socket) {
+  std::thread([socket] {
+    char unused = 0;
+    while (read(socket, &unused, 1) < 0 && errno == EINTR) {
+    }
+    kill(-getpid(), SIGKILL);
+    _exit(1);
+  }).detach();
+}
 
 bool adopt_orphans() { return false; }
 

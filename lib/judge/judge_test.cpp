@@ -197,7 +197,8 @@ TEST(Judge, MpfrDecidesOnlyWhenAFloat64BackendDisagrees) {
 TEST(Judge, RepeatMustMatchToTheLastBit) {
   Bench bench(mixed_batch());
   bench.gradient(0, 0, 0) = kNan;
-  const Outcome first = bench.outcome;
+  Outcome first = bench.outcome;
+  first.gradient = ReturnedValues(bench.returned);
   EXPECT_FALSE(judge_repeat(bench.reference.problem(), first, bench.outcome));
   bench.gradient(2, 1, 3) = std::nextafter(bench.gradient(2, 1, 3), 9);
   EXPECT_EQ(judge_repeat(bench.reference.problem(), first, bench.outcome).value().where.describe(),

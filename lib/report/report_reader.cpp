@@ -122,18 +122,20 @@ Report ReportReader::read(const std::filesystem::path& file) {
   return read_json_file(file, [&](const JsonField& root) { return read_document(root); });
 }
 
+// Here and below, nested braces name their type. If they do not, and a later field is bad, GCC 12
+// destroys their members twice.
 Report ReportReader::read_document(const JsonField& root) {
   static_cast<void>(root.require("format"));
   root.check_format(kReportFormat, 1);
   const JsonField environment = root.require("environment");
-  Report report{
-      .environment = {environment.require("ctc_conform").text(), text_of(environment, "system"),
-                      text_of(environment, "vector_target")},
-      .backends = each_of(environment, "backends", read_backend),
-      .backends_were_named = environment.require("backends_named").flag(),
-      .setup_file = text_of(environment, "setup"),
-      .summary = read_summary(root.require("summary")),
-      .unmet_requirements = each_of(root, "unmet_requirements", &JsonField::text)};
+  Report report{.environment = Environment{environment.require("ctc_conform").text(),
+                                           text_of(environment, "system"),
+                                           text_of(environment, "vector_target")},
+                .backends = each_of(environment, "backends", read_backend),
+                .backends_were_named = environment.require("backends_named").flag(),
+                .setup_file = text_of(environment, "setup"),
+                .summary = read_summary(root.require("summary")),
+                .unmet_requirements = each_of(root, "unmet_requirements", &JsonField::text)};
   report.cases = each_of(root, "case_notes", [](const JsonField& note) {
     return CaseNote{note.require("case").text(), text_of(note, "file"),
                     text_of(note, "description"), text_of(note, "source")};
@@ -162,18 +164,19 @@ Report ReportReader::read_document(const JsonField& root) {
 }
 
 Result ReportReader::read_result(const JsonField& field) {
-  Result result{.case_name = field.require("case").text(),
-                .file = text_of(field, "file"),
-                .backend = field.require("backend").text(),
-                .fields = read_call_matrix(field.require("call")).front(),
-                .path = text_of(field, "path"),
-                .status = field.require("status").named<Status>(),
-                .reason = text_of(field, "reason"),
-                .loss = each_of(field, "loss", &JsonField::number),
-                .verdict = {each_of(field, "findings",
-                                    [&](const JsonField& item) { return read_finding(item); }),
-                            each_of(field, "reference_loss", &JsonField::number)},
-                .error_maps = each_of(field, "error_maps", read_error_map)};
+  Result result{
+      .case_name = field.require("case").text(),
+      .file = text_of(field, "file"),
+      .backend = field.require("backend").text(),
+      .fields = read_call_matrix(field.require("call")).front(),
+      .path = text_of(field, "path"),
+      .status = field.require("status").named<Status>(),
+      .reason = text_of(field, "reason"),
+      .loss = each_of(field, "loss", &JsonField::number),
+      .verdict = Verdict{each_of(field, "findings",
+                                 [&](const JsonField& item) { return read_finding(item); }),
+                         each_of(field, "reference_loss", &JsonField::number)},
+      .error_maps = each_of(field, "error_maps", read_error_map)};
   if (result.ran()) {
     result.verdict.unjudged = read_unjudged(field);
     result.verdict.bound_use = read_bound_use(field);

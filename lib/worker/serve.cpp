@@ -7,12 +7,11 @@
 
 #include <array>
 #include <cerrno>
-#include <csignal>
 #include <cstdio>
-#include <thread>
 
 #include "base/files.h"
 #include "base/input_error.h"
+#include "base/platform.h"
 #include "worker/fork_server.h"
 #include "worker/protocol.h"
 #include "worker/shared_memory.h"
@@ -23,17 +22,6 @@ namespace {
 bool started_by_main_program() {
   struct stat status {};
   return fstat(kLifelineDescriptor, &status) == 0 && S_ISSOCK(status.st_mode);
-}
-
-// Ends our process group when the main program ends, even by SIGKILL, and even if we hang.
-void watch_lifeline() {
-  std::thread([] {
-    char unused = 0;
-    while (read(kLifelineDescriptor, &unused, 1) < 0 && errno == EINTR) {
-    }
-    kill(-getpid(), SIGKILL);
-    _exit(1);
-  }).detach();
 }
 
 std::optional<std::string> next_message(std::string& received) {
@@ -74,7 +62,7 @@ int serve(const std::function<std::unique_ptr<Backend>()>& make_backend) {
   for (const int inherited : {kSocketDescriptor, kMemoryDescriptor, kLifelineDescriptor}) {
     fcntl(inherited, F_SETFD, FD_CLOEXEC);
   }
-  watch_lifeline();
+  die_with_peer(kLifelineDescriptor);
   // Crashes are routine here, and each would leave a large file in the user's folder.
   const rlimit no_core_files{0, 0};
   setrlimit(RLIMIT_CORE, &no_core_files);
