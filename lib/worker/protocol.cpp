@@ -62,17 +62,12 @@ class RequestValues {
   explicit RequestValues(std::string_view members) : rest_(members) {}
 
   std::string_view next() {
-    std::size_t start = rest_.find_first_of(":,");
-    if (start != std::string_view::npos && rest_[start] == ',' &&
-        rest_.substr(start).starts_with(",\""))
-      start = rest_.find(':', start);
-    if (start == std::string_view::npos) throw InputError("", "the request is cut off");
-    rest_.remove_prefix(start + 1);
+    const auto* start = find_any<':', ','>();
+    if (std::string_view(start, rest_.end()).starts_with(",\"")) start = find_any<':'>();
+    if (start == rest_.end()) throw InputError("", "the request is cut off");
+    rest_ = {start + 1, rest_.end()};
     if (rest_.starts_with('[') || rest_.starts_with('"')) rest_.remove_prefix(1);
-    const auto* const end = std::ranges::find_if(rest_, [](char letter) {
-      return letter == ',' || letter == '"' || letter == ']' || letter == '}';
-    });
-    return {rest_.begin(), end};
+    return {rest_.begin(), find_any<',', '"', ']', '}'>()};
   }
 
   template <class Number = std::size_t>
@@ -85,6 +80,11 @@ class RequestValues {
   }
 
  private:
+  template <char... kLetters>
+  [[nodiscard]] const char* find_any() const {
+    return std::ranges::find_if(rest_, [](char letter) { return ((letter == kLetters) || ...); });
+  }
+
   std::string_view rest_;
 };
 

@@ -15,9 +15,11 @@ void collect_as_main_program(const Conventions& conventions, Reply reply) {
   static const Problem problem = random_batch({3, 2, 4}, 1);
   const Call& call = conventions.usual_call;
   CallBuffers buffers(problem, call, conventions.precision(call.dtype), 0);
-  std::vector<std::byte> memory(buffers.end());
-  buffers.fill(memory);
-  static_cast<void>(buffers.collect(memory, std::move(reply)));
+  static const auto memory = std::make_shared<SharedMemory>();
+  memory->reserve(buffers.end());
+  buffers.fill(memory->bytes());
+  std::weak_ptr<Loan> loan;
+  static_cast<void>(buffers.collect(memory, std::move(reply), loan));
 }
 
 // The first line may be a hello, and the others are replies.

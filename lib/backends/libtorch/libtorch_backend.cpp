@@ -5,14 +5,15 @@
 #include <c10/core/Event.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
 #include <torch/csrc/autograd/autograd.h>
-#include <torch/csrc/autograd/function.h>
 #include <torch/cuda.h>
 #include <torch/nn/modules/loss.h>
 #include <torch/version.h>
 
 #include <map>
+#include <utility>
 
 #include "backends/libtorch/graph_recorder.h"
+#include "backends/libtorch/graph_walk.h"
 #include "backends/libtorch/support.h"
 #include "backends/libtorch/tensors.h"
 #include "cuda/driver.h"
@@ -156,20 +157,6 @@ at::Tensor replay_on(const std::vector<at::Tensor>& operands, GraphRecorder& rec
   return result;
 }
 
-// The path that the graph shows, if it has a CTC node. A reduction puts other nodes on top.
-std::optional<std::string> path_in_graph(const torch::autograd::Node* node,
-                                         const std::string& native) {
-  if (node == nullptr) return std::nullopt;
-  const std::string name = node->name();
-  if (name.starts_with("CtcLossBackward")) return native;
-  if (name == "CudnnCtcLossBackward0") return "cudnn-legacy";
-  if (name == "CudnnCtcLossBackward1") return "cudnn-v8";
-  for (const torch::autograd::Edge& edge : node->next_edges()) {
-    if (auto path = path_in_graph(edge.function.get(), native)) return path;
-  }
-  return std::nullopt;
-}
-
 std::optional<double> time_rounds(const Invocation& in, const std::function<void()>& work) {
   const at::Device device(in.call.device);
   if (in.timed_rounds == 0 || device.is_cpu() || device.is_meta()) return in.time_on_host(work);
@@ -196,6 +183,7 @@ class LibTorchBackend final : public Backend {
 
   void run(const Invocation& in, Reply& reply) override {
     for (const std::string& device : in.call.tensor_devices()) {
+      if (device == "cpu") continue;
       if (!device_problems_.contains(device)) device_problems_[device] = probe_device(device);
       if (const std::optional<Reply>& problem = device_problems_[device]) {
         reply = *problem;
@@ -225,7 +213,7 @@ class LibTorchBackend final : public Backend {
     return device_type(device) == "cpu" || device_type(device) == "meta";
   }
 
-  void call_through_autograd(const Invocation& in, Reply& reply) const {
+  void call_through_autograd(const Invocation& in, Reply& reply) {
     const Call& call = in.call;
     const Precision& precision = conventions_.precision(call.dtype);
     at::globalContext().setUserEnabledCuDNN(call.cudnn);
@@ -255,7 +243,12 @@ class LibTorchBackend final : public Backend {
     in.begin_backward();
     const at::Tensor upstream = tensor_on(call.device, in.grad_output, precision.loss,
                                           loss_shape(in.shape, in.reduction, call));
+    // A worker's first call goes through the engine, so every finding is confirmed with it.
+    const bool may_skip_engine = std::exchange(has_used_engine_, true) && loss.is_cpu();
     const at::Tensor gradient = perform({upstream}, [&] {
+      if (may_skip_engine) {
+        if (auto chained = run_chain(loss, operands.input, upstream)) return *std::move(chained);
+      }
       return torch::autograd::grad({loss}, {operands.input}, {upstream},
                                    /*retain_graph=*/call.graph_capture)
           .at(0);
@@ -267,6 +260,7 @@ class LibTorchBackend final : public Backend {
 
   Conventions conventions_ = libtorch_conventions();
   std::map<std::string, std::optional<Reply>> device_problems_;
+  bool has_used_engine_ = false;
 };
 
 }  // namespace
