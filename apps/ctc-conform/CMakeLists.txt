@@ -4,11 +4,6 @@ ctc_program(ctc-conform
           report_command.cpp run_command.cpp script_runner.cpp selftest_command.cpp setup.cpp
           shrink_command.cpp
   USES ctc_fuzz ctc_report CLI11::CLI11 fmt::fmt)
-# A sanitizer has an operator new of its own.
-if(NOT CTC_SANITIZERS)
-  target_sources(ctc-conform PRIVATE huge_pages.cpp)
-  set_source_files_properties(huge_pages.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-endif()
 # A bug report's C++ program is built against the LibTorch that showed the fault.
 set_property(SOURCE script_runner.cpp PROPERTY COMPILE_DEFINITIONS CTC_LIBTORCH_ROOT="${torch_root}")
 

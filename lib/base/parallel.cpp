@@ -2,14 +2,82 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
+#include <condition_variable>
 #include <future>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <utility>
 #include <vector>
 
 namespace ctc {
+namespace {
+
+// A thread that is kept between tasks. A new one often waits milliseconds on its maker's core,
+// where one that is woken goes to an idle core.
+class Helper {
+ public:
+  Helper() = default;
+  Helper(const Helper&) = delete;
+  Helper& operator=(const Helper&) = delete;
+  ~Helper() {
+    hand_over([&] { dismissed_ = true; });
+    thread_.join();
+  }
+
+  std::future<void> start(std::packaged_task<void()> task) {
+    std::future<void> done = task.get_future();
+    hand_over([&] { task_ = std::move(task); });
+    return done;
+  }
+
+ private:
+  void hand_over(const std::function<void()>& change) {
+    {
+      const std::lock_guard lock(mutex_);
+      change();
+    }
+    changed_.notify_one();
+  }
+
+  void serve() {
+    while (true) {
+      std::unique_lock lock(mutex_);
+      changed_.wait(lock, [&] { return task_.valid() || dismissed_; });
+      std::packaged_task<void()> task = std::exchange(task_, {});
+      lock.unlock();
+      if (!task.valid()) return;
+      task();
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::packaged_task<void()> task_;
+  bool dismissed_ = false;
+  std::thread thread_{&Helper::serve, this};
+};
+
+// A helper is most often about to end, and waking from a sleep would take longer than that.
+void finish(std::future<void>& result) {
+  using namespace std::chrono_literals;
+  const auto soon = std::chrono::steady_clock::now() + 200us;
+  while (result.wait_for(0s) != std::future_status::ready &&
+         std::chrono::steady_clock::now() < soon)
+    std::this_thread::yield();
+  result.get();
+}
+
+}  // namespace
 
 void in_parallel(std::size_t count, std::size_t threads,
                  const std::function<void(std::size_t, std::size_t)>& work) {
-  threads = std::max<std::size_t>(std::min(threads, count), 1);
+  threads = std::min(threads, count);
+  if (threads <= 1) {
+    for (std::size_t index = 0; index < count; ++index) work(index, 0);
+    return;
+  }
   const std::size_t share = (count + threads - 1) / threads;
   std::atomic<std::size_t> next_ticket = 0;
   const auto take_tickets = [&](std::size_t thread) {
@@ -19,11 +87,18 @@ void in_parallel(std::size_t count, std::size_t threads,
       if (index < count) work(index, thread);
     }
   };
-  std::vector<std::future<void>> helpers;
-  for (std::size_t helper = 1; helper < threads; ++helper)
-    helpers.push_back(std::async(std::launch::async, take_tickets, helper));
+  // Taken out while in use, so that `work` may come here too, and so that an exception joins them.
+  thread_local std::vector<std::unique_ptr<Helper>> idle;
+  std::vector<std::unique_ptr<Helper>> helpers = std::exchange(idle, {});
+  std::vector<std::future<void>> results;
+  for (std::size_t thread = 1; thread < threads; ++thread) {
+    if (helpers.size() < thread) helpers.push_back(std::make_unique<Helper>());
+    results.push_back(helpers[thread - 1]->start(
+        std::packaged_task<void()>([&take_tickets, thread] { take_tickets(thread); })));
+  }
   take_tickets(0);
-  for (std::future<void>& helper : helpers) helper.get();
+  for (std::future<void>& result : results) finish(result);
+  idle = std::move(helpers);
 }
 
 }  // namespace ctc

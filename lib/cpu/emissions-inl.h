@@ -23,6 +23,10 @@ namespace ctc::HWY_NAMESPACE {
 inline constexpr std::ptrdiff_t kMostFramesInARun = 32;
 inline constexpr double kLeastProductOfARun = 0x1p-400;
 
+// Memory is fetched this far ahead: about as much work as a fetch takes.
+inline constexpr std::ptrdiff_t kValuesAhead = 256;
+inline constexpr std::ptrdiff_t kRowsAhead = 4;
+
 // Weights are relative to their frame's largest. The softmax itself goes into the gradient.
 class Emissions {
  public:
@@ -33,6 +37,7 @@ class Emissions {
         used_(workspace.used_classes.data()),
         slots_(std::ssize(workspace.used_classes)),
         span_(static_cast<std::ptrdiff_t>(std::max(sample.classes, lanes()))),
+        frames_ahead_(1 + kValuesAhead / span_),
         short_frame_(workspace.short_frame.at_least(lanes())),
         softmax_(workspace.softmax.at_least(span_)),
         weights_{workspace.mantissas.at_least(slots_ * sample.frames),
@@ -103,9 +108,11 @@ class Emissions {
     const std::ptrdiff_t last = last_vector();
     double* softmax = softmax_;
     // A sample's frames lie too far apart for the processor to foresee the next.
-    const std::size_t next = std::min<std::size_t>(t + 1, sample_.frames - 1);
+    const std::size_t next = std::min<std::size_t>(t + frames_ahead_, sample_.frames - 1);
     const double* next_input = sample_.input + next * sample_.frame_stride;
-    const double* output = sample_.gradient == nullptr ? next_input : gradient_row(t);
+    const double* output = sample_.gradient == nullptr
+                               ? next_input
+                               : gradient_row(std::min(next, t + frames_ahead_ - 1));
     const Vector tail = plain_exp(hn::Sub(load(input + last), peak));
     store(tail, softmax + last);
     Vector sums = hn::IfThenZeroElse(hn::FirstN(Doubles(), whole_vectors(last) - last), tail);
@@ -172,6 +179,7 @@ class Emissions {
   const std::int64_t* used_;
   std::ptrdiff_t slots_;
   std::ptrdiff_t span_;  // The classes, or one vector if they are fewer.
+  std::size_t frames_ahead_;
   double* short_frame_;
   double* softmax_;
   ScaledRow weights_;

@@ -36,6 +36,19 @@ struct Band {
   std::ptrdiff_t last;
 };
 
+// Rows that a step is soon to need. A long sample's have left the cache, and the processor does not
+// foresee rows that are taken in one direction, but each read in another.
+struct ComingRows {
+  ScaledRow table;
+  const double* weights;
+
+  HWY_INLINE void fetch(std::ptrdiff_t at) const {
+    hwy::Prefetch(table.mantissa + at);
+    hwy::Prefetch(table.exponent + at);
+    hwy::Prefetch(weights + at);
+  }
+};
+
 // Numbers the classes that the label uses, so that a frame's weights lie close together.
 void index_label(const KernelSample& sample, KernelWorkspace& work) {
   const std::ptrdiff_t width = whole_vectors(std::ssize(sample.label) + 1) + step();
@@ -119,6 +132,11 @@ class Recursion {
     return {row, row + width_};
   }
 
+  [[nodiscard]] ComingRows rows_of(std::ptrdiff_t t, std::ptrdiff_t first) const {
+    double* weights = emissions_.weights(t).mantissa;
+    return {table_ != nullptr ? table_row(t - first) : ScaledRow{weights, weights}, weights};
+  }
+
   States zero_states(double* storage) const {
     for (std::ptrdiff_t i = 0; i < 2 * stride_; i += step()) {
       store(splat(1), storage + i);
@@ -145,23 +163,26 @@ class Recursion {
     for (std::ptrdiff_t t = first; t < end; ++t) {
       const FrameTraits frame = emissions_.traits(t);
       const ScaledRow kept = table_ != nullptr ? table_row(t - first) : alpha.label;
+      const ComingRows coming = rows_of(std::min(t + kRowsAhead, end - 1), first);
 
       if (frame.starts_run) normalise(alpha);
       if (frame.has_exponents) {
-        step_forward(alpha, emissions_.weights(t), band(t), kept);
+        step_forward(alpha, emissions_.weights(t), band(t), kept, coming);
       } else {
-        step_forward(alpha, emissions_.weights(t).mantissa, band(t), kept);
+        step_forward(alpha, emissions_.weights(t).mantissa, band(t), kept, coming);
       }
     }
   }
 
   template <class Weights>
-  HWY_INLINE void step_forward(States alpha, Weights weights, Band band, ScaledRow kept) const {
+  HWY_INLINE void step_forward(States alpha, Weights weights, Band band, ScaledRow kept,
+                               ComingRows coming) const {
     const double* may_skip = work_.may_skip.data();
     const std::int64_t* slots = work_.slots.data();
     const auto blank_weight = splat_from(weights, 0);
     // Downwards, so that label i - 1 is still the last frame's when it is read.
     for (std::ptrdiff_t i = band.last / step() * step(); i + step() > band.first; i -= step()) {
+      coming.fetch(i);
       const Scaled blank = load(alpha.blank, i);
       const Scaled into_blank = plus(blank, load(alpha.label, i - 1));
       const Mask skips = hn::Gt(load(may_skip + i), splat(0));
@@ -179,11 +200,12 @@ class Recursion {
       const FrameTraits frame = emissions_.traits(t);
       const ScaledRow weights = emissions_.weights(t);
       const ScaledRow alpha = table_row(t - first);
+      const ComingRows coming = rows_of(std::max(t - kRowsAhead, first), first);
 
       if (frame.has_exponents) {
-        step_backward(beta, weights, band(t), alpha, inverse_total);
+        step_backward(beta, weights, band(t), alpha, coming, inverse_total);
       } else {
-        step_backward(beta, weights.mantissa, band(t), alpha, inverse_total);
+        step_backward(beta, weights.mantissa, band(t), alpha, coming, inverse_total);
       }
       subtract_posterior(t, frame.has_exponents && weights.exponent[0] == kZeroExponent);
       if (frame.starts_run) normalise(beta);
@@ -193,12 +215,13 @@ class Recursion {
   // Label i is paired with the blank after it, which mirrors the forward pass.
   template <class Weights>
   HWY_INLINE void step_backward(States beta, Weights weights, Band band, ScaledRow alpha,
-                                Scaled inverse_total) const {
+                                ComingRows coming, Scaled inverse_total) const {
     const double* may_skip = work_.may_skip.data();
     const std::int64_t* slots = work_.slots.data();
     double* posterior = posterior_;
     const auto blank_weight = splat_from(weights, 0);
     for (std::ptrdiff_t i = band.first / step() * step(); i <= band.last; i += step()) {
+      coming.fetch(i);
       const Scaled blank = load(beta.blank, i + 1);
       const Scaled from_blank = plus(blank, load(beta.label, i + 1));
       const Mask skips = hn::Gt(load(may_skip + i + 1), splat(0));
@@ -212,7 +235,7 @@ class Recursion {
   // A frame's posteriors sum to 1, so the blank's is what the labels leave.
   void subtract_posterior(std::ptrdiff_t t, bool blank_is_masked) const {
     double* gradient = emissions_.gradient_row(t);
-    const double* earlier = emissions_.gradient_row(std::max<std::ptrdiff_t>(t - 2, 0));
+    const double* earlier = emissions_.gradient_row(std::max<std::ptrdiff_t>(t - kRowsAhead, 0));
     const double* posterior = posterior_;
     const std::int64_t* label = sample_.label.data();
     const auto [first, last] = band(t);

@@ -35,19 +35,18 @@ class Scratch {
     if (count > size_) {
       storage_.reset();
       size_ = 0;
-      storage_ = std::make_unique_for_overwrite<Line[]>(count / kInALine + 1);
+      storage_ = std::make_unique_for_overwrite<double[]>(count + 2 * kInALine);
       size_ = count;
     }
-    return reinterpret_cast<double*>(storage_.get());
+    // Aligned here, since only the plain operator new asks for huge pages.
+    return storage_.get() +
+           -reinterpret_cast<std::uintptr_t>(storage_.get()) / sizeof(double) % kInALine;
   }
 
  private:
   static constexpr std::size_t kInALine = 8;
-  struct alignas(kInALine * sizeof(double)) Line {
-    double values[kInALine];
-  };
 
-  std::unique_ptr<Line[]> storage_;
+  std::unique_ptr<double[]> storage_;
   std::size_t size_ = 0;
 };
 

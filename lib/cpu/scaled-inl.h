@@ -117,8 +117,9 @@ HWY_INLINE Scaled normalised(Scaled a) {
 
 // As a plain double, for a weight that is at most about 1.
 HWY_INLINE Vector unscaled(Scaled a) {
-  const Vector value = hn::Mul(a.mantissa, power_of_two(hn::Min(a.exponent, splat(512))));
-  return hn::IfThenElseZero(hn::Gt(a.exponent, splat(-600)), value);
+  // Cleared first, or the product could be subnormal, which is slow.
+  return hn::Mul(hn::IfThenElseZero(hn::Gt(a.exponent, splat(-600)), a.mantissa),
+                 power_of_two(hn::Min(a.exponent, splat(512))));
 }
 
 // x less `whole` times ln 2. The constant is in two parts; the first has 32 bits, so its product is
