@@ -54,6 +54,8 @@ ExitStatus run_command(const RunOptions& options, Output& output) {
     if (!the_case.description.empty() || !the_case.source.empty())
       report.cases.push_back({the_case.name, the_case.file, the_case.description, the_case.source});
     CaseRunner runner(the_case, setup.pinned, allowed_cores());
+    if (!examiners.empty() && examiners.front().wait_for(Seconds(0)) != std::future_status::ready)
+      runner.work_ahead(setup.backends.front().oracle);
     for (const auto& started : examiners) {
       Examiner& examiner = *started.get();
       std::vector<Result> results = runner.run(examiner);

@@ -5,5 +5,6 @@ ctc_library(base
   USES nlohmann_json::nlohmann_json
   PRIVATE Boost::headers fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 ctc_test(base
-  SOURCES files_test.cpp json_test.cpp limits_test.cpp quoting_test.cpp text_test.cpp
+  SOURCES files_test.cpp json_test.cpp limits_test.cpp parallel_test.cpp quoting_test.cpp
+          text_test.cpp
   USES ctc_base)

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/parallel.h"
 #include "cpu/scans.h"
 #include "judge/value_checks.h"
 
@@ -111,11 +110,7 @@ void check_one(double value, const Allowed& allowed, bool zero_infinity, const L
 void check_loss(Reference& reference, std::span<const double> loss, const Conventions& conventions,
                 const Precision& precision, Verdict& verdict) {
   const Problem& problem = reference.problem();
-  // Each sample's scale takes a pass over its input.
-  in_parallel(reference.losses().size(), reference.threads(),
-              [&](std::size_t n, std::size_t /*thread*/) {
-                if (std::isfinite(reference.losses()[n])) static_cast<void>(reference.scale(n));
-              });
+  reference.measure_samples();
   if (problem.reduction != Reduction::none) {
     return check_one(loss[0], allowed_for_batch(reference, conventions, precision), false, {},
                      verdict);

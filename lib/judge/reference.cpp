@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
+#include "base/parallel.h"
 #include "cpu/arbitrary_precision.h"
 #include "cpu/fast.h"
 #include "cpu/plain.h"
@@ -40,6 +42,12 @@ const std::vector<double>& Reference::losses() {
                     : evaluate_plain(problem(), Dtype::float64, Dtype::float64);
   }
   return answer_->loss;
+}
+
+void Reference::measure_samples() {
+  in_parallel(losses().size(), threads(), [&](std::size_t n, std::size_t /*thread*/) {
+    if (std::isfinite(losses()[n])) static_cast<void>(scale(n));
+  });
 }
 
 SampleGradient Reference::gradient(std::size_t sample, std::vector<double>& spare) {

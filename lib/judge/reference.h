@@ -36,8 +36,10 @@ class Reference {
   // How many are worth using on it.
   [[nodiscard]] unsigned threads() const { return problem().shape.is_large() ? threads_ : 1; }
 
-  // These need a valid problem, and the last two a sample with a finite loss.
+  // These need a valid problem, and a scale or an error needs a sample with a finite loss.
   [[nodiscard]] const std::vector<double>& losses();
+  // Works out every loss and scale now, on threads, since each takes a pass over its input.
+  void measure_samples();
   // A large batch's gradient is not kept, but worked out into `spare`: fresh memory for all of it
   // would cost more than that.
   [[nodiscard]] SampleGradient gradient(std::size_t sample, std::vector<double>& spare);

@@ -56,6 +56,8 @@ TEST_F(Examining, DeathIsAFindingWithItsPhaseAndLastWords) {
                  "crash backward the worker was killed by SIGABRT; its last output: last words");
   expect_finding(Misdeed::be_killed, "crash forward the worker was killed by SIGKILL");
   expect_finding(Misdeed::exit_quietly, "crash forward the worker exited with status 0");
+  expect_finding(Misdeed::die_leaving_a_chatty_child,
+                 "crash forward the worker was killed by SIGABRT");
 }
 
 TEST_F(Examining, HangIsATimeoutHoweverMuchTheWorkerPrints) {

@@ -55,6 +55,9 @@ class MisbehavingBackend final : public Backend {
       case Misdeed::exit_quietly: _exit(0);
       case Misdeed::hang: hang();
       case Misdeed::flood_output: flood(STDOUT_FILENO);
+      case Misdeed::die_leaving_a_chatty_child:
+        if (fork() == 0) flood(STDOUT_FILENO);
+        std::abort();
       case Misdeed::flood_socket: flood(kSocketDescriptor);
       case Misdeed::send_nonsense:
         static_cast<void>(write_all(kSocketDescriptor, "{\"ending\": 7}\n"));

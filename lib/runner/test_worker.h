@@ -25,6 +25,7 @@ enum class Misdeed {
   mix_samples,
   change_last_input,
   skip_last_element,
+  die_leaving_a_chatty_child,
 };
 
 }  // namespace ctc

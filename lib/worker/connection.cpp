@@ -102,10 +102,10 @@ std::string Connection::receive(Seconds timeout) {
     std::array<pollfd, 2> watched{{{socket_.get(), socket_events, 0}, {output_.get(), POLLIN, 0}}};
     const double milliseconds =
         std::ceil(std::clamp(left, Seconds(0), clock.longest_gap()).count() * 1000);
-    const int ready = poll(watched.data(), watched.size(), static_cast<int>(milliseconds));
+    poll(watched.data(), watched.size(), static_cast<int>(milliseconds));
     if (watched[1].revents != 0) read_output();
     // A process that the worker forked may keep the socket open after the worker's death.
-    const bool gone = watched[0].revents != 0 ? !receive_some() : ready == 0 && process_->wait({});
+    const bool gone = watched[0].revents != 0 ? !receive_some() : process_->wait({}).has_value();
     if (!gone) continue;
     const std::optional<Exit> exit = process_->wait(std::chrono::seconds(5));
     lose(Ending::crashed, exit ? exit->describe() : "closed its connection");
