@@ -12,6 +12,9 @@ source "$root/scripts/lib/libtorch.sh"
 test_packages=(python3-jsonschema python3-junitparser python3-markdown-it python3-numpy python3-pytest)
 ! grep -qsx ID=debian /etc/os-release || test_packages+=(chromium:chromium)
 
+# shellcheck disable=SC2034 # It is for the scripts that test.
+readonly tested_frameworks=(torch torch@1.13.1 tensorflow optax keras)
+
 build_folder() {
   if [[ $1 == release ]]; then printf '%s\n' "$root/build"; else printf '%s\n' "$root/build-$1"; fi
 }
@@ -69,6 +72,7 @@ build() {
   configure "$1" "${@:3}"
   (
     flock 9
+    export GLIBC_TUNABLES=${GLIBC_TUNABLES-glibc.malloc.hugetlb=1} # Huge pages speed the compiler.
     cmake --build "$folder" --target "$target" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" |
       announce_work "$folder"
   ) 9>"$folder/.lock" >&2 </dev/null || give_up "the build failed; its messages are above"
