@@ -7,6 +7,7 @@
 #include <future>
 #include <memory>
 #include <mutex>
+#include <system_error>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -92,7 +93,11 @@ void in_parallel(std::size_t count, std::size_t threads,
   std::vector<std::unique_ptr<Helper>> helpers = std::exchange(idle, {});
   std::vector<std::future<void>> results;
   for (std::size_t thread = 1; thread < threads; ++thread) {
-    if (helpers.size() < thread) helpers.push_back(std::make_unique<Helper>());
+    try {
+      if (helpers.size() < thread) helpers.push_back(std::make_unique<Helper>());
+    } catch (const std::system_error&) {
+      break;  // The system allows no more threads, so the others take its tickets.
+    }
     results.push_back(helpers[thread - 1]->start(
         std::packaged_task<void()>([&take_tickets, thread] { take_tickets(thread); })));
   }

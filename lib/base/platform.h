@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <filesystem>
@@ -18,6 +19,9 @@ namespace ctc {
 
 // The cores on which this process may run.
 [[nodiscard]] unsigned allowed_cores();
+
+// For a pass over memory, which more than a few threads make no faster.
+[[nodiscard]] inline unsigned threads_for_copying() { return std::min(allowed_cores(), 8U); }
 
 [[nodiscard]] std::array<Descriptor, 2> make_socket_pair(int type);
 

@@ -10,6 +10,7 @@ namespace ctc {
 namespace {
 
 bool is_among(char letter, std::string_view set) { return set.find(letter) != set.npos; }
+
 // More backticks than `text` has in a row, so that nothing in it ends the code.
 std::string fence_for(std::string_view text, std::size_t least) {
   std::string fence(least, '`');

@@ -32,12 +32,10 @@ bool has_right_answer(const Problem& problem, std::size_t sample) {
   return true;
 }
 
-void fill_gradient(const Shape& shape, std::size_t sample, std::size_t first, std::size_t end,
-                   double value, std::vector<double>& gradient) {
-  if (gradient.empty()) return;
-  for (std::size_t t = first; t < end; ++t) {
-    std::fill_n(gradient.data() + shape.offset(t, sample), shape.classes, value);
-  }
+void fill_gradient(const Problem& problem, std::size_t sample, double value,
+                   std::vector<double>& gradient) {
+  for (std::size_t t = 0; t < problem.real_frames(sample); ++t)
+    std::fill_n(gradient.data() + problem.shape.offset(t, sample), problem.shape.classes, value);
 }
 
 void replace_sample(const Shape& shape, std::size_t sample, const Evaluation& alone,

@@ -26,9 +26,9 @@ struct Evaluation {
 // Whether each of the sample's real frames has a softmax.
 [[nodiscard]] bool has_right_answer(const Problem& problem, std::size_t sample);
 
-// Sets the gradient of the sample's frames from `first` up to `end`.
-void fill_gradient(const Shape& shape, std::size_t sample, std::size_t first, std::size_t end,
-                   double value, std::vector<double>& gradient);
+// Sets the gradient of the sample's real frames.
+void fill_gradient(const Problem& problem, std::size_t sample, double value,
+                   std::vector<double>& gradient);
 
 // Overwrites one sample of `whole` with `alone`, the evaluation of a batch of that sample only.
 void replace_sample(const Shape& shape, std::size_t sample, const Evaluation& alone,
@@ -43,8 +43,7 @@ template <class EvaluateSample>
   for (std::size_t n = 0; n < problem.shape.batch; ++n) {
     if (has_right_answer(problem, n)) result.loss[n] = evaluate_sample(n, result.gradient);
     if (std::isfinite(result.loss[n])) continue;
-    fill_gradient(problem.shape, n, 0, problem.real_frames(n),
-                  std::isnan(result.loss[n]) ? kNan : 0, result.gradient);
+    fill_gradient(problem, n, std::isnan(result.loss[n]) ? kNan : 0, result.gradient);
   }
   return result;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <span>
+#include <utility>
 
 #include "base/parallel.h"
 #include "cpu/arbitrary_precision.h"
@@ -11,7 +12,7 @@
 namespace ctc {
 namespace {
 
-// About 100 microseconds of work, several times the cost of starting a thread.
+// About 100 microseconds of work, several times the cost of waking a thread.
 constexpr std::size_t kCellsForAThread = 50'000;
 
 // Where one sample's gradient goes, if anywhere.
@@ -43,10 +44,11 @@ double evaluate_sample(const Problem& problem, std::size_t n, const FastOptions&
   }
   const std::size_t rows = gradient.first != nullptr ? shape.frames : 0;
   if (!loss) {
-    const Evaluation exact = evaluate_mpfr(select_samples(problem, std::array{n}));
+    Evaluation exact = evaluate_mpfr(select_samples(problem, std::array{n}));
     for (std::size_t t = 0; t < rows; ++t)
       std::copy_n(&exact.gradient[t * shape.classes], shape.classes,
                   gradient.first + t * gradient.stride);
+    if (options.keep_exact) options.keep_exact(n, std::move(exact.gradient));
     return exact.loss[0];
   }
   for (std::size_t t = std::isfinite(*loss) ? frames : 0; t < rows; ++t)

@@ -84,6 +84,17 @@ TEST(WrongResult, OneElementOfALargeBatchIsFoundAndNamed) {
                                     "the right value is 0.0.*, and the bound 0.01.*"));
 }
 
+TEST(LargeBatch, KeepsWhatMpfrGave) {
+  Problem problem = random_batch({1, 1024, 4096}, 1);
+  const auto needed = static_cast<std::size_t>(problem.labels[5][0]);
+  problem.input[problem.shape.offset(0, 5) + needed] = -1e30;
+  Reference reference(std::move(problem));
+  std::vector<double> spare;
+  EXPECT_EQ(reference.gradient(5, spare).frame(0)[needed], -1);
+  EXPECT_TRUE(spare.empty());
+  EXPECT_FALSE(reference.consult_mpfr(5));
+}
+
 TEST(WrongResult, NanNeverPasses) {
   Bench bench(random_batch({1500, 2, 32}, 50));
   bench.outcome.loss[1] = kNan;

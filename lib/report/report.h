@@ -12,9 +12,9 @@ namespace ctc {
 
 inline constexpr const char* kReportFormat = "ctc-conform/report";
 
-// What a fuzzing campaign was asked to do, and how far it got.
 inline constexpr std::size_t kMostShards = 1'000'000;
 
+// What a fuzzing campaign was asked to do, and how far it got.
 struct CampaignRecord {
   std::uint64_t seed = 0;
   std::string profile;

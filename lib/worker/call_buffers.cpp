@@ -222,7 +222,7 @@ std::span<const std::byte> CallBuffers::marker(Tensor tensor) const {
 }
 
 std::size_t CallBuffers::threads() const {
-  return problem_->shape.is_large() ? allowed_cores() : 1;
+  return problem_->shape.is_large() ? threads_for_copying() : 1;
 }
 
 }  // namespace ctc

@@ -104,9 +104,12 @@ std::string Connection::receive(Seconds timeout) {
         std::ceil(std::clamp(left, Seconds(0), clock.longest_gap()).count() * 1000);
     poll(watched.data(), watched.size(), static_cast<int>(milliseconds));
     if (watched[1].revents != 0) read_output();
-    // A process that the worker forked may keep the socket open after the worker's death.
-    const bool gone = watched[0].revents != 0 ? !receive_some() : process_->wait({}).has_value();
-    if (!gone) continue;
+    // A process that the worker forked may keep the socket open after the worker's death. Even
+    // then it is read, since a reply may have come after the poll.
+    const bool is_dead = watched[0].revents == 0 && process_->wait({});
+    if (watched[0].revents == 0 && !is_dead) continue;
+    const std::size_t before = received_.size();
+    if (receive_some() && (!is_dead || received_.size() > before)) continue;
     const std::optional<Exit> exit = process_->wait(std::chrono::seconds(5));
     lose(Ending::crashed, exit ? exit->describe() : "closed its connection");
   }

@@ -40,9 +40,10 @@ void SharedMemory::reserve(std::size_t size) {
   // Each process would take a fault for each small page, which costs more than a CTC of it.
   const std::size_t first = std::exchange(huge_pages_, std::max(huge_pages_, size / kHugePage));
   if (huge_pages_ < first + kHugePagesWorthAsking) return;
-  in_parallel(huge_pages_ - first, allowed_cores(), [&](std::size_t page, std::size_t /*thread*/) {
-    make_huge_page(mapped_.subspan((first + page) * kHugePage, kHugePage));
-  });
+  in_parallel(huge_pages_ - first, threads_for_copying(),
+              [&](std::size_t page, std::size_t /*thread*/) {
+                make_huge_page(mapped_.subspan((first + page) * kHugePage, kHugePage));
+              });
 }
 
 void SharedMemory::follow(std::size_t size) {

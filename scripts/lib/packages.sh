@@ -48,14 +48,10 @@ need_packages() {
     as_root=(sudo)
   fi
   say "installing with ${as_root[*]:+sudo }apt-get: ${missing[*]}"
-    mkdir -p "$(cache_folder)"
-  (
-    flock 9 # Else the second of two scripts would fail on apt's own lock.
-    # One unreachable source fails the update, though the others may have all that is needed.
-    "${as_root[@]}" apt-get update -qq || true
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-      apt-get install -y -qq --no-install-recommends "${missing[@]}"
-  ) 9>"$(cache_folder)/apt.lock" >&2 </dev/null ||
+  # One unreachable source fails the update, though the others may have all that is needed.
+  "${as_root[@]}" apt-get update -qq >&2 </dev/null || true
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 </dev/null ||
     give_up "the packages could not be installed" "$by_hand"
 }
 

@@ -243,7 +243,7 @@ class LibTorchBackend final : public Backend {
     in.begin_backward();
     const at::Tensor upstream = tensor_on(call.device, in.grad_output, precision.loss,
                                           loss_shape(in.shape, in.reduction, call));
-    // A worker's first call goes through the engine, so every finding is confirmed with it.
+    // A fresh worker, such as one that confirms a wrong result, uses the engine.
     const bool may_skip_engine = std::exchange(has_used_engine_, true) && loss.is_cpu();
     const at::Tensor gradient = perform({upstream}, [&] {
       if (may_skip_engine) {
