@@ -41,6 +41,8 @@ ctc_optional_program(ctc-conform-worker-cudnn ctc_cudnn_backend
 ctc_optional_program(ctc-conform-worker-libtorch ctc_libtorch_backend
   SOURCES workers/libtorch_main.cpp USES ctc_libtorch_backend)
 add_dependencies(programs example-plugin)
+add_custom_target(threaded-programs)
+add_dependencies(threaded-programs ctc-conform ctc-conform-worker-cpu ctc-conform-worker-selftest)
 
 # The fuzzer mutates the suite, which it looks for at ../share from the program.
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/ctc-conform")

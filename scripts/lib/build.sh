@@ -9,11 +9,16 @@ source "$root/scripts/lib/libraries.sh"
 source "$root/scripts/lib/libtorch.sh"
 
 # They read the reports as other programs would. Ubuntu has Chromium only as a snap.
-test_packages=(python3-jsonschema python3-junitparser python3-markdown-it python3-numpy python3-pytest)
+test_packages=(make:make python3:python3)
+test_packages+=(python3-jsonschema python3-junitparser python3-markdown-it python3-numpy python3-pytest)
 ! grep -qsx ID=debian /etc/os-release || test_packages+=(chromium:chromium)
 
-# shellcheck disable=SC2034 # It is for the scripts that test.
-readonly tested_frameworks=(torch torch@1.13.1 tensorflow optax keras)
+# shellcheck disable=SC2034 # Each is for the script that runs a check, and for .ci/run.
+{
+  readonly tested_frameworks=(torch torch@1.13.1 tensorflow optax keras)
+  readonly lint_packages=(git:git clang-format-14:clang-format-14 clang-tidy-14:clang-tidy-14 shellcheck:shellcheck)
+  readonly fuzzer_packages=(clang-14:clang++-14 libclang-rt-14-dev)
+}
 
 build_folder() {
   if [[ $1 == release ]]; then printf '%s\n' "$root/build"; else printf '%s\n' "$root/build-$1"; fi

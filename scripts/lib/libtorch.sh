@@ -38,7 +38,7 @@ install_from_conda() {
 
 install_from_pypi() {
   say "installing PyPI's torch $pinned_torch, with its CUDA libraries (about 6 GB), into $1"
-  make_venv "$1" --no-compile "torch==$pinned_torch" # Only its C++ part is used.
+  make_framework_venv "$1" torch "torch==$pinned_torch"
 }
 
 # A finished installation is kept to, so that the choice is made once.

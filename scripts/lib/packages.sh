@@ -74,8 +74,19 @@ install_once() {
   ) 9>"$folder.lock"
 }
 
+provide_venv() {
+  python3 -c 'import ensurepip' 2>/dev/null || need_packages python3 python3-venv ca-certificates
+}
+
 # Usage: make_venv FOLDER REQUIREMENT...
 make_venv() {
-  python3 -c 'import ensurepip' 2>/dev/null || need_packages python3 python3-venv ca-certificates
+  provide_venv
   python3 -m venv "$1" && "$1/bin/python" -m pip install --quiet "${@:2}"
+}
+
+# Usage: make_framework_venv FOLDER MODULE REQUIREMENT...
+# Compiling every module takes longer than all the rest, so only those that MODULE imports are. Left
+# to each worker, where PYTHONDONTWRITEBYTECODE is set, that would triple the time of its start.
+make_framework_venv() {
+  make_venv "$1" --no-compile "${@:3}" && "$1/bin/python" -I -W ignore -c "import $2"
 }
