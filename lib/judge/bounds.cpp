@@ -63,12 +63,16 @@ double loss_bound(const SampleScale& scale, const Precision& precision) {
          2 * scale.defect;
 }
 
+bool may_lose_paths(const SampleScale& scale, const Precision& precision) {
+  const double most = scale.loss + loss_bound(scale, precision);
+  return std::min(most, scale.widest_gap + std::log(scale.classes)) >
+         format_of(precision.softmax).largest;
+}
+
 bool may_overflow(const SampleScale& scale, const Precision& precision) {
   const double most = scale.loss + loss_bound(scale, precision);
-  const double largest_log_prob = format_of(precision.softmax).largest;
   return most > format_of(precision.loss).largest ||
-         most > format_of(precision.arithmetic).largest ||
-         std::min(most, scale.widest_gap + std::log(scale.classes)) > largest_log_prob;
+         most > format_of(precision.arithmetic).largest || may_lose_paths(scale, precision);
 }
 
 double gradient_factor(const SampleScale& scale, const Precision& precision, double plain_error) {

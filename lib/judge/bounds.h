@@ -31,6 +31,10 @@ struct SampleScale {
 
 [[nodiscard]] double loss_bound(const SampleScale& scale, const Precision& precision);
 
+// Whether a log-prob that matters may round to -inf. Its paths are then lost, and the loss is that
+// of the others: larger, and perhaps still finite.
+[[nodiscard]] bool may_lose_paths(const SampleScale& scale, const Precision& precision);
+
 // Whether a correct backend may overflow, and so give this sample an infinite loss.
 [[nodiscard]] bool may_overflow(const SampleScale& scale, const Precision& precision);
 

@@ -85,6 +85,23 @@ TEST(Judge, InfinityIsRightOnlyForALossThatOverflows) {
   }
 }
 
+TEST(Judge, LargerLossIsRightOnlyWhereALogProbOverflows) {
+  for (const Reduction reduction : {Reduction::none, Reduction::mean}) {
+    for (const double peak : {32.0, -128.0}) {
+      // With the higher peak, float16 loses the best path, and the next costs about 100,000.
+      Problem problem = one_sample({{-40000, -65504, peak}, {0, -60000, -60000}}, {1});
+      problem.reduction = reduction;
+      Bench bench(problem, Dtype::float16);
+      EXPECT_EQ(bench.outcome.loss[0] > 99'000, peak > 0);
+      EXPECT_NE(bench.assess().status, Status::diverged);
+      bench.outcome.loss[0] = 100'000;
+      EXPECT_EQ(bench.assess().status == Status::diverged, peak < 0);
+      bench.outcome.loss[0] = 65'000;
+      EXPECT_EQ(bench.assess().status, Status::diverged);
+    }
+  }
+}
+
 TEST(Judge, NanIsExcusedOnlyWhereScoresAddUpToPlusInfinity) {
   for (const Reduction reduction : {Reduction::none, Reduction::sum}) {
     for (const double score : {3e38, 1e38, -3e38}) {

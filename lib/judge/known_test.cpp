@@ -65,6 +65,12 @@ TEST(Known, EntryIsDueOnlyWhereItsTriggerIsMet) {
   EXPECT_EQ(masked_bench(R"({"trigger": {"blank": 1}})").assess().known_due.size(), 0);
 }
 
+TEST(Known, EntryIsNotDueInACallThatAnotherFaultEnded) {
+  Bench bench = masked_bench();
+  bench.raise(Phase::forward, "another fault");
+  EXPECT_EQ(bench.assess().known_due.size(), 0);
+}
+
 TEST(Known, BadEntryIsRefusedWithItsPlace) {
   const std::vector<std::pair<const char*, const char*>> rows{
       {R"({"reason": ""})", "known.json: /findings/0/reason: it may not be empty"},

@@ -42,9 +42,12 @@ Allowed allowed_for_sample(Reference& reference, std::size_t n, const Convention
   }
   const SampleScale& scale = reference.scale(n);
   const bool scores = problem.kind == InputKind::scores;
-  return {loss, loss_bound(scale, precision), scores ? -kInfinity : -2 * scale.defect,
-          may_overflow(scale, precision),
-          scores && weights_may_reach_infinity(problem, n, precision)};
+  return {.expected = loss,
+          .bound = loss_bound(scale, precision),
+          .least_sensible = scores ? -kInfinity : -2 * scale.defect,
+          .may_overflow = may_overflow(scale, precision),
+          .may_be_nan = scores && weights_may_reach_infinity(problem, n, precision),
+          .is_floor = !scores && may_lose_paths(scale, precision)};
 }
 
 Allowed allowed_for_batch(Reference& reference, const Conventions& conventions,

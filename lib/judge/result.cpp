@@ -112,8 +112,10 @@ Result Hearing::assess(const Outcome& outcome) const {
     result.error_maps.push_back(map_errors(reference, outcome.gradient, conventions(),
                                            conventions().precision(resolved.dtype), finding));
   }
+  // A call that one fault has ended says nothing of the others.
+  const bool cut_short = reply.ending != Ending::returned && !result.verdict.findings.empty();
   for (const KnownFinding& entry : policy.known) {
-    if (entry.applies(backend, scene)) result.known_due.push_back(&entry);
+    if (!cut_short && entry.applies(backend, scene)) result.known_due.push_back(&entry);
   }
   if (reply.ending == Ending::raised && result.status == Status::pass)
     result.reason = reply.message;
