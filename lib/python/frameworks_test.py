@@ -96,6 +96,11 @@ class Reported(ProgramTest):
         low = seen["tensorflow-dense-zero-width"]
         self.assertAlmostEqual(low["expected"] - low["value"], math.log(2), places=5)
 
+    def test_keras_takes_one_class_only_through_its_function(self):
+        case = self.write_case(logits=[[[0]]], labels=[[]], call={"api": ["function", "module"]})
+        results = self.check(0, "run", case, "-b", pinned("keras"), *KNOWN).results
+        self.assertEqual([result["status"] for result in results], ["pass", "known"])
+
     def test_only_the_old_pytorch_is_wrong_with_no_frames(self):
         backends = "-b", OLD_TORCH, "-b", pinned("torch")
         finished = self.check(1, "run", *cases("lengths/no-frames"), *backends)
