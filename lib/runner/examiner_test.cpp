@@ -174,5 +174,19 @@ TEST_F(Examining, WorkerKilledOnceWhileStartingIsAFinding) {
                           "case pass"));
 }
 
+TEST_F(Examining, ForkServerThatNamesAStrangerIsDoneWithout) {
+  command_ = {"python3", "-c", R"(
+import os, socket, struct, subprocess, sys
+if socket.socket(fileno=os.dup(3)).type != socket.SOCK_SEQPACKET:
+    os.execv(sys.argv[1], sys.argv[1:])
+stranger = subprocess.Popen(["sleep", "600"])
+for number in stranger.pid, 0:
+    os.write(3, struct.pack("i", number))
+stranger.wait())",
+              kTestWorker};
+  EXPECT_THAT(run(case_with({Misdeed::be_killed, Misdeed::none})),
+              ElementsAre(StartsWith("case diverged: crash forward the worker"), "case pass"));
+}
+
 }  // namespace
 }  // namespace ctc

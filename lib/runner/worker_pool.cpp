@@ -1,6 +1,7 @@
 #include "runner/worker_pool.h"
 
 #include <algorithm>
+#include <functional>
 #include <system_error>
 
 namespace ctc {
@@ -44,34 +45,38 @@ Outcome WorkerPool::run_fresh(std::span<const Request> requests) {
 
 // The first worker is started directly, as a rule: most runs need no other, and it shows which
 // devices a copy should have.
-std::unique_ptr<ChildProcess> WorkerPool::launch(const DescriptorMap& descriptors) {
+std::unique_ptr<Worker> WorkerPool::launch() {
+  const Seconds timeout =
+      std::max(patience_.for_any_call,
+               spec_.interpreter.empty() ? kLeastStartupTimeout : kLeastPythonStartupTimeout);
   if ((status_.info || spec_.forks_first_worker) && forks_work_) {
     if (!fork_server_) fork_server_ = ForkServer::shared(spec_.command);
-    if (auto process = fork_server_->fork_worker(descriptors)) return process;
-    fork_server_.reset();
+    try {
+      return std::make_unique<Worker>(std::bind_front(&ForkServer::fork_worker, fork_server_),
+                                      timeout);
+    } catch (const ForkFailed&) {
+      fork_server_.reset();
+    }
   }
-  return std::make_unique<ChildProcess>(spec_.command, descriptors);
+  const auto spawn = [&](const DescriptorMap& descriptors) {
+    return std::make_unique<ChildProcess>(spec_.command, descriptors);
+  };
+  return std::make_unique<Worker>(spawn, timeout);
 }
 
 // It tries twice, to tell a worker that was killed from a backend that cannot start.
 std::unique_ptr<Worker> WorkerPool::start_worker() {
-  const Seconds least =
-      spec_.interpreter.empty() ? kLeastStartupTimeout : kLeastPythonStartupTimeout;
-  const auto start = [&] {
-    return std::make_unique<Worker>(std::bind_front(&WorkerPool::launch, this),
-                                    std::max(patience_.for_any_call, least));
-  };
   try {
-    std::unique_ptr<Worker> worker = start();
+    std::unique_ptr<Worker> worker = launch();
     // A driver that was started on import may refuse to work in a copy.
     const std::optional<BackendInfo>& info = worker->status().info;
     if (!fork_server_ || (info && (!status_.info || info->devices == status_.info->devices)))
       return worker;
     fork_server_.reset();
     forks_work_ = false;
-    return start();
+    return launch();
   } catch (const WorkerLost& loss) {
-    std::unique_ptr<Worker> second = start();
+    std::unique_ptr<Worker> second = launch();
     failed_starts_.push_back(lost(loss.ending, loss.what()));
     return second;
   }

@@ -38,7 +38,7 @@ class WorkerPool {
   }
 
  private:
-  [[nodiscard]] std::unique_ptr<ChildProcess> launch(const DescriptorMap& descriptors);
+  [[nodiscard]] std::unique_ptr<Worker> launch();
   [[nodiscard]] std::unique_ptr<Worker> start_worker();
   [[nodiscard]] std::vector<Outcome> run_on(std::unique_ptr<Worker>& worker,
                                             std::span<const Request> requests);

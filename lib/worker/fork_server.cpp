@@ -43,6 +43,11 @@ void become_worker(Numbers received, const Numbers& targets) {
   for (std::size_t i = 0; i < targets.size(); ++i) dup2(Descriptor(received[i]).get(), targets[i]);
 }
 
+bool is_our_child(pid_t process) {
+  siginfo_t info{};
+  return process > 0 && waitid(P_PID, process, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
 void answer(pid_t value) { send(kSocketDescriptor, &value, sizeof value, MSG_NOSIGNAL); }
 
 }  // namespace
@@ -78,6 +83,7 @@ std::unique_ptr<ChildProcess> ForkServer::fork_worker(const DescriptorMap& descr
   // A late answer to one request would be taken for that to the next.
   std::unique_ptr<ChildProcess> worker = failed_ ? nullptr : ask_for_worker(descriptors);
   failed_ = !worker;
+  if (!worker) throw ForkFailed();
   return worker;
 }
 
@@ -103,11 +109,12 @@ std::unique_ptr<ChildProcess> ForkServer::ask_for_worker(const DescriptorMap& de
     return count == sizeof value;
   };
   pid_t worker = 0;
-  if (sendmsg(socket_.get(), &parcel.header, MSG_NOSIGNAL) < 0 || !receive(worker) || worker <= 0)
-    return nullptr;
-  auto process = std::make_unique<ChildProcess>(worker);
   pid_t orphaned = 0;
-  return receive(orphaned) ? std::move(process) : nullptr;
+  if (sendmsg(socket_.get(), &parcel.header, MSG_NOSIGNAL) < 0 || !receive(worker) ||
+      !receive(orphaned))
+    return nullptr;
+  // A server in a container numbers processes in its own way, and we would kill a stranger.
+  return is_our_child(worker) ? std::make_unique<ChildProcess>(worker) : nullptr;
 }
 
 void serve_forks_if_asked() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <exception>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -16,6 +17,9 @@
 
 namespace ctc {
 
+// A copy may exist all the same, so its descriptors must be closed, not given to another worker.
+struct ForkFailed : std::exception {};
+
 // The main program's side.
 class ForkServer {
  public:
@@ -24,7 +28,7 @@ class ForkServer {
   // One server for each command, for as long as anyone holds it, however many jobs there are.
   [[nodiscard]] static std::shared_ptr<ForkServer> shared(const std::vector<std::string>& command);
 
-  // A new worker, as our own child, or null if the server has failed. Thread-safe.
+  // A new worker, as our own child. Throws ForkFailed. Thread-safe.
   [[nodiscard]] std::unique_ptr<ChildProcess> fork_worker(const DescriptorMap& descriptors);
 
  private:
