@@ -38,6 +38,7 @@ std::optional<std::string> why_inexpressible(const Problem& problem, const Call&
   if (call.unbatched && problem.shape.batch != 1) {
     return fmt::format("an unbatched call takes one sample, not {}", problem.shape.batch);
   }
+  if (call.whole_graph && !call.compile) return "whole_graph needs compile=true";
   if (call.label_form == LabelForm::padded && !fits(call.label_dtype, call.pad_value)) {
     return fmt::format("int32 cannot hold the pad value {}", call.pad_value);
   }

@@ -25,8 +25,9 @@ constexpr auto enum_names(Strides /*tag*/) {
   return std::array{"contiguous", "permuted", "sliced"};
 }
 
-enum class Api { function, module };
-constexpr auto enum_names(Api /*tag*/) { return std::array{"function", "module"}; }
+// `batch_cost` is ctc_batch_cost, which came with Keras 2.
+enum class Api { function, module, batch_cost };
+constexpr auto enum_names(Api /*tag*/) { return std::array{"function", "module", "batch-cost"}; }
 
 // For cuDNN called directly. `legacy` takes labels and lengths on the host, `v8` on the device.
 enum class CudnnEntry { v8, legacy };
@@ -62,6 +63,7 @@ struct Call {
   bool requires_grad = true;
   CudnnEntry cudnn_entry = CudnnEntry::v8;
   CudnnAlgorithm cudnn_algorithm = CudnnAlgorithm::deterministic;
+  bool whole_graph = false;  // With `compile`: no part of the call may stay uncompiled.
 
   // The device of each tensor, the input's first. Lengths in lists have none.
   [[nodiscard]] std::vector<std::string> tensor_devices() const;

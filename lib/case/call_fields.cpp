@@ -34,6 +34,7 @@ void for_each_field(SomeCall& call, Visit visit) {
   visit("graph_capture", call.graph_capture);
   visit("autocast", call.autocast);
   visit("compile", call.compile);
+  visit("whole_graph", call.whole_graph);
   visit("deterministic", call.deterministic);
   visit("cudnn", call.cudnn);
   visit("requires_grad", call.requires_grad);

@@ -15,6 +15,7 @@ std::optional<FieldValue> fact_or_field(const std::string& name, const Problem& 
   if (name == "reduction") return name_of(problem.reduction);
   if (name == "zero_infinity") return problem.zero_infinity;
   if (name == "blank_first") return problem.blank == 0;
+  if (name == "blank_last") return std::cmp_equal(problem.blank, problem.shape.classes - 1);
   if (name == "mixes_devices") return call.mixes_devices();
   if (name == "full_length") {
     return std::ranges::count(problem.input_lengths, problem.shape.frames) ==

@@ -44,6 +44,12 @@ TEST_F(Offer, OtherDevicesReachOnlyABackendThatTakesAny) {
   EXPECT_EQ(refusal({{"device", "cuda:1"}, {"label_device", "meta"}}), "");
 }
 
+TEST_F(Offer, WholeGraphIsNeverRunEagerly) {
+  conventions_.also_taken = {{"compile", {}}, {"whole_graph", {}}};
+  EXPECT_EQ(refusal({{"compile", true}, {"whole_graph", true}}), "");
+  EXPECT_EQ(refusal({{"whole_graph", true}}), "whole_graph needs compile=true");
+}
+
 TEST_F(Offer, AnExclusionNeedsAllOfItsConditions) {
   conventions_.offered = {{"api", {"module"}}};
   conventions_.exclusions = {{{{"api", {"module"}}, {"reduction", {"sum", "mean"}}}, "no"}};
@@ -54,11 +60,9 @@ TEST_F(Offer, AnExclusionNeedsAllOfItsConditions) {
 }
 
 TEST_F(Offer, AnExclusionCanAskAboutEachFact) {
-  const FieldChoices facts{{"input", {"log_probs"}},
-                           {"zero_infinity", {true}},
-                           {"blank_first", {false}},
-                           {"full_length", {false}},
-                           {"mixes_devices", {true}}};
+  const FieldChoices facts{{"input", {"log_probs"}}, {"zero_infinity", {true}},
+                           {"blank_first", {false}}, {"blank_last", {true}},
+                           {"full_length", {false}}, {"mixes_devices", {true}}};
   for (const auto& fact : facts) conventions_.exclusions.push_back({{fact}, fact.first});
   EXPECT_EQ(refusal(), "");
   conventions_.exclusions = {{facts, "all"}};

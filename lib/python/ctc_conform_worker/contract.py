@@ -55,6 +55,7 @@ class Call:
     graph_capture: bool = False
     autocast: bool = False
     compile: bool = False
+    whole_graph: bool = False
     deterministic: bool = False
     cudnn: bool = True
     requires_grad: bool = True
