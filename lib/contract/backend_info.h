@@ -67,6 +67,8 @@ struct Pace {
   CallFields slow_calls;            // The calls that have all of these fields.
   std::size_t own_shape_every = 1;  // One slow call in so many has a shape of its own.
   std::size_t most_dense_work = 0;  // For one whose cost is that of dense_work; 0 for no limit.
+  std::map<std::string, std::int64_t> caps;  // The sizes that it can afford, named as for --cap.
+  bool is_guess = false;                     // It runs the user's code, so timing it tells more.
 };
 
 // What a worker says of its backend when it starts.
