@@ -28,15 +28,29 @@ const std::vector<std::pair<DeviceErrorKind, std::vector<const char*>>> kDeviceP
 
 }  // namespace
 
-std::optional<DeviceErrorKind> device_error_in(std::string_view message) {
-  std::string letters = lowercase(message);
-  std::erase_if(letters, [](unsigned char letter) { return std::isalpha(letter) == 0; });
+std::optional<DeviceError> find_device_error(std::string_view message) {
+  std::string letters;
+  std::vector<std::size_t> places;
+  for (std::size_t i = 0; i < message.size(); ++i) {
+    if (std::isalpha(static_cast<unsigned char>(message[i])) == 0) continue;
+    letters += message[i];
+    places.push_back(i);
+  }
+  letters = lowercase(letters);
   for (const auto& [kind, phrases] : kDevicePhrases) {
-    for (const char* phrase : phrases) {
-      if (letters.find(phrase) != std::string::npos) return kind;
+    for (const std::string_view phrase : phrases) {
+      const std::size_t at = letters.find(phrase);
+      if (at == std::string::npos) continue;
+      return DeviceError{kind,
+                         message.substr(0, places[at + phrase.size() - 1] + 1).substr(places[at])};
     }
   }
   return std::nullopt;
+}
+
+std::optional<DeviceErrorKind> device_error_in(std::string_view message) {
+  const std::optional<DeviceError> error = find_device_error(message);
+  return error ? std::optional(error->kind) : std::nullopt;
 }
 
 void note_device_error(Reply& reply) {

@@ -17,7 +17,13 @@ enum class DeviceErrorKind {
   shortage,      // The device had no room for a buffer or a handle.
 };
 
-// It knows CUDA's descriptions of errors, and their names in the runtime, the driver and cuDNN.
+struct DeviceError {
+  DeviceErrorKind kind;
+  std::string_view words;  // The part of the message that names it.
+};
+
+// These know CUDA's descriptions of errors, and their names in the runtime, the driver and cuDNN.
+[[nodiscard]] std::optional<DeviceError> find_device_error(std::string_view message);
 [[nodiscard]] std::optional<DeviceErrorKind> device_error_in(std::string_view message);
 
 // For a call that raised. After such an error its worker must be replaced. A memory fault is also
