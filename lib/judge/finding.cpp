@@ -43,16 +43,19 @@ Kind element_kind(Kind kind, const Mismatch& mismatch) {
   return wrongly_non_finite && kind != Kind::imprecise ? Kind::non_finite : kind;
 }
 
-Finding element_finding(Kind kind, Phase phase, const Location& where, const Mismatch& mismatch) {
+Finding element_finding(Kind kind, Phase phase, const Location& where, const Mismatch& mismatch,
+                        bool is_declared) {
   const int digits = digits_for(mismatch);
   std::string actual = fmt::format("is {:.{}g}", mismatch.value, digits);
   if (std::isnan(mismatch.value))
     actual = is_unwritten(mismatch.value) ? "was never written" : "is nan";
+  const char* expected =
+      is_declared ? "the right value is inf, the declared convention gives" : "the right value is";
   return {.kind = element_kind(kind, mismatch),
           .phase = phase,
-          .message = fmt::format("{}: the {} {}; the right value is {:.{}g}, and the bound {:.2g}",
+          .message = fmt::format("{}: the {} {}; {} {:.{}g}, and the bound {:.2g}",
                                  where.describe(), phase == Phase::forward ? "loss" : "gradient",
-                                 actual, mismatch.expected + 0.0, digits, mismatch.bound),
+                                 actual, expected, mismatch.expected + 0.0, digits, mismatch.bound),
           .where = where,
           .mismatch = mismatch};
 }

@@ -69,8 +69,9 @@ struct Finding {
 
 // The finding for an element that is not what it should be. `kind` applies to a finite value:
 // one that is unwritten or wrongly non-finite has a kind of its own, unless `kind` is a warning.
+// `is_declared` says that the expected value is the backend's own stand-in for an infinite loss.
 [[nodiscard]] Finding element_finding(Kind kind, Phase phase, const Location& where,
-                                      const Mismatch& mismatch);
+                                      const Mismatch& mismatch, bool is_declared = false);
 [[nodiscard]] Kind element_kind(Kind kind, const Mismatch& mismatch);
 
 }  // namespace ctc

@@ -17,6 +17,7 @@ struct Allowed {
   bool is_floor = false;  // Any larger value will do.
   // False if the bound also allows for a convention, which keeps the error out of BoundUse.
   bool only_rounding = true;
+  bool is_declared = false;  // `expected` rests on the backend's stand-in for an infinite loss.
 };
 
 // If log-weights can overflow to +inf, a log-domain sum computes inf - inf, so a NaN is excused.
@@ -38,7 +39,8 @@ Allowed allowed_for_sample(Reference& reference, std::size_t n, const Convention
     return {.expected = conventions.infeasible_loss,
             .bound = conventions.infeasible_slack,
             .is_floor = conventions.infeasible_is_floor,
-            .only_rounding = false};
+            .only_rounding = false,
+            .is_declared = std::isfinite(conventions.infeasible_loss)};
   }
   const SampleScale& scale = reference.scale(n);
   const bool scores = problem.kind == InputKind::scores;
@@ -66,6 +68,7 @@ Allowed allowed_for_batch(Reference& reference, const Conventions& conventions,
     total.only_rounding = total.only_rounding && part.only_rounding && !may_vanish;
     total.may_be_nan = total.may_be_nan || part.may_be_nan;
     total.is_floor = total.is_floor || part.is_floor;
+    total.is_declared = total.is_declared || part.is_declared;
     total.least_sensible += weight * part.least_sensible;
     total.may_overflow = total.may_overflow || (part.may_overflow && !problem.zero_infinity);
   }
@@ -97,7 +100,8 @@ void check_one(double value, const Allowed& allowed, bool zero_infinity, const L
   if (allowed.is_floor && value >= allowed.expected) return;
   const Mismatch mismatch{value, allowed.expected, allowed.bound};
   if (std::isinf(mismatch.error()) || mismatch.error() > allowed.bound) {
-    verdict.findings.push_back(element_finding(Kind::wrong_loss, Phase::forward, where, mismatch));
+    verdict.findings.push_back(
+        element_finding(Kind::wrong_loss, Phase::forward, where, mismatch, allowed.is_declared));
     return;
   }
   if (allowed.bound > 0 && allowed.only_rounding) {

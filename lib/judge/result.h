@@ -65,6 +65,11 @@ struct Result {
   [[nodiscard]] bool ran() const {
     return status != Status::unsupported && status != Status::skipped;
   }
+  // A pass with no warning, and with no value left unjudged.
+  [[nodiscard]] bool is_wholly_right() const {
+    return status == Status::pass && verdict.findings.empty() && verdict.unjudged.losses == 0 &&
+           verdict.unjudged.gradient_elements == 0;
+  }
 };
 
 // What turns findings into a status.
