@@ -47,7 +47,49 @@ void take_errors_by(Tag tag, std::span<const double> values, const double* right
              largest.all_finite && hn::AllTrue(tag, all_finite)};
 }
 
+// `values` fills whole vectors.
+template <class Tag>
+void add_masked_by(Tag tag, std::span<const double> values, const double* right, const double* mask,
+                   double factor, double slack, MaskedScan& scan) {
+  auto total = hn::Zero(tag);
+  auto mass = total;
+  auto squares = total;
+  auto cross = total;
+  auto excess = hn::Set(tag, scan.excess);
+  for (std::size_t i = 0; i < values.size(); i += hn::Lanes(tag)) {
+    const auto all = hn::LoadU(tag, &values[i]);
+    const auto some = hn::Mul(all, hn::LoadU(tag, mask + i));
+    const auto wanted = hn::Mul(hn::LoadU(tag, right + i), hn::LoadU(tag, mask + i));
+    total = hn::Add(total, all);
+    mass = hn::Add(mass, wanted);
+    squares = hn::MulAdd(wanted, wanted, squares);
+    cross = hn::MulAdd(some, wanted, cross);
+    const auto error = hn::Abs(hn::NegMulAdd(hn::Set(tag, factor), wanted, some));
+    const auto over = hn::Sub(error, hn::Set(tag, slack));
+    const auto size = hn::Min(hn::Set(tag, 1), hn::Mul(hn::Set(tag, 4), hn::Abs(wanted)));
+    // A new largest is rare, and dividing is slow.
+    const auto beyond = hn::Gt(over, hn::Mul(excess, size));
+    if (!hn::AllFalse(tag, beyond)) excess = hn::IfThenElse(beyond, hn::Div(over, size), excess);
+  }
+  scan.total += hn::GetLane(hn::SumOfLanes(tag, total));
+  scan.mass += hn::GetLane(hn::SumOfLanes(tag, mass));
+  scan.squares += hn::GetLane(hn::SumOfLanes(tag, squares));
+  scan.cross += hn::GetLane(hn::SumOfLanes(tag, cross));
+  scan.excess = hn::GetLane(hn::MaxOfLanes(tag, excess));
+}
+
 }  // namespace
+
+MaskedScan masked(std::span<const double> values, const double* right, const double* mask,
+                  double factor, double slack) {
+  const hn::ScalableTag<double> wide;
+  const std::size_t whole = values.size() - values.size() % hn::Lanes(wide);
+  MaskedScan scan;
+  if (whole > 0) add_masked_by(wide, values.first(whole), right, mask, factor, slack, scan);
+  add_masked_by(hn::CappedTag<double, 1>(), values.subspan(whole), right + whole, mask + whole,
+                factor, slack, scan);
+  return scan;
+}
 
 Extremes extremes(std::span<const double> values) {
   const hn::ScalableTag<double> wide;
@@ -70,6 +112,7 @@ namespace ctc {
 
 HWY_EXPORT(extremes);
 HWY_EXPORT(errors);
+HWY_EXPORT(masked);
 
 Extremes find_extremes(std::span<const double> values) {
   return HWY_DYNAMIC_DISPATCH(extremes)(values);
@@ -78,6 +121,11 @@ Extremes find_extremes(std::span<const double> values) {
 void take_errors(std::span<const double> values, const double* right, double factor,
                  LargestError& largest) {
   HWY_DYNAMIC_DISPATCH(errors)(values, right, factor, largest);
+}
+
+MaskedScan scan_masked(std::span<const double> values, const double* right, const double* mask,
+                       double factor, double slack) {
+  return HWY_DYNAMIC_DISPATCH(masked)(values, right, mask, factor, slack);
 }
 
 }  // namespace ctc

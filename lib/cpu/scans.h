@@ -23,4 +23,18 @@ struct LargestError {
 void take_errors(std::span<const double> values, const double* right, double factor,
                  LargestError& largest);
 
+// Over the elements whose mask is 1, except for `total`.
+struct MaskedScan {
+  double total = 0;    // Of all the values.
+  double mass = 0;     // Σ right
+  double squares = 0;  // Σ right²
+  double cross = 0;    // Σ value · right
+  // The largest (|value - factor · right| - slack) / min(1, 4 · |right|), and at least 0.
+  double excess = 0;
+};
+
+// Each element of `mask` is 0 or 1. Where `total` is not finite, the rest means nothing.
+[[nodiscard]] MaskedScan scan_masked(std::span<const double> values, const double* right,
+                                     const double* mask, double factor, double slack);
+
 }  // namespace ctc

@@ -46,5 +46,23 @@ TEST(Scans, FindAnErrorAnywhereEvenBesideOneThatIsNotFinite) {
   });
 }
 
+TEST(Scans, WeighAnErrorAnywhereByItsElementAndPassOverTheMasked) {
+  at_every_place([](std::size_t size, std::size_t place) {
+    const std::vector right(size, 0.125);
+    std::vector values(size, -0.25);
+    std::vector mask(size, 1.0);
+    values[place] = -1;
+    values[(place + 1) % size] = 8;
+    mask[(place + 1) % size] = 0;
+    const MaskedScan scan = scan_masked(values, right.data(), mask.data(), -2, 0.25);
+    const auto others = static_cast<double>(size - 2);
+    EXPECT_EQ(scan.excess, 1);
+    EXPECT_EQ(scan.total, 7 - others / 4);
+    EXPECT_EQ(scan.mass, (others + 1) / 8);
+    EXPECT_EQ(scan.squares, (others + 1) / 64);
+    EXPECT_EQ(scan.cross, (-1 - others / 4) / 8);
+  });
+}
+
 }  // namespace
 }  // namespace ctc

@@ -344,8 +344,10 @@ bool Executor::mark_inherited(const Observation& seen, const Outcome& own,
   if (outcome.reply.ending == Ending::unsupported || outcome.reply.ending == Ending::skipped)
     return outcome.reply.message != kRunEnded;
   const Verdict verdict = judge(*seen.reference, call, outcome, info.conventions);
+  const Precision& precision = backend().info->conventions.precision(call.dtype);
   for (Finding& finding : findings) {
-    if (rules_.policy.fails(finding) && is_shared(finding, *seen.reference, own, outcome, verdict))
+    if (rules_.policy.fails(finding) &&
+        is_shared(finding, *seen.reference, own, outcome, verdict, precision))
       finding.inherited_from = baseline_->status().name;
   }
   return true;

@@ -27,6 +27,19 @@ double drift(const SampleScale& scale, const Precision& precision) {
              (scale.loss + scale.frames * narrow_frame_roundings(scale) + scale.peak_sum);
 }
 
+// The worst error in the log of a large softmax.
+double softmax_drift(const SampleScale& scale, const Precision& precision) {
+  return 2 * roundoff(precision.arithmetic) * (scale.classes + scale.peak_norm) +
+         2 * extra_roundoff(precision.softmax, precision) *
+             (narrow_frame_roundings(scale) + scale.peak_max);
+}
+
+// A gradient's relative error from narrow outputs, and from input that is not quite normalised.
+double in_outputs(const SampleScale& scale, const Precision& precision) {
+  return 2 * (extra_roundoff(precision.gradient, precision) +
+              extra_roundoff(precision.loss, precision) + scale.defect);
+}
+
 // Subnormal halves keep their last place. Wider types are often flushed to zero.
 double underflow(Dtype dtype) {
   const FloatFormat& format = format_of(dtype);
@@ -75,28 +88,37 @@ bool may_overflow(const SampleScale& scale, const Precision& precision) {
          most > format_of(precision.arithmetic).largest || may_lose_paths(scale, precision);
 }
 
-double gradient_factor(const SampleScale& scale, const Precision& precision, double plain_error) {
+double gradient_factor(const SampleScale& scale, const Precision& precision,
+                       const Witness& witness) {
   const double u = roundoff(precision.arithmetic);
-  const double narrow = extra_roundoff(precision.softmax, precision);
-  // The plain evaluation may be exact by luck, so assume at least the error of a rounded loss.
-  const double unlucky = u * scale.loss * (1 + std::sqrt(scale.frames) / 8);
-  const double witnessed = 32 * std::max(std::log1p(plain_error), unlucky);
-  const double along_paths =
-      std::min(drift(scale, precision), std::max(kImpreciseGradient, witnessed));
-  const double in_softmax = 2 * u * (scale.classes + scale.peak_norm) +
-                            2 * narrow * (narrow_frame_roundings(scale) + scale.peak_max);
-  const double in_outputs = 2 * (extra_roundoff(precision.gradient, precision) +
-                                 extra_roundoff(precision.loss, precision));
-  return std::expm1(along_paths + in_softmax) + in_outputs + 2 * scale.defect;
+  // Roundings add up as a random walk, except for those of equal terms, and of terms near 0.
+  const double steps =
+      std::max(4 * std::sqrt(scale.frames), std::min(4 * witness.repeats, scale.frames / 2));
+  const double expected = u * scale.loss * (32 + steps) + 8 * u * (scale.frames + 16);
+  // Backends differ in how often they round a narrow softmax.
+  const double witnessed = has_narrow_softmax(precision)
+                               ? std::max(kImpreciseGradient, 32 * witness.log_error)
+                               : 6 * witness.log_error;
+  const double along_paths = std::min(drift(scale, precision), std::max(expected, witnessed));
+  return std::expm1(along_paths + softmax_drift(scale, precision)) + in_outputs(scale, precision);
 }
 
-double gradient_bound(const SampleScale& scale, const Precision& precision, double factor,
-                      double upstream) {
+double softmax_factor(const SampleScale& scale, const Precision& precision) {
+  // The constant is for a fast exponential.
+  return std::expm1(32 * roundoff(precision.arithmetic) + softmax_drift(scale, precision)) +
+         in_outputs(scale, precision);
+}
+
+double gradient_slack(const SampleScale& scale, const Precision& precision, double upstream) {
   // The softmax's backward pass sums one underflow from each class.
   const double floor =
       (scale.classes + 2) * std::max({underflow(precision.gradient), underflow(precision.softmax),
                                       underflow(precision.arithmetic), underflow(precision.loss)});
-  return upstream == 0 ? floor : factor * std::abs(upstream) + floor;
+  return floor + 4 * roundoff(precision.arithmetic) * std::abs(upstream);
+}
+
+bool has_narrow_softmax(const Precision& precision) {
+  return extra_roundoff(precision.softmax, precision) > 0;
 }
 
 }  // namespace ctc

@@ -38,14 +38,27 @@ struct SampleScale {
 // Whether a correct backend may overflow, and so give this sample an infinite loss.
 [[nodiscard]] bool may_overflow(const SampleScale& scale, const Precision& precision);
 
-// The gradient's bound, as a share of the upstream gradient. `plain_error` is the largest error
-// of a plain evaluation in the same precision. The bound grows with it, so 0 gives the least that
-// it can be and infinity the most, without the cost of that evaluation.
-[[nodiscard]] double gradient_factor(const SampleScale& scale, const Precision& precision,
-                                     double plain_error);
+// What a plain evaluation shows of the rounding in one sample. The bound grows with both, so zeros
+// give the least that it can be and infinities the most, without the cost of that evaluation.
+struct Witness {
+  double log_error = 0;  // The largest in a posterior, or in a frame's sum of them.
+  // Equal log-probs round alike, so their errors add up. This is the root of the sum of the squares
+  // of how often each one comes.
+  double repeats = 0;
+};
 
-// `factor` times the upstream gradient, plus what underflow may add whatever that is.
-[[nodiscard]] double gradient_bound(const SampleScale& scale, const Precision& precision,
-                                    double factor, double upstream);
+// The bound of a gradient's largest elements, as a share of the upstream gradient.
+[[nodiscard]] double gradient_factor(const SampleScale& scale, const Precision& precision,
+                                     const Witness& witness);
+
+// The part of that which owes nothing to the recursion.
+[[nodiscard]] double softmax_factor(const SampleScale& scale, const Precision& precision);
+
+// What any element of the gradient may be off by, however small it is.
+[[nodiscard]] double gradient_slack(const SampleScale& scale, const Precision& precision,
+                                    double upstream);
+
+// Whether the recursion reads log-probs that were rounded to a narrower type.
+[[nodiscard]] bool has_narrow_softmax(const Precision& precision);
 
 }  // namespace ctc

@@ -2,6 +2,8 @@
 
 #include "judge/bounds.h"
 
+#include <numbers>
+
 #include "testing/judge_bench.h"
 
 namespace ctc {
@@ -50,11 +52,15 @@ TEST_P(CorrectResult, PassesWithRoomToSpare) {
                           shifted(random, 1000), confident(random, 12)}) {
     for (const Dtype dtype : kDtypes) {
       problem.reduction = dtype == Dtype::float16 ? Reduction::mean : Reduction::none;
-      const Result result = Bench(problem, dtype).assess();
-      EXPECT_EQ(result.status, Status::pass)
-          << name_of(dtype) << ": " << result.verdict.findings[0].message;
-      EXPECT_LE(result.verdict.bound_use.loss, 0.5) << name_of(dtype);
-      EXPECT_LE(result.verdict.bound_use.gradient, 0.5) << name_of(dtype);
+      Bench bench(problem, dtype);
+      for (const bool chained : {false, true}) {
+        if (chained) bench.pass_through_log_softmax();
+        const Result result = bench.assess();
+        EXPECT_EQ(result.status, Status::pass)
+            << name_of(dtype) << ": " << result.verdict.findings[0].message;
+        EXPECT_LE(result.verdict.bound_use.loss, 0.5) << name_of(dtype);
+        EXPECT_LE(result.verdict.bound_use.gradient, 0.5) << name_of(dtype);
+      }
     }
   }
 }
@@ -64,7 +70,7 @@ TEST(Bounds, FollowTheirFormula) {
   const SampleScale scale = measure_sample(one_sample({{4, 0, 1}, {-3, -9, -kInfinity}}, {}), 0, 6);
   const Precision precision = Precision::all(Dtype::float32);
   EXPECT_DOUBLE_EQ(loss_bound(scale, precision), 0x1p-23 * (180 + 2 * 3 + 7));
-  EXPECT_DOUBLE_EQ(gradient_factor(scale, precision, 0), std::expm1(0x1p-23 * (180 + 3 + 5)));
+  EXPECT_DOUBLE_EQ(gradient_factor(scale, precision, {}), std::expm1(0x1p-23 * (180 + 3 + 5)));
 }
 
 TEST(WrongResult, AllZeroGradientFailsAtFifteenHundredFrames) {
@@ -81,7 +87,7 @@ TEST(WrongResult, OneElementOfALargeBatchIsFoundAndNamed) {
   EXPECT_EQ(result.status, Status::diverged);
   EXPECT_THAT(result.verdict.findings[0].message,
               testing::MatchesRegex("sample 63, frame 149, class 99: the gradient is 0.0.*; "
-                                    "the right value is 0.0.*, and the bound 0.01.*"));
+                                    "the right value is 0.0.*, and the bound .*"));
 }
 
 TEST(LargeBatch, KeepsWhatMpfrGave) {
@@ -130,6 +136,76 @@ TEST(Bounds, WhereRoundingCanGiveAnyGradientADifferenceIsOnlyAWarning) {
   bench.gradient(0, 0, 0) = kNan;
   EXPECT_THAT(bench.findings(), ElementsAre("imprecise backward"));
   EXPECT_EQ(bench.assess().verdict.unjudged.gradient_elements, 250);
+  EXPECT_EQ(bench.assess().verdict.unjudged.ill_conditioned_samples, 1);
+}
+
+// A long sample whose logits are so spread that only what needs no tolerance can be judged.
+Problem ill_conditioned() { return random_batch({1500, 1, 32}, 10, 300); }
+
+TEST(WrongResult, NanFailsWhereRoundingIsLargeButCannotOverflow) {
+  Bench bench(ill_conditioned());
+  ASSERT_EQ(bench.assess().verdict.unjudged.ill_conditioned_samples, 1);
+  bench.gradient(700, 0, 3) = kNan;
+  EXPECT_THAT(bench.findings(), testing::Contains("non-finite backward"));
+  EXPECT_EQ(bench.assess().verdict.unjudged.ill_conditioned_samples, 0);
+}
+
+TEST(WrongResult, SmallElementsThatAreFlushedFail) {
+  for (const Problem& problem : {random_batch({300, 1, 2000}, 30), ill_conditioned()}) {
+    Bench bench(problem);
+    for (double& value : bench.returned) value = value > 0 && value < 6e-5 ? 0 : value;
+    EXPECT_THAT(bench.findings(), testing::Contains("wrong-gradient backward"));
+  }
+}
+
+TEST(WrongResult, GradientAFifthTooLargeFailsAtTrainingSize) {
+  Bench bench(random_batch({1500, 1, 500}, 250));
+  bench.pass_through_log_softmax();
+  for (double& value : bench.returned) value *= 1.2;
+  EXPECT_THAT(bench.findings(), testing::Contains("wrong-gradient backward"));
+}
+
+TEST(OffLabelRule, AllowsAScaledFrameOnlyIfItSumsToZero) {
+  const Problem problem = random_batch({1000, 1, 100}, 10);
+  Bench scaled(problem);
+  for (double& value : scaled.returned) value *= 1.003;
+  EXPECT_THAT(
+      scaled.assess().verdict.findings,
+      testing::Contains(testing::Field(&Finding::message, testing::HasSubstr("sums to 0"))));
+
+  Bench chained(problem);
+  chained.pass_through_log_softmax();
+  for (double& value : chained.returned) value *= 1.003;
+  EXPECT_EQ(chained.assess().status, Status::pass);
+}
+
+TEST(OffLabelRule, HoldsAFrameThatSumsToZeroToOneMultiple) {
+  Problem problem = random_batch({1000, 1, 100}, 1);
+  problem.labels[0] = {1};
+  Bench bench(problem);
+  bench.pass_through_log_softmax();
+  const double moved = 0.003 * std::min(bench.gradient(500, 0, 2), bench.gradient(500, 0, 3));
+  bench.gradient(500, 0, 2) += moved;
+  bench.gradient(500, 0, 3) -= moved;
+  EXPECT_THAT(bench.findings(), testing::Contains("wrong-gradient backward"));
+}
+
+// A kernel that uses exp2 rounds on another grid than the witness, and with equal frames it rounds
+// the same way each time. Scaling the log-weights by `unit` gives such a grid.
+TEST(Bounds, AllowAnyBaseWhereEveryFrameIsAlike) {
+  constexpr std::size_t kFrames = 3000;
+  for (std::size_t classes = 2; classes <= 24; ++classes) {
+    Bench bench(random_batch({kFrames, 1, classes}, 0, 0));
+    const double unit = std::numbers::log2e;
+    const auto step = static_cast<float>(-std::log(classes) * unit);
+    std::vector sums(kFrames + 1, 0.0F);
+    for (std::size_t t = 0; t < kFrames; ++t) sums[t + 1] = sums[t] + step;
+    for (std::size_t t = 0; t < kFrames; ++t) {
+      const double drift = sums[t + 1] + sums[kFrames - 1 - t] - sums[kFrames];
+      bench.gradient(t, 0, 0) = 1.0 / static_cast<double>(classes) - std::exp(drift / unit);
+    }
+    EXPECT_EQ(bench.assess().status, Status::pass) << classes;
+  }
 }
 
 }  // namespace

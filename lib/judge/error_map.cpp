@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "judge/gradient_bounds.h"
+
 namespace ctc {
 
 ErrorMap map_errors(Reference& reference, const ReturnedValues& gradient,
@@ -15,30 +17,27 @@ ErrorMap map_errors(Reference& reference, const ReturnedValues& gradient,
   const std::size_t rows = std::min(frames, ErrorMap::kSide);
   const std::size_t columns = std::min(classes, ErrorMap::kSide);
   map.cells.assign(rows, std::vector(columns, kNan));
+  map.outside.assign(rows, std::vector(columns, false));
 
   const double loss = reference.losses()[n];
-  const double upstream = problem.upstream(n);
-  if (finding.phase == Phase::backward && finding.mismatch && finding.kind != Kind::imprecise) {
-    map.bound = finding.mismatch->bound;
-  } else if (std::isfinite(loss)) {
-    const SampleScale& scale = reference.scale(n);
-    map.bound = gradient_bound(scale, precision, gradient_factor(scale, precision, 0), upstream);
-  }
   if (!std::isfinite(loss) && !(std::isinf(loss) && problem.zero_infinity)) return map;
 
-  std::vector<double> spare_sample;
-  std::vector<double> spare_frame;
-  const SampleGradient right = reference.gradient(n, spare_sample);
+  GradientBounds::Spares spares;
+  GradientBounds bounds(reference, n, precision, spares);
+  static_cast<void>(bounds.survey(gradient));
+  map.bound = bounds.widest();
   const auto is_finite = [](double value) { return std::isfinite(value); };
   for (std::size_t t = 0; t < frames; ++t) {
     const bool judged =
         t < problem.real_frames(n) ||
         (conventions.writes_padded_frames && std::ranges::all_of(problem.frame(t, n), is_finite));
-    std::vector<double>& row = map.cells[t * rows / frames];
-    const auto values = gradient.part(problem.shape.offset(t, n), classes, spare_frame);
-    for (std::size_t c = 0; c < classes && judged; ++c) {
-      double& cell = row[c * columns / classes];
-      cell = std::fmax(cell, Mismatch{values[c], upstream * right.frame(t)[c]}.error());
+    if (!judged) continue;
+    const std::size_t row = t * rows / frames;
+    const std::span<const Mismatch> elements = bounds.compare(gradient, t).elements;
+    for (std::size_t c = 0; c < classes; ++c) {
+      const std::size_t column = c * columns / classes;
+      map.cells[row][column] = std::fmax(map.cells[row][column], elements[c].error());
+      if (elements[c].error() > elements[c].bound) map.outside[row][column] = true;
     }
   }
   return map;

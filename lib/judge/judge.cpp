@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "case/validity.h"
 #include "contract/device_error.h"
+#include "judge/gradient_bounds.h"
 #include "judge/value_checks.h"
 
 namespace ctc {
@@ -188,36 +189,34 @@ std::optional<Finding> judge_repeat(const Problem& problem, const Outcome& first
 }
 
 bool is_shared(const Finding& finding, Reference& reference, const Outcome& ours,
-               const Outcome& theirs, const Verdict& their_verdict) {
+               const Outcome& theirs, const Verdict& their_verdict, const Precision& precision) {
   const auto alike = [&](const Finding& other) {
     return other.kind == finding.kind && other.phase == finding.phase &&
            other.where.sample == finding.where.sample && other.error_gist() == finding.error_gist();
   };
   if (std::ranges::none_of(their_verdict.findings, alike)) return false;
   if (!finding.mismatch) return ours.memory_faults == theirs.memory_faults;
-  const auto right_or_shared = [&](double value, double their_value, double right) {
-    const Mismatch own{value, right, finding.mismatch->bound};
+  const auto right_or_shared = [](const Mismatch& own, double their_value) {
     if (own.error() <= own.bound) return true;
-    if (!std::isfinite(value)) return !std::isfinite(their_value);
+    if (!std::isfinite(own.value)) return !std::isfinite(their_value);
     // Rounding errors grow with a value, and a wrong one may be far larger than the right one.
-    return std::abs(their_value - value) <= 2 * own.bound + 1e-3 * std::abs(value);
+    return std::abs(their_value - own.value) <= 2 * own.bound + 1e-3 * std::abs(own.value);
   };
   const std::size_t n = finding.where.sample.value_or(0);
-  if (finding.phase == Phase::forward)
-    return right_or_shared(ours.loss.at(n), theirs.loss.at(n), finding.mismatch->expected);
+  if (finding.phase == Phase::forward) return right_or_shared(*finding.mismatch, theirs.loss.at(n));
   const Problem& problem = reference.problem();
   const bool in_padding = *finding.where.frame >= problem.real_frames(n);
   const std::size_t end = in_padding ? problem.shape.frames : problem.real_frames(n);
   if (theirs.gradient.size() != ours.gradient.size()) return false;
-  std::array<std::vector<double>, 3> spares;
-  const SampleGradient right = reference.gradient(n, spares[2]);
-  const std::size_t classes = problem.shape.classes;
+  GradientBounds::Spares spares;
+  GradientBounds bounds(reference, n, precision, spares);
+  static_cast<void>(bounds.survey(ours.gradient));
+  std::vector<double> spare;
   for (std::size_t t = in_padding ? problem.real_frames(n) : 0; t < end; ++t) {
-    const auto own = ours.gradient.part(problem.shape.offset(t, n), classes, spares[0]);
-    const auto other = theirs.gradient.part(problem.shape.offset(t, n), classes, spares[1]);
-    for (std::size_t c = 0; c < classes; ++c) {
-      if (!right_or_shared(own[c], other[c], problem.upstream(n) * right.frame(t)[c])) return false;
-    }
+    const auto other =
+        theirs.gradient.part(problem.shape.offset(t, n), problem.shape.classes, spare);
+    if (!std::ranges::equal(bounds.compare(ours.gradient, t).elements, other, right_or_shared))
+      return false;
   }
   return true;
 }

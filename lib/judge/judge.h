@@ -25,6 +25,7 @@ bool arbitrate(Reference& reference, const Finding& finding, const Precision& pr
 // Whether another backend, given the same call, has the same finding: the same error, or the same
 // value wherever ours is wrong in that sample.
 [[nodiscard]] bool is_shared(const Finding& finding, Reference& reference, const Outcome& ours,
-                             const Outcome& theirs, const Verdict& their_verdict);
+                             const Outcome& theirs, const Verdict& their_verdict,
+                             const Precision& precision);
 
 }  // namespace ctc

@@ -8,7 +8,7 @@
 #include "cpu/arbitrary_precision.h"
 #include "cpu/fast.h"
 #include "cpu/plain.h"
-#include "judge/finding.h"
+#include "judge/witness.h"
 
 namespace ctc {
 namespace {
@@ -72,24 +72,16 @@ const SampleScale& Reference::scale(std::size_t sample) {
   return *scale;
 }
 
-double Reference::plain_error(std::size_t sample, const Precision& precision) {
+Witness Reference::witness(std::size_t sample, const Precision& precision) {
   static_cast<void>(losses());
   const auto [entry, is_new] =
-      notes_[sample].plain_errors.try_emplace({precision.arithmetic, precision.softmax}, 0);
+      notes_[sample].witnesses.try_emplace({precision.arithmetic, precision.softmax});
   if (!is_new) return entry->second;
   // The independent oracle may be plain float64 too, which would show no error against itself.
   if (oracle_ == Oracle::independent) consult_mpfr(sample);
-  const Evaluation plain = evaluate_plain(select_samples(problem(), std::array{sample}),
-                                          precision.arithmetic, precision.softmax);
   std::vector<double> spare;
-  const SampleGradient right = gradient(sample, spare);
-  const std::size_t classes = problem().shape.classes;
-  for (std::size_t t = 0; t < problem().real_frames(sample); ++t) {
-    for (std::size_t c = 0; c < classes; ++c) {
-      const Mismatch element{plain.gradient[t * classes + c], right.frame(t)[c]};
-      entry->second = std::max(entry->second, element.error());
-    }
-  }
+  entry->second = take_witness(select_samples(problem(), std::array{sample}),
+                               gradient(sample, spare), scale(sample), precision);
   return entry->second;
 }
 

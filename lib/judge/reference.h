@@ -35,7 +35,7 @@ class Reference {
   // How many are worth using on it.
   [[nodiscard]] unsigned threads() const { return problem().shape.is_large() ? threads_ : 1; }
 
-  // These need a valid problem, and a scale or an error needs a sample with a finite loss.
+  // These need a valid problem, and a scale or a witness needs a sample with a finite loss.
   [[nodiscard]] const std::vector<double>& losses();
   // Works out every loss and scale now, on threads, since each takes a pass over its input.
   void measure_samples();
@@ -43,8 +43,7 @@ class Reference {
   // would cost more than that.
   [[nodiscard]] SampleGradient gradient(std::size_t sample, std::vector<double>& spare);
   [[nodiscard]] const SampleScale& scale(std::size_t sample);
-  // The largest error in the gradient of a plain evaluation in `precision`.
-  [[nodiscard]] double plain_error(std::size_t sample, const Precision& precision);
+  [[nodiscard]] Witness witness(std::size_t sample, const Precision& precision);
 
   // Replaces the sample's answer with MPFR's. False if it was that already.
   bool consult_mpfr(std::size_t sample);
@@ -54,7 +53,7 @@ class Reference {
     bool from_mpfr = false;
     std::vector<double> exact_gradient;  // MPFR's, where the batch's is not kept.
     std::optional<SampleScale> scale;
-    std::map<std::pair<Dtype, Dtype>, double> plain_errors;
+    std::map<std::pair<Dtype, Dtype>, Witness> witnesses;
   };
 
   std::unique_ptr<const Problem> owned_;

@@ -39,10 +39,12 @@ struct ErrorMap {
   std::size_t sample = 0;
   std::size_t frames = 0;
   std::size_t classes = 0;
-  double bound = 0;
+  double bound = 0;  // That of the largest elements.
   // Frames by classes, at most kSide of each. A cell has the largest error among its elements:
   // infinity for one that is not finite, and NaN if none has a right value.
   std::vector<std::vector<double>> cells;
+  // Likewise, whether an element is outside its own bound. Empty where `bound` served them all.
+  std::vector<std::vector<bool>> outside;
 };
 
 // One call of one case on one backend.

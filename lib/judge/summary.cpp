@@ -7,8 +7,7 @@ namespace ctc {
 namespace {
 
 void add_measures(const Unjudged& unjudged, const BoundUse& bound_use, Summary& summary) {
-  summary.unjudged.losses += unjudged.losses;
-  summary.unjudged.gradient_elements += unjudged.gradient_elements;
+  summary.unjudged.add(unjudged);
   summary.bound_use.loss = std::max(summary.bound_use.loss, bound_use.loss);
   summary.bound_use.gradient = std::max(summary.bound_use.gradient, bound_use.gradient);
 }

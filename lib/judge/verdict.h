@@ -11,6 +11,14 @@ namespace ctc {
 struct Unjudged {
   std::size_t losses = 0;
   std::size_t gradient_elements = 0;
+  // Their gradient is far off, as rounding alone can make it. Their elements are counted above.
+  std::size_t ill_conditioned_samples = 0;
+
+  void add(const Unjudged& other) {
+    losses += other.losses;
+    gradient_elements += other.gradient_elements;
+    ill_conditioned_samples += other.ill_conditioned_samples;
+  }
 };
 
 // The largest error as a share of its bound, over the elements that passed.

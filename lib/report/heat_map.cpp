@@ -12,10 +12,10 @@ namespace {
 // Errors above the bound get a shade for each factor of ten below the largest.
 constexpr int kShades = 4;
 
-std::string shade_of(double error, double bound, double largest) {
+std::string shade_of(double error, bool is_outside, double largest) {
   if (std::isnan(error)) return "unjudged";
   if (std::isinf(error)) return "non-finite";
-  if (error <= bound) return "within";
+  if (!is_outside) return "within";
   const double decades = std::min<double>(std::floor(std::log10(largest / error)), kShades - 1);
   return fmt::format("off-{}", decades);
 }
@@ -33,7 +33,10 @@ Json heat_map_view(const ErrorMap& map) {
   std::map<std::string, std::string> paths;
   for (std::size_t y = 0; y < down; ++y) {
     const auto shade_at = [&](std::size_t x) {
-      return shade_of(map.cells[x][y], map.bound, largest);
+      const double error = map.cells[x][y];
+      return shade_of(error,
+                      error > 0 && (map.outside.empty() ? error > map.bound : map.outside[x][y]),
+                      largest);
     };
     for (std::size_t x = 0, end = 0; x < across; x = end) {
       const std::string shade = shade_at(x);
@@ -45,9 +48,10 @@ Json heat_map_view(const ErrorMap& map) {
   for (std::size_t x = 1; x < across; ++x) grid += fmt::format("M{} 0V{}", x, down);
   for (std::size_t y = 1; y < down; ++y) grid += fmt::format("M0 {}H{}", y, across);
 
-  std::map<std::string, std::string> meanings{{"unjudged", "no right value"},
-                                              {"non-finite", "NaN, infinite or unwritten"},
-                                              {"within", fmt::format("within {:.2g}", map.bound)}};
+  std::map<std::string, std::string> meanings{
+      {"unjudged", "no right value"},
+      {"non-finite", "NaN, infinite or unwritten"},
+      {"within", fmt::format("within its bound, of at most {:.2g}", map.bound)}};
   for (int decades = 0; decades < kShades; ++decades)
     meanings[fmt::format("off-{}", decades)] =
         fmt::format("off by up to {:.2g}", largest / std::pow(10, decades));

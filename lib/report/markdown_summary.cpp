@@ -36,6 +36,8 @@ std::string markdown_summary(const Report& report) {
             {"command", report.campaign ? "Fuzzing" : "Cases"},
             {"campaign", report.campaign ? campaign_line(*report.campaign) : ""},
             {"counts", lines_of(summary_text(report)).front()}};
+  if (const std::size_t samples = report.summary.unjudged.ill_conditioned_samples; samples > 0)
+    view["ill_conditioned"] = counted(samples, "sample");
   const auto list = [&](const std::string& key, Json item) {
     Json& section = view[key];
     if (section["items"].size() < kMostListed) return section["items"].push_back(std::move(item));

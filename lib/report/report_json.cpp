@@ -30,11 +30,13 @@ Json cell_json(double error) {
 }
 
 Json error_map_json(const ErrorMap& map) {
-  return {{"sample", map.sample},
-          {"frames", map.frames},
-          {"classes", map.classes},
-          {"bound", number_json(map.bound)},
-          {"cells", list_of(map.cells, [](const auto& row) { return list_of(row, cell_json); })}};
+  Json out{{"sample", map.sample},
+           {"frames", map.frames},
+           {"classes", map.classes},
+           {"bound", number_json(map.bound)},
+           {"cells", list_of(map.cells, [](const auto& row) { return list_of(row, cell_json); })}};
+  if (!map.outside.empty()) out["outside"] = map.outside;
+  return out;
 }
 
 void add_bug(const Bug& bug, Json& out) {
@@ -71,7 +73,9 @@ Json finding_json(const Finding& finding) {
 }
 
 Json unjudged_json(const Unjudged& unjudged) {
-  return {{"losses", unjudged.losses}, {"gradient_elements", unjudged.gradient_elements}};
+  return {{"losses", unjudged.losses},
+          {"gradient_elements", unjudged.gradient_elements},
+          {"ill_conditioned_samples", unjudged.ill_conditioned_samples}};
 }
 
 Json bound_use_json(const BoundUse& use) {

@@ -31,7 +31,8 @@ std::optional<std::size_t> index_of(const JsonField& object, const char* key) {
 
 Unjudged read_unjudged(const JsonField& object) {
   const JsonField field = object.require("unjudged");
-  return {field.require("losses").natural(), field.require("gradient_elements").natural()};
+  return {field.require("losses").natural(), field.require("gradient_elements").natural(),
+          index_of(field, "ill_conditioned_samples").value_or(0)};
 }
 
 BoundUse read_bound_use(const JsonField& object) {
@@ -80,6 +81,15 @@ ErrorMap read_error_map(const JsonField& field) {
     for (const JsonField& cell : row.one_or_more())
       cells.push_back(cell.json().is_null() ? kNan : cell.number());
     if (cells.size() != map.cells.front().size()) row.fail("this row's length is not the first's");
+  }
+  if (const auto outside = field.find("outside")) {
+    for (const JsonField& row : outside->items()) {
+      std::vector<bool>& flags = map.outside.emplace_back();
+      for (const JsonField& flag : row.items()) flags.push_back(flag.flag());
+    }
+    const auto size = [](const auto& row) { return row.size(); };
+    if (!std::ranges::equal(map.outside, map.cells, {}, size, size))
+      outside->fail("this must have the shape of `cells`");
   }
   return map;
 }

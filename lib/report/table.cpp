@@ -173,6 +173,12 @@ std::string summary_text(const Report& report) {
                         counted(unjudged.losses, "loss"),
                         counted(unjudged.gradient_elements, "gradient element"));
   }
+  if (unjudged.ill_conditioned_samples > 0) {
+    text += fmt::format(
+        "too ill-conditioned to judge: the gradient of {}, which rounding alone can put that far "
+        "off\n",
+        counted(unjudged.ill_conditioned_samples, "sample"));
+  }
   for (const KnownFinding* entry : summary.stale()) {
     text += fmt::format("stale: the trigger of the known finding {} was met, but it did not show\n",
                         printable(entry->id));

@@ -2,10 +2,12 @@
 
 #include <gmock/gmock.h>
 
+#include <numeric>
 #include <string>
 #include <vector>
 
 #include "case/input_kinds.h"
+#include "cpu/forward_backward.h"
 #include "cpu/plain.h"
 #include "judge/result.h"
 #include "testing/problems.h"
@@ -34,6 +36,18 @@ struct Bench {
   Conventions& conventions() { return backend.info->conventions; }
   double& gradient(std::size_t frame, std::size_t sample, std::size_t class_index) {
     return returned[reference.problem().shape.offset(frame, sample) + class_index];
+  }
+  // Makes each frame of the gradient sum to 0, as log_softmax's backward pass does.
+  void pass_through_log_softmax() {
+    const Problem& problem = reference.problem();
+    for (std::size_t n = 0; n < problem.shape.batch; ++n) {
+      for (std::size_t t = 0; t < problem.real_frames(n); ++t) {
+        const std::span frame(&gradient(t, n, 0), problem.shape.classes);
+        const double sum = std::reduce(frame.begin(), frame.end());
+        const auto log_probs = LogDomain<double>{}.weights(problem.frame(t, n), true);
+        for (std::size_t c = 0; c < frame.size(); ++c) frame[c] -= sum * std::exp(log_probs[c]);
+      }
+    }
   }
   void raise(Phase phase, const std::string& message) {
     outcome.reply.end(Ending::raised, message);

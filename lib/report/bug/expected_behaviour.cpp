@@ -6,6 +6,7 @@
 #include "case/input_kinds.h"
 #include "case/validity.h"
 #include "contract/device_error.h"
+#include "judge/gradient_bounds.h"
 
 namespace ctc {
 namespace {
@@ -47,6 +48,14 @@ void state_values(const Bug& bug, ExpectedBehaviour& expected) {
     const std::size_t n = cause.where.sample.value();
     if (warning) expected.bound = kImpreciseGradient * std::abs(problem.upstream(n));
     if (problem.shape.classes > kWidestFrameToList) return;
+    if (!warning && *cause.where.frame < problem.real_frames(n)) {
+      // One bound serves the whole list, so it must be the widest, and still show the fault.
+      GradientBounds::Spares spares;
+      GradientBounds bounds(reference, n, bug.conventions().precision(expected.call.dtype), spares);
+      bounds.consult_witness();
+      if (cause.mismatch->error() <= bounds.widest()) return;
+      expected.bound = bounds.widest();
+    }
     expected.where.class_index = 0;
     expected.right.clear();
     std::vector<double> spare;
