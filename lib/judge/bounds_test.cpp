@@ -158,11 +158,38 @@ TEST(WrongResult, SmallElementsThatAreFlushedFail) {
   }
 }
 
-TEST(WrongResult, GradientAFifthTooLargeFailsAtTrainingSize) {
-  Bench bench(random_batch({1500, 1, 500}, 250));
+// The least of 1e-6, 2e-6, 5e-6, 1e-5 and so on by which a gradient fails for being too large.
+// Its frames sum to 0, so only the bound can tell.
+double smallest_scale_error_caught(const Problem& problem) {
+  Bench bench(problem);
   bench.pass_through_log_softmax();
-  for (double& value : bench.returned) value *= 1.2;
-  EXPECT_THAT(bench.findings(), testing::Contains("wrong-gradient backward"));
+  const std::vector<double> right = bench.returned;
+  const auto is_missed = [&](double error) {
+    std::ranges::transform(right, bench.returned.begin(), [&](double x) { return x * (1 + error); });
+    return bench.assess().status == Status::pass;
+  };
+  std::vector<double> ladder;
+  for (int power = -6; power <= 0; ++power) {
+    for (const double digit : {1, 2, 5}) ladder.push_back(digit * std::pow(10, power));
+  }
+  const auto caught = std::ranges::partition_point(ladder, is_missed);
+  return caught == ladder.end() ? kInfinity : *caught;
+}
+
+// docs/measurements.md has this table.
+TEST(WrongResult, ScaleErrorsAreCaughtDownToTheStatedSize) {
+  struct Row {
+    std::size_t frames, classes, label;
+    double on_normal_logits, on_confident_logits;
+  };
+  for (const Row& row : {Row{8, 5, 3, 1, 1}, Row{50, 29, 10, 1, 1}, Row{200, 32, 40, 1, 1},
+                         Row{500, 500, 100, 1, 1}, Row{1000, 5000, 100, 1, 1},
+                         Row{1500, 500, 250, 1, 1}, Row{3000, 1024, 500, 1, 1}}) {
+    const Problem normal = random_batch({row.frames, 1, row.classes}, row.label);
+    EXPECT_DOUBLE_EQ(smallest_scale_error_caught(normal), row.on_normal_logits) << row.frames;
+    EXPECT_DOUBLE_EQ(smallest_scale_error_caught(confident(normal, 12)), row.on_confident_logits)
+        << row.frames;
+  }
 }
 
 TEST(OffLabelRule, AllowsAScaledFrameOnlyIfItSumsToZero) {
