@@ -21,9 +21,17 @@ namespace {
 constexpr Precision kPrecision = Precision::all(Dtype::float32);
 constexpr const char* kPath = "planted";
 constexpr const char* kDevice = "mock";
+constexpr std::size_t kSharedMemory = std::size_t{48} * 1024;
 
 bool any_label(const Problem& problem, bool (*test)(const Label&)) {
   return std::ranges::any_of(problem.labels, test);
+}
+
+bool any_infeasible(const Problem& problem) {
+  for (std::size_t n = 0; n < problem.shape.batch; ++n) {
+    if (problem.real_frames(n) < frames_needed(problem.labels[n])) return true;
+  }
+  return false;
 }
 
 class PlantedBackend final : public Backend {
@@ -114,6 +122,14 @@ class PlantedBackend final : public Backend {
     raise_if("float64-launch-fails", longest >= 192 && in.call.dtype == Dtype::float64,
              "too many resources");
     raise_if("many-classes-fail", in.shape.classes >= 3000, "invalid configuration");
+    raise_if("grid-too-tall", in.shape.frames * in.shape.batch >= 1U << 16U,
+             "the grid is too large");
+    const std::size_t class_bytes = 2 * sizeof(float) * in.shape.classes;
+    const std::size_t state_bytes = 5 * sizeof(float) * (2 * longest + 1);
+    raise_if("shared-memory-sum",
+             std::max(class_bytes, state_bytes) <= kSharedMemory &&
+                 class_bytes + state_bytes > kSharedMemory,
+             "too much shared memory");
     raise_if("sticky-flag", state_.saw_long_label && longest < 256, "a label is too long");
     state_.saw_long_label = state_.saw_long_label || longest >= 256;
     const bool uneven = any_label(problem, [](const Label& label) { return label.size() < 32; });
@@ -151,6 +167,8 @@ class PlantedBackend final : public Backend {
           std::max<std::size_t>(problem.labels[n].size(), has("mean-divides-by-zero") ? 0 : 1);
       total += in.reduction == Reduction::mean ? loss / static_cast<float>(divisor) : loss;
     }
+    if (has("infeasible-spreads") && shape.batch >= 9 && any_infeasible(problem))
+      std::ranges::fill(gradient, 0);
     if (in.reduction == Reduction::mean) total /= static_cast<float>(shape.batch);
     if (in.reduction != Reduction::none) losses = {total};
     if (has("spare-threads") && losses.size() > 1024) losses.resize((losses.size() + 31) / 32 * 32);

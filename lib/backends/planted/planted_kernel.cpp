@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "case/dtype.h"
 
@@ -11,10 +12,13 @@ namespace {
 
 constexpr float kFloatInfinity = std::numeric_limits<float>::infinity();
 
+// Most of a long lattice underflows, which std::exp is slow to report.
+float quick_exp(float x) { return x < -104 ? 0 : std::exp(x); }
+
 float log_sum(float a, float b, float c = -kFloatInfinity) {
   const float high = std::max({a, b, c});
   if (high == -kFloatInfinity) return high;
-  return high + std::log(std::exp(a - high) + std::exp(b - high) + std::exp(c - high));
+  return high + std::log(quick_exp(a - high) + quick_exp(b - high) + quick_exp(c - high));
 }
 
 class Kernel {
@@ -40,9 +44,14 @@ class Kernel {
   }
 
   float run(std::span<double> gradient) {
+    log_probs_.resize(frames_ * classes_);
     for (std::size_t t = 0; t < frames_; ++t) take_log_probs(t);
+    if (has("skips-long-silence")) skip_long_silences();
     const float total = forward();
-    if (!gradient.empty() && total > -kFloatInfinity) backward(total, gradient);
+    lose_alpha();
+    const std::size_t batch = problem_.shape.batch;
+    const bool unpaired = has("odd-batch-tail") && batch > 16 && n_ == batch / 2 * 2;
+    if (!gradient.empty() && total > -kFloatInfinity && !unpaired) backward(total, gradient);
     const bool fits_without_repeats =
         frames_ < frames_needed(problem_.labels[n_]) && frames_ >= states_ / 2;
     if (has("infeasible-forgets-repeats") && fits_without_repeats) return 0;
@@ -57,14 +66,23 @@ class Kernel {
  private:
   [[nodiscard]] bool has(std::string_view fault) const { return fault_ == fault; }
 
+  std::span<float> log_probs(std::size_t t) {
+    return std::span(log_probs_).subspan(t * classes_, classes_);
+  }
+
   void take_log_probs(std::size_t t) {
     const std::size_t wrap = has("narrow-offsets") ? 1U << 17U : problem_.input.size();
     const std::size_t start = problem_.shape.offset(t, n_);
-    for (std::size_t i = start; i < start + classes_; ++i) {
-      log_probs_.push_back(static_cast<float>(problem_.input[i < wrap ? i : i % wrap]));
+    const std::span<float> row = log_probs(t);
+    for (std::size_t i = start; i < start + classes_; ++i)
+      row[i - start] = static_cast<float>(problem_.input[i < wrap ? i : i % wrap]);
+    if (has("float-offsets")) {
+      for (std::size_t c = 0; c < classes_; ++c) {
+        const auto rounded = static_cast<std::size_t>(static_cast<float>(start + c));
+        row[c] = static_cast<float>(problem_.input[std::min(rounded, problem_.input.size() - 1)]);
+      }
     }
     if (problem_.kind == InputKind::scores) return;
-    const std::span<float> row = std::span(log_probs_).last(classes_);
     float shift = has("no-shift") ? 0 : std::ranges::max(row);
     for (std::size_t n = 0;
          has("batch-wide-shift") && n < std::min<std::size_t>(problem_.shape.batch, 64); ++n) {
@@ -72,15 +90,34 @@ class Kernel {
         shift = std::max(shift, static_cast<float>(std::ranges::max(problem_.frame(t, n))));
     }
     float sum = 0;
-    for (float& value : row) sum += std::exp(value -= shift);
+    for (float& value : row) value -= shift;
+    const bool drops_tail = has("vocabulary-tail") && classes_ > 1024;
+    for (const float value : row.first(drops_tail ? classes_ / 8 * 8 : classes_))
+      sum += quick_exp(value);
     const float log_of_sum = std::log(sum);
     const bool underflows = has("softmax-before-log");
     for (float& value : row)
       value = underflows ? std::log(std::exp(value) / sum) : value - log_of_sum;
   }
 
+  void skip_long_silences() {
+    std::size_t silence = 0;
+    for (std::size_t t = 0; t < frames_; ++t) {
+      silence = std::abs(weight(t, 0)) < 0.01F ? silence + 1 : 0;
+      if (silence <= 200) continue;
+      std::ranges::fill(log_probs(t), -kFloatInfinity);
+      log_probs(t)[problem_.blank] = 0;
+    }
+  }
+
   [[nodiscard]] float weight(std::size_t t, std::size_t s) const {
     return log_probs_[t * classes_ + ids_[s]];
+  }
+
+  static void keep_band(std::span<float> row, std::size_t diagonal) {
+    for (std::size_t s = 0; s < row.size(); ++s) {
+      if (s + 128 < diagonal || s > diagonal + 128) row[s] = -kFloatInfinity;
+    }
   }
 
   // Row t + 1 of alpha is frame t's. Returns the log of the summed weight of all paths.
@@ -96,6 +133,7 @@ class Kernel {
         now[s] = weight(t, s) + log_sum(before[s], s > 0 ? left[s - 1] : -kFloatInfinity,
                                         may_skip_[s] ? before[s - 2] : -kFloatInfinity);
       }
+      if (has("diagonal-band")) keep_band({now, states_}, t * states_ / frames_);
       if (t == 0 && has("first-blank-is-class-0")) now[0] = log_probs_[0];
       for (std::size_t s = 0; t >= 1024 && has("half-precision-alpha") && s < states_; ++s) {
         now[s] = static_cast<float>(round_to(Dtype::bfloat16, now[s]));
@@ -108,6 +146,18 @@ class Kernel {
     return has("finite-log-zero") && total > -kFloatInfinity ? log_sum(total, -707) : total;
   }
 
+  // What the backward pass finds where alpha was not stored.
+  void lose_alpha() {
+    if (has("nan-when-long") && frames_ > 2048)
+      std::ranges::fill(alpha_, std::numeric_limits<float>::quiet_NaN());
+    if (!has("workspace-wraps")) return;
+    const std::size_t stride = 2 * problem_.longest_label() + 1;
+    for (std::size_t t = 0; t < frames_; ++t) {
+      if ((n_ * problem_.shape.frames + t) * stride >= 1U << 22U)
+        std::fill_n(&alpha_[(t + 1) * states_], states_, -kFloatInfinity);
+    }
+  }
+
   void backward(float total, std::span<double> gradient) const {
     std::vector<float> beta(states_ + 2, -kFloatInfinity);
     beta[states_ - 1] = 0;
@@ -116,9 +166,11 @@ class Kernel {
     for (std::size_t t = frames_; has("beta-starts-at-t") && t < problem_.shape.frames; ++t)
       spread(beta);
     std::vector<float> posterior(classes_);
+    const std::size_t written = has("full-last-tile") && frames_ % 96 == 0 ? frames_ - 96 : frames_;
     for (std::size_t t = frames_; t-- > 0;) {
       take_posterior(t, beta, total, posterior);
-      write_gradient(t, posterior, gradient.subspan(problem_.shape.offset(t, n_), classes_));
+      if (t < written)
+        write_gradient(t, posterior, gradient.subspan(problem_.shape.offset(t, n_), classes_));
       for (std::size_t s = 0; s < states_; ++s) beta[s] += weight(t, s);
       spread(beta);
     }
@@ -146,8 +198,10 @@ class Kernel {
       if (divides) through += weight(t, s) - weight(t, s);
       if (overwrites && is_label) posterior[ids_[s]] = 0;
       posterior[ids_[s]] +=
-          linear ? std::exp(through) / std::exp(total) : std::exp(through - total);
+          linear ? std::exp(through) / std::exp(total) : quick_exp(through - total);
     }
+    if (has("wide-batch-kernel") && problem_.shape.batch >= 32 && classes_ >= 1000)
+      posterior[problem_.blank] = 0;
   }
 
   void write_gradient(std::size_t t, const std::vector<float>& posterior,
@@ -157,13 +211,20 @@ class Kernel {
     if (has("first-upstream-for-all"))
       upstream = static_cast<float>(problem_.weight(n_) * problem_.grad_output_at(0));
     if (has("ignores-upstream")) upstream = 1;
+    if (has("base-2-gradient") && frames_ >= 768 && states_ / 2 >= 128)
+      upstream /= std::numbers::ln2_v<float>;
     const bool large = 2 * shape.frames + 24 * shape.batch / 10 + shape.classes / 5 > 450;
     const float posterior_scale = has("upstream-on-some-terms") && large ? 1 : upstream;
     const bool softmax_term = problem_.kind != InputKind::scores || has("assumes-log-softmax");
+    const std::size_t covered = has("capped-grid") ? 1U << 20U : log_probs_.size();
     for (std::size_t c = 0; c < classes_; ++c) {
-      row[c] = (softmax_term ? upstream * std::exp(log_probs_[t * classes_ + c]) : 0) -
+      const std::size_t i = t * classes_ + c;
+      row[c] = (softmax_term && i < covered ? upstream * quick_exp(log_probs_[i]) : 0) -
                posterior_scale * posterior[c];
     }
+    if (has("flushes-small-gradients"))
+      std::ranges::replace_if(
+          row, [](double x) { return std::abs(x) < 0x1p-14; }, 0);
   }
 
   const Problem& problem_;
