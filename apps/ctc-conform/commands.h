@@ -64,6 +64,7 @@ struct FuzzOptions {
   BackendOptions backend{.timeout = kFuzzTimeout};
   CampaignOptions campaign{.out = "ctc-conform-findings"};
   std::string profile = "default";
+  std::vector<std::string> caps;
   std::string shard = "1/1";
   bool stop_at_first = false;
   double shrink_time = 60;

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/files.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "bug_reporter.h"
 #include "case/recipe.h"
@@ -32,6 +33,23 @@ Shard parse_shard(const std::string& text) {
   if (shard.count > kMostShards)
     throw InputError("--shard " + text, "it is over the limit of a million shards");
   return shard;
+}
+
+Caps parse_caps(const std::vector<std::string>& assignments) {
+  constexpr double kBytesForAnElement = 32;
+  Caps caps;
+  for (const std::string& text : assignments) {
+    try {
+      const auto [measure, most] = parse_cap(text);
+      if (caps.emplace(measure, most).first->second != most)
+        throw InputError("", name_of(measure) + " already has another cap");
+      if (measure == Measure::elements)
+        check_memory(kBytesForAnElement * static_cast<double>(most), "a case of that size");
+    } catch (const InputError& error) {
+      throw error.inside("--cap " + text);
+    }
+  }
+  return caps;
 }
 
 std::string digest_of(std::string_view text) { return fmt::format("{:016x}", stable_hash(text)); }
@@ -65,6 +83,7 @@ std::map<std::string, std::string> settings_of(const BackendOptions& options, co
 Plan make_plan(const FuzzOptions& options, const Setup& setup) {
   Plan plan = setup.plan(options.campaign);
   plan.profile = find_named<Profile>(options.profile).value();
+  plan.caps = parse_caps(options.caps);
   plan.shard = parse_shard(options.shard);
   plan.stop_at_first = options.stop_at_first;
   plan.shrink_time = Seconds(options.shrink_time);
@@ -98,7 +117,7 @@ ExitStatus fuzz_command(const FuzzOptions& options, Output& output) {
                           [&](const Bug& bug) { reporter.draft(bug); },
                           std::bind_front(&ProgressLine::shrinking, &progress)});
   progress.clear();
-  report.campaign->settings = settings;
+  report.campaign->settings.insert(settings.begin(), settings.end());
   report.campaign->suite = options.campaign.suite;
   output.text(coverage_text(*report.campaign) + findings_text(report));
   for (const BackendStatus& backend : report.backends) {

@@ -168,7 +168,9 @@ TEST_F(Program, BadCampaignFlagsAreStatusTwo) {
                                                                  {"--seed", "-1"},
                                                                  {"--jobs", "0"},
                                                                  {"--profile", "huge"},
-                                                                 {"--time", "-1"},
+                                                                 {"--cap", "cell=100"},
+{"--cap", "elements=1000000000000000"},
+{"--time", "-1"},
                                                                  {"--suite", "missing.json"}}) {
     const Finished finished = fuzz("cpu", 10, flags);
     EXPECT_EQ(finished.status, 2) << flags[0];

@@ -194,6 +194,8 @@ class CommandLine {
     add_campaign_flags(command, fuzz_.campaign, "random", "60");
     command.add_option("--profile", fuzz_.profile, "How large the cases get")
         ->check(CLI::IsMember(all_names<Profile>()));
+    add_list(command, "--cap", "MEASURE=N", fuzz_.caps,
+             "The most frames, batch, classes, label_length, total_frames, elements or cells");
     command.add_option("--shard", fuzz_.shard, "Run only this share of the cases, from 1")
         ->type_name("I/N");
     add_list(command, "--suite", "PATH", fuzz_.campaign.suite,

@@ -29,9 +29,14 @@ void read_each(const char* flag, const std::vector<std::string>& values, Read re
 }
 
 std::vector<Case> read_suite(std::vector<std::string> paths) {
-  if (paths.empty() && fs::exists(built_in_suite())) paths = {built_in_suite()};
-  const CaseFiles files = find_case_files(paths);
+  const bool is_built_in = paths.empty() && fs::exists(built_in_suite());
+  if (is_built_in) paths = {built_in_suite()};
+  CaseFiles files = find_case_files(paths);
   if (!files.errors.empty()) throw InputError(files.errors.front());
+  // These are too large to mutate, and reading them would delay every campaign.
+  std::erase_if(files.cases, [&](const fs::path& file) {
+    return is_built_in && file.parent_path().filename() == "training";
+  });
   std::vector<Case> suite;
   std::ranges::transform(files.cases, std::back_inserter(suite), read_case);
   return suite;

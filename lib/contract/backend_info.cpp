@@ -41,9 +41,21 @@ FieldChoices read_choices(const JsonField& object) {
 
 std::optional<Pace> read_pace(const std::optional<JsonField>& field) {
   if (!field) return std::nullopt;
-  return Pace{read_call_matrix(field->require("slow_calls")).front(),
-              std::max<std::size_t>(field->require("own_shape_every").natural(), 1),
-              field->require("most_dense_work").natural()};
+  Pace pace{read_call_matrix(field->require("slow_calls")).front(),
+            std::max<std::size_t>(field->require("own_shape_every").natural(), 1),
+            field->require("most_dense_work").natural()};
+  for (const auto& [name, value] : field->require("caps").members())
+    pace.caps[name] = value.integer();
+  pace.is_guess = field->require("is_guess").flag();
+  return pace;
+}
+
+Json pace_json(const Pace& pace) {
+  return {{"slow_calls", fields_json(pace.slow_calls)},
+          {"own_shape_every", pace.own_shape_every},
+          {"most_dense_work", pace.most_dense_work},
+          {"caps", pace.caps},
+          {"is_guess", pace.is_guess}};
 }
 
 }  // namespace
@@ -81,27 +93,29 @@ Json backend_info_json(const BackendInfo& info) {
                                   {"loss", name_of(precision.loss)},
                                   {"gradient", name_of(precision.gradient)}};
   }
-  return {{"version", info.version},
-          {"devices", info.devices},
-          {"faults_on_overlong_labels", info.faults_on_overlong_labels},
-          {"conventions",
-           {{"usual_call", fields_json(spell_out(conventions.usual_call))},
-            {"offered", choices_json(conventions.offered)},
-            {"also_taken", choices_json(conventions.also_taken)},
-            {"exclusions", exclusions},
-            {"largest", conventions.largest},
-            {"follows_torch_dispatch", conventions.follows_torch_dispatch},
-            {"precision", precisions},
-            {"infeasible_loss", number_json(conventions.infeasible_loss)},
-            {"infeasible_slack", conventions.infeasible_slack},
-            {"infeasible_is_floor", conventions.infeasible_is_floor},
-            {"writes_padded_frames", conventions.writes_padded_frames},
-            {"normalises", conventions.normalises},
-            {"trusts_caller", conventions.trusts_caller},
-            {"repeatable_paths", conventions.repeatable_paths},
-            {"limits", conventions.limits},
-            {"arrays", conventions.arrays},
-            {"missing_parameters", conventions.missing_parameters}}}};
+  Json out = {{"version", info.version},
+              {"devices", info.devices},
+              {"faults_on_overlong_labels", info.faults_on_overlong_labels},
+              {"conventions",
+               {{"usual_call", fields_json(spell_out(conventions.usual_call))},
+                {"offered", choices_json(conventions.offered)},
+                {"also_taken", choices_json(conventions.also_taken)},
+                {"exclusions", exclusions},
+                {"largest", conventions.largest},
+                {"follows_torch_dispatch", conventions.follows_torch_dispatch},
+                {"precision", precisions},
+                {"infeasible_loss", number_json(conventions.infeasible_loss)},
+                {"infeasible_slack", conventions.infeasible_slack},
+                {"infeasible_is_floor", conventions.infeasible_is_floor},
+                {"writes_padded_frames", conventions.writes_padded_frames},
+                {"normalises", conventions.normalises},
+                {"trusts_caller", conventions.trusts_caller},
+                {"repeatable_paths", conventions.repeatable_paths},
+                {"limits", conventions.limits},
+                {"arrays", conventions.arrays},
+                {"missing_parameters", conventions.missing_parameters}}}};
+  if (info.pace) out["pace"] = pace_json(*info.pace);
+  return out;
 }
 
 BackendInfo read_backend_info(const JsonField& field) {

@@ -6,9 +6,11 @@
 #include <thread>
 
 #include "base/files.h"
+#include "fuzz/backend_caps.h"
 #include "fuzz/chunk_queue.h"
 #include "fuzz/coverage.h"
 #include "fuzz/triage.h"
+#include "report/campaign_text.h"
 
 namespace ctc {
 namespace {
@@ -22,8 +24,7 @@ class Campaign {
   Campaign(const Plan& plan, const Observer& observer)
       : plan_(plan),
         observer_(observer),
-        generator_(plan.seed, plan.profile, plan.suite),
-        first_job_(plan, generator_, std::vector(plan.backends.size(), plan.rules.timeouts), {}),
+        first_job_(plan, generators_, std::vector(plan.backends.size(), plan.rules.timeouts), {}),
         triage_(plan, first_job_, observer),
         queue_(plan.cases.value_or(INT64_MAX), kChunksOutForAJob * plan.jobs),
         requirements_(plan.requirements),
@@ -50,7 +51,7 @@ class Campaign {
     report_.note_unmet(requirements_);
     report_on_jobs();
     for (std::size_t i = 0; i < coverage_.size(); ++i) {
-      std::ranges::move(coverage_[i].rows(report_.backends[i]),
+      std::ranges::move(coverage_[i].rows(report_.backends[i], plan_.profile),
                         std::back_inserter(report_.campaign->coverage));
       std::ranges::move(first_job_.executors()[i].shortfalls(),
                         std::back_inserter(report_.obstacles));
@@ -71,7 +72,17 @@ class Campaign {
     });
   }
 
+  void make_generators() {
+    for (Executor& executor : first_job_.executors()) {
+      const Caps caps = caps_for(plan_, executor);
+      generators_.emplace_back(plan_.seed, plan_.profile, plan_.suite, caps);
+      if (executor.backend().info)
+        report_.campaign->settings[caps_key(executor.backend().name)] = to_text(caps);
+    }
+  }
+
   void fuzz() {
+    make_generators();
     const Seconds loading = elapsed();
     // The first call that returns may have to compile, so it has no deadline.
     do {
@@ -119,7 +130,7 @@ class Campaign {
   void work_beside(const std::vector<Timeouts>& timeouts) {
     std::optional<ChunkQueue::Chunk> chunk;
     try {
-      Job job(plan_, generator_, timeouts, Deadline().or_when(stop_));
+      Job job(plan_, generators_, timeouts, Deadline().or_when(stop_));
       check_health(job);
       while (!stop_) {
         chunk = queue_.hand_out(job.chunk_size());
@@ -195,7 +206,8 @@ class Campaign {
         run.alone && !run.whole.failure && !is_avoided(triage_.avoided(), run.backend, *run.alone);
     Observation& seen = only_alone ? *run.alone : run.whole;
     note_reach(seen.test.problem());
-    if (seen.result.ran()) coverage_[run.backend].count(seen);
+    if (seen.result.ran())
+      coverage_[run.backend].count(seen, only_alone ? std::nullopt : run.style);
     for (Requirement& requirement : requirements_) requirement.observe(seen.result, seen.call);
     const bool has_finding = seen.failure || seen.result.status == Status::known;
     Bug* bug = has_finding ? triage_.handle(run.backend, run.index, seen, elapsed()) : nullptr;
@@ -224,7 +236,7 @@ class Campaign {
   const Plan& plan_;
   const Observer& observer_;
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  const Generator generator_;
+  std::vector<Generator> generators_;  // One for each backend.
   Job first_job_;
   Triage triage_;
   ChunkQueue queue_;

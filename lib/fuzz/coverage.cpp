@@ -6,6 +6,9 @@
 #include <cmath>
 #include <functional>
 
+#include "fuzz/backend_caps.h"
+#include "report/campaign_text.h"
+
 namespace ctc {
 namespace {
 
@@ -72,6 +75,16 @@ std::vector<Boundary> size_boundaries() {
   for (const Size classes : {1024, 3000})
     all.push_back(
         {"C", fmt::format(">{}", classes), [=](T t) { return t.problem.shape.classes > classes; }});
+  for (const unsigned power : {16U, 20U, 24U}) {
+    all.push_back({"T*N*C", fmt::format(">2^{}", power),
+                   [=](T t) { return t.problem.shape.size() > Size{1} << power; }});
+  }
+  for (const unsigned power : {16U, 20U, 24U}) {
+    all.push_back({"T*N*L", fmt::format(">2^{}", power), [=](T t) {
+                     const Shape& shape = t.problem.shape;
+                     return shape.frames * shape.batch * t.longest_label > Size{1} << power;
+                   }});
+  }
   return all;
 }
 
@@ -110,7 +123,7 @@ const std::vector<Boundary>& boundaries() {
 
 }  // namespace
 
-void Coverage::count(const Observation& seen) {
+void Coverage::count(const Observation& seen, const std::optional<Style>& style) {
   const Problem& problem = seen.reference->problem();
   Traits traits{seen.scene().at({}), problem, problem.longest_label()};
   for (std::size_t n = 0; n < traits.scene.losses.size(); ++n) {
@@ -120,6 +133,9 @@ void Coverage::count(const Observation& seen) {
   boundaries_.resize(boundaries().size());
   for (std::size_t i = 0; i < boundaries_.size(); ++i)
     boundaries_[i] += boundaries()[i].is_hit(traits) ? 1 : 0;
+  if (seen.result.values == Values::compared) {
+    for (const std::size_t id : pairs_of(problem, style)) ++pairs_[id];
+  }
   ++calls_[{"dtype", name_of(seen.call.dtype)}];
   ++calls_[{"placement",
             seen.call.mixes_devices() ? "mixed" : std::string(device_type(seen.call.device))}];
@@ -156,7 +172,7 @@ std::vector<CoverageRow> Coverage::dispatch_rows(const BackendStatus& backend) c
   return rows;
 }
 
-std::vector<CoverageRow> Coverage::rows(const BackendStatus& backend) const {
+std::vector<CoverageRow> Coverage::rows(const BackendStatus& backend, Profile profile) const {
   if (!backend.info) return {};
   Coverage all = *this;
   all.boundaries_.resize(boundaries().size());
@@ -180,6 +196,10 @@ std::vector<CoverageRow> Coverage::rows(const BackendStatus& backend) const {
   for (const auto& [key, count] : all.calls_)
     rows.push_back({backend.name, key.first, key.second, count});
   if (dispatches) std::ranges::move(dispatch_rows(backend), std::back_inserter(rows));
+  for (const FactorPair& pair : pairs_within(wanted_caps(profile, backend))) {
+    rows.push_back({backend.name, pair.is_of_sizes() ? kSizePairs : kOtherPairs, pair.name(),
+                    pairs_[pair.id()]});
+  }
   return rows;
 }
 

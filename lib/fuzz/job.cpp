@@ -45,9 +45,9 @@ bool is_avoided(std::span<const Avoidance> avoided, std::size_t backend, const O
   });
 }
 
-Job::Job(const Plan& plan, const Generator& generator, const std::vector<Timeouts>& timeouts,
-         const Deadline& deadline)
-    : plan_(plan), generator_(generator) {
+Job::Job(const Plan& plan, const std::vector<Generator>& generators,
+         const std::vector<Timeouts>& timeouts, const Deadline& deadline)
+    : plan_(plan), generators_(generators) {
   for (std::size_t i = 0; i < plan.backends.size(); ++i)
     executors_.emplace_back(plan.backends[i], plan.rules, timeouts[i], deadline);
 }
@@ -55,12 +55,16 @@ Job::Job(const Plan& plan, const Generator& generator, const std::vector<Timeout
 ChunkResult Job::run(Range indices, const Deadline& deadline, std::span<const Avoidance> avoided) {
   const auto start = std::chrono::steady_clock::now();
   Cases cases;
-  for (std::uint64_t index = indices.first; index < indices.end; ++index) {
-    if (plan_.shard.has(index)) cases.emplace_back(index, generator_.generate(index));
-  }
   ChunkResult result;
-  result.runs.reserve(cases.size() * executors_.size());
   for (std::size_t backend = 0; backend < executors_.size(); ++backend) {
+    // Backends with the same caps share the cases, and their right answers.
+    if (backend == 0 || generators_[backend].caps() != generators_[backend - 1].caps()) {
+      cases.clear();
+      for (std::uint64_t index = indices.first; index < indices.end; ++index) {
+        if (plan_.shard.has(index)) cases.emplace_back(index, generators_[backend].make(index));
+      }
+    }
+    result.runs.reserve(cases.size() * executors_.size());
     executors_[backend].pool().set_deadline(deadline);
     run_on(backend, cases, avoided, result.runs);
     std::ranges::move(executors_[backend].take_incidents(), std::back_inserter(result.incidents));
@@ -83,8 +87,9 @@ void Job::run_on(std::size_t backend, const Cases& cases, std::span<const Avoida
   std::vector<Task> tasks;
   std::vector<std::size_t> run_of_task;
   for (const auto& [index, generated] : cases) {
-    const TestCall test = fitted(backend, index, generated);
-    Observation& seen = runs.emplace_back(CaseRun{index, backend, executor.prepare(test)}).whole;
+    const auto [test, style] = fitted(backend, index, generated);
+    Observation& seen =
+        runs.emplace_back(CaseRun{index, backend, executor.prepare(test), style}).whole;
     const bool invalid = !find_violations(test.problem(), seen.call).empty();
     if (invalid && !is_invalid_index(index) && executor.backend().info) {
       seen.result.status = Status::unsupported;  // A pinned label_width is too narrow.
@@ -112,13 +117,14 @@ void Job::run_on(std::size_t backend, const Cases& cases, std::span<const Avoida
 
 TestCall Job::call_with_id(std::size_t backend, std::uint64_t id) const {
   const std::uint64_t index = id / 2;
-  const TestCall test = fitted(backend, index, generator_.generate(index));
+  const TestCall test = fitted(backend, index, generators_[backend].make(index)).test;
   return id % 2 == 0 ? test : one_sample_of(test, index);
 }
 
-TestCall Job::fitted(std::size_t backend, std::uint64_t index, TestCall test) const {
+Generated Job::fitted(std::size_t backend, std::uint64_t index, Generated made) const {
   const std::optional<BackendInfo>& info = executors_[backend].backend().info;
-  return info ? generator_.fit(std::move(test), index, *info, plan_.pinned) : std::move(test);
+  return info ? generators_[backend].fit(std::move(made), index, *info, plan_.pinned)
+              : std::move(made);
 }
 
 }  // namespace ctc

@@ -22,6 +22,7 @@ struct CaseRun {
   std::uint64_t index;
   std::size_t backend;
   Observation whole;
+  std::optional<Style> style;
   std::optional<Observation> alone;  // One of its samples as a batch of its own, if that failed.
 };
 
@@ -33,10 +34,10 @@ struct ChunkResult {
 // Generates, runs and judges cases on workers of its own.
 class Job {
  public:
-  // `timeouts` has an entry for each backend, so that a later job knows how long a first call
-  // takes.
-  Job(const Plan& plan, const Generator& generator, const std::vector<Timeouts>& timeouts,
-      const Deadline& deadline);
+  // `generators` and `timeouts` have an entry for each backend; the first by the time that the job
+  // runs. From the second, a later job knows how long a first call takes.
+  Job(const Plan& plan, const std::vector<Generator>& generators,
+      const std::vector<Timeouts>& timeouts, const Deadline& deadline);
 
   [[nodiscard]] std::deque<Executor>& executors() { return executors_; }
 
@@ -51,14 +52,14 @@ class Job {
   [[nodiscard]] TestCall call_with_id(std::size_t backend, std::uint64_t id) const;
 
  private:
-  using Cases = std::vector<std::pair<std::uint64_t, TestCall>>;  // With their indices.
+  using Cases = std::vector<std::pair<std::uint64_t, Generated>>;  // With their indices.
 
   void run_on(std::size_t backend, const Cases& cases, std::span<const Avoidance> avoided,
               std::vector<CaseRun>& runs);
-  [[nodiscard]] TestCall fitted(std::size_t backend, std::uint64_t index, TestCall test) const;
+  [[nodiscard]] Generated fitted(std::size_t backend, std::uint64_t index, Generated made) const;
 
   const Plan& plan_;
-  const Generator& generator_;
+  const std::vector<Generator>& generators_;
   std::deque<Executor> executors_;  // One for each backend.
   std::size_t chunk_cases_ = 1;
 };

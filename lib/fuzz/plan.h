@@ -29,6 +29,7 @@ struct Plan {
   std::vector<Requirement> requirements;
   std::uint64_t seed = 0;
   Profile profile = Profile::standard;
+  Caps caps;  // In place of the profile's.
   std::vector<Case> suite;
   std::optional<std::uint64_t> cases;  // Over all shards.
   std::optional<Seconds> time;

@@ -1,6 +1,8 @@
 ctc_library(generate
-  SOURCES draw.cpp edits.cpp gen_call.cpp gen_labels.cpp gen_logits.cpp gen_shape.cpp generator.cpp
-          mutators.cpp
+  SOURCES caps.cpp draw.cpp edits.cpp factors.cpp gen_call.cpp gen_labels.cpp gen_logits.cpp
+          gen_shape.cpp generator.cpp mutators.cpp opening.cpp planner.cpp speech.cpp
+          training_shapes.cpp
   USES ctc_judge
-  PRIVATE rapidcheck)
-ctc_test(generate SOURCES edits_test.cpp generator_test.cpp USES ctc_generate)
+  PRIVATE fmt::fmt rapidcheck)
+ctc_test(generate SOURCES caps_test.cpp edits_test.cpp generator_test.cpp planner_test.cpp
+         USES ctc_generate)

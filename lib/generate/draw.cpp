@@ -1,33 +1,40 @@
 #include "generate/draw.h"
 
-#include <rapidcheck.h>
-
+#include <algorithm>
 #include <bit>
 
 namespace ctc {
-namespace {
 
-// Any power of two, and the multiples of an eighth of it, which is what blocks of warps and
-// tiles come to: 96, 144, 320, 640, 896.
-rc::Gen<std::size_t> lengths_from(std::size_t power) {
-  const auto beside = rc::gen::element<std::size_t>(0, 1, 2);
-  const auto at_power = rc::gen::map(beside, [=](std::size_t step) { return power + step - 1; });
-  const auto at_tile = rc::gen::apply(
-      [=](std::size_t eighths, std::size_t step) { return power + eighths * power / 8 + step - 1; },
-      rc::gen::element<std::size_t>(1, 2, 4, 4, 6), beside);
-  return rc::gen::weightedOneOf<std::size_t>(
-      {{9, at_power}, {5, at_tile}, {6, rc::gen::inRange(power, 2 * power - 1)}});
+Gen<std::size_t> sizes(std::size_t low, std::size_t high) { return gen::inRange(low, high + 1); }
+
+Gen<std::size_t> log_sizes(std::size_t low, std::size_t high) {
+  return gen::mapcat(sizes(std::bit_width(low), std::bit_width(high)), [=](std::size_t width) {
+    const std::size_t ceiling = std::size_t{1} << width;
+    return sizes(std::max(low, ceiling / 2), std::min(high, ceiling - 1));
+  });
 }
 
-}  // namespace
-
-std::size_t Draw::log_between(std::size_t low, std::size_t high) {
-  const std::size_t ceiling = std::size_t{1} << between(std::bit_width(low), std::bit_width(high));
-  return between(std::max(low, ceiling / 2), std::min(high, ceiling - 1));
+Gen<std::size_t> edge_sizes(std::size_t low, std::size_t high) {
+  // Blocks of warps and tiles come to multiples of a quarter of a power of two: 96, 320, 896.
+  enum class Unit { power, half_power, quarter_power, decimal, one };
+  static const auto units = gen::weightedElement<Unit>({{8, Unit::power},
+                                                        {2, Unit::half_power},
+                                                        {3, Unit::quarter_power},
+                                                        {2, Unit::decimal},
+                                                        {5, Unit::one}});
+  const auto round = [=](std::size_t length, Unit unit, std::size_t beside) {
+    if (unit == Unit::one) return length;
+    const std::size_t decimal = length >= 1000 ? 500 : length >= 100 ? 100 : 10;
+    const std::size_t step = std::max<std::size_t>(
+        unit == Unit::decimal ? decimal : std::bit_floor(length) >> static_cast<unsigned>(unit), 1);
+    const std::size_t edge = length / step * step + (unit == Unit::decimal ? 1 : beside);
+    return std::clamp(edge, low + 1, high + 1) - 1;
+  };
+  return gen::apply(round, log_sizes(low, high), units, sizes(0, 2));
 }
 
-std::size_t Draw::length_in_octave(unsigned octave) {
-  return lengths_from(std::size_t{1} << octave)(rc::Random(bits()), rc::kNominalSize).value();
+Gen<bool> chance(std::size_t percent) {
+  return gen::weightedElement<bool>({{percent, true}, {100 - percent, false}});
 }
 
 }  // namespace ctc

@@ -10,20 +10,50 @@
 namespace ctc {
 namespace {
 
-void maybe(Draw& draw, unsigned percent, const char* field,
-           std::initializer_list<FieldValue> values, CallFields& fields) {
-  if (draw.chance(percent)) fields[field] = draw.one_of(values);
+using Parts = std::vector<Gen<CallFields>>;
+
+// The fields of all the parts. A later one overrides an earlier.
+Gen<CallFields> merged(const Parts& parts) {
+  if (parts.size() == 1) return parts.front();
+  const auto middle = parts.begin() + std::ssize(parts) / 2;
+  return gen::apply(
+      [](CallFields earlier, CallFields later) {
+        later.merge(earlier);
+        return later;
+      },
+      merged(Parts(parts.begin(), middle)), merged(Parts(middle, parts.end())));
 }
 
-void draw_label_padding(Draw& draw, const Problem& problem, CallFields& fields) {
-  if (draw.chance(25)) {
-    const std::size_t longest = problem.longest_label();
-    fields["label_width"] = static_cast<std::int64_t>(
-        longest + draw.one_of<std::size_t>({1, 1, 2, 7, 32 - longest % 32, 300}));
-  }
-  const auto classes = static_cast<std::int64_t>(problem.shape.classes);
-  maybe(draw, 50, "pad_value",
-        {-1, -100, problem.blank, classes - 1, classes, 1, INT32_MAX, INT32_MIN}, fields);
+Gen<CallFields> maybe(std::size_t percent, Gen<CallFields> fields) {
+  static const auto nothing = gen::just(CallFields());
+  return gen::weightedOneOf<CallFields>({{percent, std::move(fields)}, {100 - percent, nothing}});
+}
+
+Gen<CallFields> maybe(std::size_t percent, const char* field, std::vector<FieldValue> values) {
+  return maybe(percent, gen::map(gen::elementOf(std::move(values)), [=](FieldValue value) {
+                 return CallFields{{field, std::move(value)}};
+               }));
+}
+
+// For the labels and each of the lengths on its own.
+Gen<CallFields> other_devices(std::size_t percent, const std::vector<FieldValue>& devices) {
+  return merged({maybe(percent, "label_device", devices),
+                 maybe(percent, "input_length_device", devices),
+                 maybe(percent, "label_length_device", devices)});
+}
+
+// The fields that suit any problem.
+Gen<CallFields> spellings() {
+  const auto api_or_lists = gen::weightedOneOf<CallFields>(
+      {{15, maybe(100, "api", {"module"})}, {85, maybe(30, "length_form", {"list"})}});
+  return merged({dtypes(), placements(), api_or_lists, maybe(50, "label_dtype", {"int32", "int64"}),
+                 maybe(50, "length_dtype", {"int32", "int64"}),
+                 maybe(50, "label_form", {"padded", "concatenated", "concatenated", "sparse"}),
+                 maybe(30, "strides", {"permuted", "sliced"}), maybe(5, "graph_capture", {true}),
+                 maybe(1, "compile", {true}), maybe(5, "deterministic", {true}),
+                 maybe(10, "cudnn", {false}), maybe(6, "requires_grad", {false}),
+                 maybe(50, "cudnn_entry", {"legacy"}),
+                 maybe(30, "cudnn_algorithm", {"non-deterministic"})});
 }
 
 // Gives the sample a label of that length, with no more repeats than the classes force.
@@ -39,15 +69,20 @@ void resize_label(std::size_t n, std::size_t length, TestCall& test) {
 
 // Now and then replaces a case with one whose label is the longest that cuDNN takes, or one more.
 // Few random cases have the frames for that. Tiny ones are left alone.
-void approach_label_limit(Draw& draw, TestCall& test) {
-  if (test.problem().shape.frames <= kTinyLimit.frames || !draw.chance(8)) return;
-  const std::size_t length = kLongestCudnnLabel + draw.between(0, 1);
-  const Shape shape{length + draw.between(0, 40), 1, draw.between(3, 30)};
-  test.edit_problem() = {
-      .shape = shape, .labels = {{}}, .input_lengths = {static_cast<std::int64_t>(shape.frames)}};
-  resize_label(0, length, test);
-  draw_input(draw, test.edit_problem());
-  draw_options(draw, test.edit_problem());
+void approach_label_limit(Draw& draw, const Caps& caps, TestCall& test) {
+  static const auto at_limit = sometimes(
+      8, gen::apply(
+             [](std::size_t length, std::size_t spare, std::size_t classes) {
+               return Extent{{length + spare, 1, classes}, length};
+             },
+             sizes(kLongestCudnnLabel, kLongestCudnnLabel + 1), sizes(0, 40), sizes(3, 30)));
+  const std::optional<Extent> extent = draw(at_limit);
+  if (!extent || !allows(caps, *extent) || test.problem().shape.frames <= 8) return;
+  Problem& problem = test.edit_problem() = draw_labels(draw, *extent, {});
+  const Family family = draw(families(*extent));
+  draw_input(draw, family, draw(twists()), problem);
+  draw_upstream(draw, draw(options()), problem);
+  test.fields.erase("label_width");
 }
 
 void set_lengths_condition(CudnnCondition condition, bool met, TestCall& test) {
@@ -99,78 +134,81 @@ void set_condition(CudnnCondition condition, bool met, TestCall& test) {
 
 }  // namespace
 
-void draw_options(Draw& draw, Problem& problem) {
-  problem.reduction = draw.weighted<Reduction>(
-      {{70, Reduction::none}, {12, Reduction::sum}, {18, Reduction::mean}});
-  problem.zero_infinity = draw.chance(20);
+const Gen<LossOptions>& options() {
+  static const auto all = gen::build<LossOptions>(
+      gen::set(&LossOptions::reduction,
+               gen::weightedElement<Reduction>(
+                   {{70, Reduction::none}, {12, Reduction::sum}, {18, Reduction::mean}})),
+      gen::set(&LossOptions::zero_infinity, chance(20)),
+      gen::set(&LossOptions::upstream,
+               gen::weightedElement<Upstream>({{45, Upstream::ones},
+                                               {15, Upstream::shared},
+                                               {25, Upstream::varied},
+                                               {15, Upstream::with_zeros}})));
+  return all;
+}
+
+void draw_upstream(Draw& draw, const LossOptions& chosen, Problem& problem) {
+  problem.reduction = chosen.reduction;
+  problem.zero_infinity = chosen.zero_infinity;
   problem.grad_output.clear();
-  if (draw.chance(45)) return;
-  const auto value = [&] {
-    return draw.one_of({0.0, -1.0, 1.0, 2.0, 0.5, -3.0, 0.375, 1024.0, 0x1p-10});
-  };
-  problem.grad_output.assign(problem.loss_count(), value());
-  if (draw.chance(70)) std::ranges::generate(problem.grad_output, value);
-}
-
-void draw_dtype(Draw& draw, CallFields& fields) {
-  const auto dtype = draw.weighted<Dtype>(
-      {{66, Dtype::float32}, {20, Dtype::float64}, {7, Dtype::float16}, {7, Dtype::bfloat16}});
-  fields.erase("dtype");
-  if (dtype != Dtype::float32) fields["dtype"] = name_of(dtype);
-  maybe(draw, is_half(dtype) ? 95 : 5, "autocast", {true}, fields);
-}
-
-void draw_placement(Draw& draw, CallFields& fields) {
-  std::erase_if(fields, [](const auto& field) { return field.first.ends_with("device"); });
-  maybe(draw, 60, "device", {kAnyAccelerator, kAnyAccelerator, kAnyAccelerator, "cpu"}, fields);
-  maybe(draw, 2, "device", {"meta"}, fields);
-  if (!draw.chance(30)) return;
-  for (const char* field : {"label_device", "input_length_device", "label_length_device"}) {
-    maybe(draw, 50, field, {"cpu", "cpu", kAnyAccelerator}, fields);
-    maybe(draw, 2, field, {"meta"}, fields);
+  if (chosen.upstream == Upstream::ones) return;
+  constexpr std::array kValues{-1.0, 2.0, 0.5, -3.0, 0.375, 1024.0, 0x1p-10};
+  Noise noise(draw);
+  std::size_t at = noise.below(kValues.size());
+  for (std::size_t i = 0; i < problem.loss_count(); ++i) {
+    const bool is_zero = chosen.upstream == Upstream::with_zeros && noise.below(2) == 0;
+    problem.grad_output.push_back(is_zero ? 0 : kValues[at % kValues.size()]);
+    if (chosen.upstream != Upstream::shared) at += 1 + noise.below(kValues.size() - 1);
   }
 }
 
-CallFields draw_call(Draw& draw, const Problem& problem) {
-  CallFields fields;
-  draw_dtype(draw, fields);
-  draw_placement(draw, fields);
-  draw_label_padding(draw, problem, fields);
-  maybe(draw, 50, "label_dtype", {"int32", "int64"}, fields);
-  maybe(draw, 50, "length_dtype", {"int32", "int64"}, fields);
-  maybe(draw, 50, "label_form", {"padded", "concatenated", "concatenated", "sparse"}, fields);
-  maybe(draw, 30, "strides", {"permuted", "sliced"}, fields);
-  maybe(draw, 15, "api", {"module"}, fields);
-  if (!fields.contains("api")) maybe(draw, 30, "length_form", {"list"}, fields);
-  if (problem.shape.batch == 1) maybe(draw, 15, "unbatched", {true}, fields);
-  maybe(draw, 5, "graph_capture", {true}, fields);
-  maybe(draw, 1, "compile", {true}, fields);
-  maybe(draw, 5, "deterministic", {true}, fields);
-  maybe(draw, 10, "cudnn", {false}, fields);
-  maybe(draw, 6, "requires_grad", {false}, fields);
-  maybe(draw, 50, "cudnn_entry", {"legacy"}, fields);
-  maybe(draw, 30, "cudnn_algorithm", {"non-deterministic"}, fields);
-  return fields;
+const Gen<CallFields>& dtypes() {
+  static const auto all = gen::weightedOneOf<CallFields>(
+      {{86, merged({maybe(23, "dtype", {"float64"}), maybe(5, "autocast", {true})})},
+       {14,
+        merged({maybe(100, "dtype", {"float16", "bfloat16"}), maybe(95, "autocast", {true})})}});
+  return all;
+}
+
+const Gen<CallFields>& placements() {
+  static const auto all =
+      merged({maybe(60, "device", {kAnyAccelerator, kAnyAccelerator, kAnyAccelerator, "cpu"}),
+              maybe(2, "device", {"meta"}),
+              maybe(30, merged({other_devices(50, {"cpu", "cpu", kAnyAccelerator}),
+                                other_devices(2, {"meta"})}))});
+  return all;
+}
+
+Gen<CallFields> calls(const Problem& problem) {
+  static const Gen<CallFields> for_any = spellings();
+  const auto longest = static_cast<std::int64_t>(problem.longest_label());
+  const auto classes = static_cast<std::int64_t>(problem.shape.classes);
+  return merged({for_any,
+                 maybe(25, "label_width",
+                       {longest + 1, longest + 1, longest + 2, longest + 7,
+                        longest + 32 - longest % 32, longest + 300}),
+                 maybe(50, "pad_value",
+                       {-1, -100, problem.blank, classes - 1, classes, 1, INT32_MAX, INT32_MIN}),
+                 maybe(problem.shape.batch == 1 ? 15 : 0, "unbatched", {true})});
 }
 
 // Fast paths have many conditions, which random cases almost never meet all at once.
-void aim_at_fast_path(Draw& draw, TestCall& test) {
+void aim_at_fast_path(Draw& draw, const Caps& caps, TestCall& test) {
   CallFields& fields = test.fields;
   std::erase_if(fields, [](const auto& field) { return field.first.ends_with("device"); });
-  for (const char* field : {"label_device", "input_length_device", "label_length_device"})
-    maybe(draw, 15, field, {"cpu"}, fields);
-  maybe(draw, 10, "graph_capture", {true}, fields);
-  const CudnnEntry route = draw.one_of({CudnnEntry::v8, CudnnEntry::legacy});
+  static const auto extras =
+      merged({other_devices(15, {"cpu"}), maybe(10, "graph_capture", {true})});
+  fields.merge(draw(extras));
+  const CudnnEntry route = draw(gen::element(CudnnEntry::v8, CudnnEntry::legacy));
   // PyTorch tries v8 first.
   if (route == CudnnEntry::legacy) set_condition(CudnnCondition::int32_length_tensors, false, test);
-  approach_label_limit(draw, test);
+  approach_label_limit(draw, caps, test);
   fields["device"] = "cuda";
   for (const CudnnCondition unmet : unmet_conditions(route, test.problem(), resolve_call(fields)))
     set_condition(unmet, true, test);
-  if (draw.chance(50)) {
-    const std::vector<CudnnCondition>& conditions = conditions_of(route);
-    set_condition(conditions[draw.between(0, conditions.size() - 1)], false, test);
-  }
+  if (const auto missed = draw(sometimes(50, gen::elementOf(conditions_of(route)))))
+    set_condition(*missed, false, test);
   fields["device"] = kAnyAccelerator;
 }
 

@@ -1,100 +1,122 @@
 // The input. RapidCheck's floats are never NaN or infinite, and have no likeness to a model's
-// output, so these families are built by hand.
+// output, so generators choose the family and its parameters, and noise fills the tensor.
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "generate/gen.h"
+#include "generate/speech.h"
 
 namespace ctc {
 namespace {
 
-enum class LogitFamily { uniform, random, confident, confidently_wrong, huge_gaps, ties };
+// From this size, inputs are ones that float32 holds, which saves the judge a copy.
+constexpr std::size_t kRoundedFrom = 1U << 16U;
 
 // Where exp rounds away, goes subnormal, overflows or vanishes, in each precision.
-double draw_gap(Draw& draw) {
-  const double edge = draw.one_of({10.0, 12.0, 17.0, 20.0, 37.0, 50.0, 88.0, 89.0, 104.0, 150.0,
-                                   336.0, 710.0, 746.0, 1e3, 1e4, 2e5});
-  return edge + draw.one_of({0.0, 0.0, 1.0, edge / 8});
+const Gen<double>& gaps() {
+  static const auto all =
+      gen::apply([](double edge, int beyond) { return edge + (beyond < 2 ? beyond : edge / 8); },
+                 gen::element(10.0, 12.0, 17.0, 20.0, 37.0, 50.0, 88.0, 89.0, 104.0, 150.0, 336.0,
+                              710.0, 746.0, 1e3, 1e4, 2e5),
+                 gen::element(0, 0, 1, 2));
+  return all;
 }
 
-// One alignment of the sample, at random: a class for each real frame.
-std::vector<std::int64_t> draw_alignment(Noise& noise, const Problem& problem, std::size_t n) {
-  std::vector<std::int64_t> needed;
-  for (const std::int64_t id : problem.labels[n]) {
-    if (!needed.empty() && needed.back() == id) needed.push_back(problem.blank);
-    needed.push_back(id);
-  }
-  std::vector<std::int64_t> path;
-  std::size_t next = 0;
-  for (std::size_t left = problem.real_frames(n); left > 0; --left) {
-    if (noise.below(left) < needed.size() - next) {
-      path.push_back(needed[next++]);
+const Gen<double>& mask_values() {
+  static const auto all = gen::weightedElement<double>({{16, -kInfinity},
+                                                        {1, -1e4},
+                                                        {1, -1e9},
+                                                        {1, -65504},
+                                                        {1, std::numeric_limits<float>::lowest()}});
+  return all;
+}
+
+bool is_speech(Family family) { return family <= Family::mistranscribed; }
+
+struct Spread {
+  double scale = 1;  // Of the noise.
+  double gap = 0;
+};
+
+Gen<Spread> spreads(Family family) {
+  const auto both = [](Gen<double> scale, Gen<double> gap) {
+    return gen::build<Spread>(gen::set(&Spread::scale, std::move(scale)),
+                              gen::set(&Spread::gap, std::move(gap)));
+  };
+  static const auto scales = gen::weightedElement<double>({{70, 1}, {12, 3}, {6, 0.1}, {3, 0}});
+  static const auto speech = both(gen::element(1.0, 1.0, 1.5), gen::element(4.0, 5.0, 7.0, 10.0));
+  static const auto confident = both(
+      gen::weightedOneOf<double>({{4, scales}, {1, gen::just(0.1)}}),
+      gen::weightedOneOf<double>({{7, gen::element(4.0, 7.0, 10.0, 17.0, 17.0)}, {3, gaps()}}));
+  static const auto normal =
+      both(gen::weightedOneOf<double>(
+               {{88, scales}, {12, gen::map(gaps(), [](double gap) { return gap / 4; })}}),
+           gen::just(0.0));
+  static const auto other = both(scales, gaps());
+  if (is_speech(family)) return speech;
+  if (family == Family::confident) return confident;
+  return family == Family::normal ? normal : other;
+}
+
+void fill_with_noise(Family family, double scale, Noise& noise, Problem& problem) {
+  problem.input.resize(problem.shape.size());
+  for (double& value : problem.input) {
+    if (family == Family::uniform) {
+      value = 0;
     } else {
-      path.push_back(!path.empty() && noise.below(3) == 0 ? path.back() : problem.blank);
+      value = family == Family::ties ? static_cast<double>(noise.below(3)) : scale * noise.normal();
     }
   }
-  return path;
 }
 
-void fill_sample(Draw& draw, LogitFamily family, double scale, double gap, std::size_t n,
-                 Problem& problem) {
-  Noise noise(draw);
+void open_gaps(Family family, double gap, std::size_t n, Noise& noise, Problem& problem) {
   const std::size_t classes = problem.shape.classes;
-  const bool confident =
-      family == LogitFamily::confident || family == LogitFamily::confidently_wrong;
-  const std::vector<std::int64_t> path = confident ? draw_alignment(noise, problem, n) : Label();
+  if (is_speech(family))
+    return raise_spikes(spoken_path(problem, n, family, noise), gap, n, noise, problem);
+  for (std::size_t t = 0; family == Family::huge_gaps && t < problem.shape.frames; ++t) {
+    if (t != 0 && noise.below(3) != 0) continue;
+    const std::size_t c = noise.below(classes);
+    problem.frame(t, n)[c] += noise.below(2) == 0 ? gap : -gap;
+  }
+  if (family != Family::confident && family != Family::confidently_wrong) return;
+  const std::vector<std::int64_t> path = spoken_path(problem, n, family, noise);
   const std::size_t wrong_frame = path.empty() ? 0 : noise.below(path.size());
   const bool wrong_throughout = noise.below(3) == 0;
-  for (std::size_t t = 0; t < problem.shape.frames && family != LogitFamily::uniform; ++t) {
-    const std::span<double> frame = problem.frame(t, n);
-    for (double& value : frame) {
-      value = family == LogitFamily::ties ? static_cast<double>(noise.below(3))
-                                          : scale * noise.normal();
-    }
-    if (family == LogitFamily::huge_gaps && (t == 0 || noise.below(3) == 0))
-      frame[noise.below(classes)] += noise.below(2) == 0 ? gap : -gap;
-    if (t >= path.size()) continue;
+  for (std::size_t t = 0; t < path.size(); ++t) {
     const bool wrong =
-        family == LogitFamily::confidently_wrong && (wrong_throughout || t == wrong_frame);
-    frame[(path[t] + (wrong ? 1 + noise.below(std::max<std::size_t>(classes, 2) - 1) : 0)) %
-          classes] += gap;
+        family == Family::confidently_wrong && (wrong_throughout || t == wrong_frame);
+    const std::size_t miss = wrong ? 1 + noise.below(std::max<std::size_t>(classes, 2) - 1) : 0;
+    problem.frame(t, n)[(path[t] + miss) % classes] += gap;
   }
 }
 
-// The softmax ignores a shift, but only if it subtracts each frame's own largest logit.
-void shift(Draw& draw, Problem& problem) {
-  const double size = draw_gap(draw);
-  const std::size_t period = draw.one_of<std::size_t>(
-      {1, problem.shape.batch, problem.shape.frames * problem.shape.batch});
-  const std::uint64_t seed = draw.bits();
-  for (std::size_t i = 0; i < problem.input.size(); ++i) {
-    const std::uint64_t choice =
-        split_mix(seed, i / problem.shape.classes % period) % (period == 1 ? 2 : 3);
-    problem.input[i] += std::array{size, -size, 0.0}[choice];
+// The softmax ignores a shift, but only if it subtracts each frame's own largest logit. It is the
+// same throughout, or one for each sample, or one for each frame.
+void shift(Draw& draw, double size, Noise& noise, Problem& problem) {
+  const Shape& shape = problem.shape;
+  std::vector<double> shifts(
+      draw(gen::element<std::size_t>(1, shape.batch, shape.batch, shape.frames * shape.batch)));
+  const std::size_t first = noise.below(2);
+  for (std::size_t i = 0; i < shifts.size(); ++i)
+    shifts[i] = std::array{size, -size, 0.0}[i < 2 ? (first + i) % 2 : noise.below(3)];
+  for (std::size_t row = 0; row < shape.frames * shape.batch; ++row) {
+    for (double& value : problem.frame(row / shape.batch, row % shape.batch))
+      value += shifts[row % shifts.size()];
   }
 }
 
-// One class throughout, or scattered cells.
-void mask(Draw& draw, Problem& problem) {
-  const double value = draw.weighted<double>({{16, -kInfinity},
-                                              {1, -1e4},
-                                              {1, -1e9},
-                                              {1, -65504},
-                                              {1, std::numeric_limits<float>::lowest()}});
+// One class throughout, or scattered logits.
+void mask(Draw& draw, double value, Noise& noise, Problem& problem) {
   const std::size_t classes = problem.shape.classes;
   // A needed class behind a finite mask sends the reference to MPFR, which only small cases afford.
-  if (value < -1e8 && value > -kInfinity && problem.cells() > 2000) return;
-  const std::size_t banned = draw.between(0, classes - 1);
-  const bool scattered = draw.chance(50);
-  const std::size_t rarity = draw.one_of<std::size_t>({1, 2, 1 + problem.shape.frames / 2});
-  Noise noise(draw);
-  for (std::size_t start = 0; start < problem.input.size(); start += classes) {
-    const std::span<double> frame = std::span(problem.input).subspan(start, classes);
-    if (scattered && noise.below(rarity) != 0) continue;
-    const std::size_t c = scattered ? noise.below(classes) : banned;
-    if (classes > 1) frame[c] = value;
+  if (value < -1e8 && problem.cells() > 2000) value = -kInfinity;
+  const std::optional<std::size_t> banned = draw(sometimes(50, sizes(0, classes - 1)));
+  const std::size_t rarity = draw(gen::element<std::size_t>(1, 2, 1 + problem.shape.frames / 2));
+  for (std::size_t start = 0; classes > 1 && start < problem.input.size(); start += classes) {
+    if (banned || start == 0 || noise.below(rarity) == 0)
+      problem.input[start + (banned ? *banned : noise.below(classes))] = value;
   }
 }
 
@@ -104,12 +126,12 @@ void log_softmax(Problem& problem) {
     const double peak = std::ranges::max(frame);
     double sum = 0;
     for (double& value : frame) sum += std::exp(value -= peak);
-    for (double& value : frame) value -= std::log(sum);
+    const double log_of_sum = std::log(sum);
+    for (double& value : frame) value -= log_of_sum;
   }
 }
 
-void spoil_padding(Draw& draw, Problem& problem) {
-  const double garbage = draw.one_of({kNan, kNan, kInfinity, -kInfinity, 3e38, -3e38, 6e4, 0.0});
+void spoil_padding(double garbage, Problem& problem) {
   for (std::size_t n = 0; n < problem.shape.batch; ++n) {
     for (std::size_t t = problem.real_frames(n); t < problem.shape.frames; ++t)
       std::ranges::fill(problem.frame(t, n), garbage);
@@ -118,40 +140,61 @@ void spoil_padding(Draw& draw, Problem& problem) {
 
 }  // namespace
 
-void draw_input(Draw& draw, Problem& problem) {
-  problem.input.assign(problem.shape.size(), 0);
-  if (problem.input.empty()) return;
-  // A long sample's bounds are tight only if its loss is small, as a trained model's is.
-  const bool lengthy = problem.shape.frames > 100;
-  const auto family = draw.weighted<LogitFamily>({{6, LogitFamily::uniform},
-                                                  {40, LogitFamily::random},
-                                                  {lengthy ? 90 : 20, LogitFamily::confident},
-                                                  {12, LogitFamily::confidently_wrong},
-                                                  {12, LogitFamily::huge_gaps},
-                                                  {4, LogitFamily::ties}});
-  const double scale =
-      draw.weighted<double>({{70, 1},
-                             {12, 3},
-                             {family == LogitFamily::confident ? 30 : 6, 0.1},
-                             {family == LogitFamily::random ? 12 : 0, draw_gap(draw) / 4},
-                             {3, 0}});
-  const double gap = family == LogitFamily::confident && draw.chance(70)
-                         ? draw.one_of({4.0, 7.0, 10.0, 17.0, 17.0})
-                         : draw_gap(draw);
-  for (std::size_t n = 0; n < problem.shape.batch; ++n)
-    fill_sample(draw, family, scale, gap, n, problem);
+// A long sample's bounds are tight only if its loss is small, as a trained model's is.
+Gen<Family> families(const Extent& extent) {
+  using enum Family;
+  const bool lengthy = extent.shape.frames > 100;
+  return gen::weightedElement<Family>({{lengthy ? 30 : 6, trained},
+                                       {lengthy ? 12 : 1, early_speech},
+                                       {lengthy ? 12 : 1, late_speech},
+                                       {lengthy ? 12 : 1, silences},
+                                       {lengthy ? 12 : 2, mistranscribed},
+                                       {36, normal},
+                                       {6, uniform},
+                                       {4, ties},
+                                       {20, confident},
+                                       {12, confidently_wrong},
+                                       {12, huge_gaps}});
+}
 
-  if (draw.chance(10)) shift(draw, problem);
-  if (draw.chance(10)) mask(draw, problem);
-  if (draw.chance(14)) {
-    problem.kind = InputKind::log_probs;
-    if (draw.chance(65)) log_softmax(problem);
+const Gen<Twists>& twists() {
+  static const auto all = gen::build<Twists>(
+      gen::set(&Twists::kind,
+               gen::weightedElement<InputKind>(
+                   {{86, InputKind::logits}, {9, InputKind::log_probs}, {5, InputKind::scores}})),
+      gen::set(&Twists::shift, sometimes(10, gaps())),
+      gen::set(&Twists::mask, sometimes(10, mask_values())),
+      gen::set(&Twists::garbage, sometimes(35, gen::element(kNan, kNan, kInfinity, -kInfinity, 3e38,
+                                                            -3e38, 6e4, 0.0))),
+      gen::set(&Twists::poison, sometimes(2, gen::element(kNan, kInfinity))));
+  return all;
+}
+
+void draw_input(Draw& draw, Family family, const Twists& twisted, Problem& problem) {
+  problem.kind = InputKind::logits;
+  problem.input.clear();
+  if (problem.shape.size() == 0) return;
+  const Family base = family >= Family::shifted ? Family::trained : family;
+  const Spread spread = draw(spreads(base));
+  Noise noise(draw);
+  fill_with_noise(base, twisted.gap ? 1 : spread.scale, noise, problem);
+  for (std::size_t n = 0; n < problem.shape.batch; ++n)
+    open_gaps(base, twisted.gap.value_or(spread.gap), n, noise, problem);
+
+  if (twisted.shift || family == Family::shifted)
+    shift(draw, twisted.shift.value_or(draw(gaps())), noise, problem);
+  if (twisted.mask || family == Family::masked)
+    mask(draw, twisted.mask.value_or(-kInfinity), noise, problem);
+  // As in a file, scores are log-probs that turn out not to be normalised.
+  if (twisted.kind != InputKind::logits) problem.kind = InputKind::log_probs;
+  if (twisted.kind == InputKind::log_probs) log_softmax(problem);
+  if (problem.input.size() >= kRoundedFrom) {
+    for (double& value : problem.input) value = static_cast<float>(value);
   }
-  if (draw.chance(35)) spoil_padding(draw, problem);
+  if (twisted.garbage) spoil_padding(*twisted.garbage, problem);
   // One sample with no right answer must not harm its neighbours.
-  if (problem.shape.batch > 1 && draw.chance(2)) {
-    problem.input[draw.between(0, problem.input.size() - 1)] = draw.one_of({kNan, kInfinity});
-  }
+  if (twisted.poison && problem.shape.batch > 1)
+    problem.input[noise.below(problem.input.size())] = *twisted.poison;
 }
 
 }  // namespace ctc

@@ -1,126 +1,138 @@
-// The sizes of a case. Most faults need one large dimension and no more, so one axis is
-// stretched at a time, and each doubling of it is drawn less often.
+// The sizes of the cases that no plan decides. Most faults need one large axis and no more, so one
+// is stretched at a time, and each doubling of it is drawn less often.
 
 #include <algorithm>
-#include <bit>
 
 #include "generate/gen.h"
 
 namespace ctc {
 namespace {
 
-enum class Axis { label, frames, batch, classes };
+Gen<Shape> shapes(Gen<std::size_t> frames, Gen<std::size_t> batch, Gen<std::size_t> classes) {
+  return gen::build<Shape>(gen::set(&Shape::frames, std::move(frames)),
+                           gen::set(&Shape::batch, std::move(batch)),
+                           gen::set(&Shape::classes, std::move(classes)));
+}
 
-constexpr std::uint64_t kCasesBetweenLongAxes = 512;
+using LabelLengths = Gen<std::size_t> (*)(std::size_t frames);
+
+Gen<Extent> with_labels(Gen<Shape> shape, LabelLengths lengths) {
+  return gen::mapcat(std::move(shape), [=](Shape chosen) {
+    return gen::map(lengths(chosen.frames), [=](std::size_t length) {
+      return Extent{chosen, length};
+    });
+  });
+}
+
+Gen<std::size_t> roomy_lengths(std::size_t frames) {
+  return sizes(std::min<std::size_t>(frames, 1), (frames + 1) / 2);
+}
 
 // From 0 to one more than the frames can hold.
-std::size_t label_length_for(Draw& draw, std::size_t frames) {
-  return draw.weighted<std::size_t>(
-      {{50, draw.between(std::min<std::size_t>(frames, 1), (frames + 1) / 2)},
-       {28, draw.between(0, frames)},
-       {12, frames},
-       {6, 0},
-       {4, frames + 1}});
+Gen<std::size_t> any_lengths(std::size_t frames) {
+  return gen::weightedOneOf<std::size_t>(
+      {{50, roomy_lengths(frames)},
+       {28, sizes(0, frames)},
+       {22, gen::weightedElement<std::size_t>({{12, frames}, {6, 0}, {4, frames + 1}})}});
 }
 
-Extent up_to(Draw& draw, const Shape& most) {
-  Shape shape{draw.between(1, most.frames), draw.between(1, most.batch),
-              draw.between(2, most.classes)};
-  if (draw.chance(3)) shape.classes = 1;
-  if (draw.chance(1)) (draw.chance(50) ? shape.frames : shape.batch) = 0;
-  return {shape, label_length_for(draw, shape.frames)};
+Gen<std::size_t> short_lengths(std::size_t frames) {
+  return log_sizes(1, frames > 4096 ? 3 : std::min<std::size_t>(frames / 2, 24));
 }
 
-// Every axis is middling, for faults that need two of them, or their product.
-Extent within_cells(Draw& draw, const Shape& most, std::size_t cells) {
-  const auto length = [&](std::size_t high) {
-    return draw.chance(30) ? std::bit_floor(draw.log_between(2, high)) : draw.log_between(2, high);
+Gen<std::size_t> spoken_lengths(std::size_t frames) {
+  return sizes(frames / 10 + 1, frames / 3 + 1);
+}
+
+Gen<Extent> up_to(const Shape& most) {
+  const auto or_degenerate = [](std::size_t per_mille, std::size_t least, std::size_t high) {
+    return gen::weightedOneOf<std::size_t>(
+        {{per_mille, gen::just(least - 1)}, {1000 - per_mille, sizes(least, high)}});
   };
-  Shape shape{length(most.frames), length(most.batch), length(most.classes)};
-  std::size_t label_length = label_length_for(draw, shape.frames);
-  while (shape.frames * shape.batch * (shape.classes + 2 * label_length) > cells) {
-    const Axis axis = draw.one_of({Axis::frames, Axis::batch, Axis::classes});
-    if (axis == Axis::frames && shape.frames > 1) {
-      shape.frames /= 2;
-      label_length /= 2;
-    }
-    if (axis == Axis::batch && shape.batch > 1) shape.batch /= 2;
-    if (axis == Axis::classes && shape.classes > 3) shape.classes /= 2;
-  }
-  return {shape, label_length};
+  return with_labels(shapes(or_degenerate(5, 1, most.frames), or_degenerate(5, 1, most.batch),
+                            or_degenerate(30, 2, most.classes)),
+                     any_lengths);
 }
 
-Extent stretched(Draw& draw, Axis axis, std::size_t length) {
-  const bool huge = length > 4096;
-  Extent extent{{draw.between(2, huge ? 4 : 10), draw.between(1, huge ? 2 : 3),
-                 draw.between(3, huge ? 4 : 8)},
-                0};
-  Shape& shape = extent.shape;
-  if (axis == Axis::batch) shape.batch = length;
-  if (axis == Axis::classes) shape.classes = length;
-  extent.label_length = draw.between(1, (shape.frames + 1) / 2);
-  if (axis == Axis::frames) {
-    shape.frames = length;
-    extent.label_length = draw.log_between(1, huge ? 3 : std::min<std::size_t>(length / 2, 24));
-  }
-  if (axis == Axis::label) {
-    extent.label_length = length;
-    shape.frames = length + draw.weighted<std::size_t>({{1, 0},
-                                                        {6, draw.between(1, length / 4 + 2)},
-                                                        {length < 256 ? 3 : 0, length + 1}});
-    if (length > 128) shape.batch = draw.chance(25) ? 2 : 1;
-    if (draw.chance(25)) shape.classes = draw.log_between(2, 64);
-  }
-  return extent;
+Gen<Extent> within_cells(Gen<Extent> extent, std::size_t cells) {
+  return gen::map(std::move(extent), [=](Extent chosen) {
+    return cut_to({{Measure::cells, cells}}, chosen);
+  });
+}
+
+// From just below 2^octave. Each further octave has `percent` of the chance of the one before.
+Gen<std::size_t> long_lengths(unsigned octave, unsigned last_octave, std::size_t percent) {
+  const std::size_t power = std::size_t{1} << octave;
+  Gen<std::size_t> here = gen::weightedOneOf<std::size_t>(
+      {{6, edge_sizes(power, 2 * power - 2)}, {1, gen::just(power - 1)}});
+  if (octave == last_octave) return here;
+  return gen::weightedOneOf<std::size_t>(
+      {{100 - percent, here}, {percent, long_lengths(octave + 1, last_octave, percent)}});
+}
+
+Gen<Extent> long_labels(Gen<std::size_t> lengths) {
+  return gen::mapcat(std::move(lengths), [](std::size_t length) {
+    const auto frames =
+        gen::weightedOneOf<std::size_t>({{1, gen::just(length)},
+                                         {6, sizes(length + 1, length + length / 4 + 2)},
+                                         {length < 256 ? 3 : 0, gen::just(2 * length + 1)}});
+    const auto batch = length > 128 ? gen::element<std::size_t>(1, 1, 1, 2) : sizes(1, 3);
+    const auto classes = gen::weightedOneOf<std::size_t>({{3, sizes(3, 8)}, {1, log_sizes(2, 64)}});
+    return gen::map(shapes(frames, batch, classes), [=](Shape shape) {
+      return Extent{shape, length};
+    });
+  });
 }
 
 // A label's cost is the square of its length, so long ones are rarer than other long axes.
-Extent stretched_at_random(Draw& draw, unsigned first_octave) {
-  const Axis axis = draw.one_of({Axis::label, Axis::frames, Axis::batch, Axis::classes});
-  const bool is_label = axis == Axis::label;
-  unsigned octave = first_octave;
-  while (octave < (is_label ? 9 : 16) && draw.chance(is_label ? 50 : 60)) ++octave;
-  // Labels above 1024 cost too much, but that boundary itself is worth testing.
-  if (is_label && octave == 9 && draw.chance(15))
-    return stretched(draw, axis, draw.one_of<std::size_t>({1023, 1024, 1024}));
-  return stretched(draw, axis, draw.length_in_octave(octave));
+Gen<Extent> stretched(unsigned first_octave) {
+  const auto length = long_lengths(first_octave, 16, 60);
+  const auto frames = gen::weightedOneOf<std::size_t>({{1, sizes(2, 4)}, {1, sizes(2, 10)}});
+  const auto batch = sizes(1, 3);
+  const auto classes = sizes(3, 8);
+  const auto label_length = gen::weightedOneOf<std::size_t>(
+      {{400, long_lengths(first_octave, 9, 50)}, {1, sizes(1023, 1024)}});
+  return gen::oneOf(long_labels(label_length),
+                    with_labels(shapes(length, batch, classes), short_lengths),
+                    with_labels(shapes(frames, length, classes), roomy_lengths),
+                    with_labels(shapes(frames, batch, length), roomy_lengths));
 }
 
-Extent large(Draw& draw) {
-  switch (draw.between(0, 5)) {
-    case 0:
-      return stretched(draw, Axis::frames, draw.one_of<std::size_t>({10'001, 16'385, 20'000}));
-    case 1:
-      return stretched(draw, Axis::label, draw.length_in_octave(draw.one_of({8U, 9U, 10U, 11U})));
-    case 2: return stretched_at_random(draw, 9);
-    default: break;
-  }
-  // As in training: characters, word pieces or a large vocabulary, at some frames for each label.
-  const std::size_t classes = draw.one_of<std::size_t>({29, 32, 100, 500, 1025, 5000});
-  const std::size_t frames = draw.log_between(64, classes > 500 ? 500 : 2000);
-  const std::size_t label_length = frames / draw.between(3, 10);
-  const std::size_t most_samples = 16'000'000 / (frames * (classes + 2 * label_length));
-  return {{frames, draw.log_between(1, std::clamp<std::size_t>(most_samples, 1, 128)), classes},
-          label_length};
+// Characters, word pieces or a large vocabulary, at some frames for each label.
+Gen<Extent> as_in_training(Gen<std::size_t> frames) {
+  return with_labels(
+      shapes(std::move(frames), gen::oneOf(sizes(1, 128), log_sizes(1, 128), log_sizes(1, 16)),
+             gen::weightedElement<std::size_t>(
+                 {{6, 29}, {6, 32}, {2, 100}, {3, 500}, {2, 1025}, {1, 5000}})),
+      spoken_lengths);
+}
+
+Gen<Extent> default_extents() {
+  // Every axis is middling, for faults that need several of them, or their product.
+  const auto middling =
+      with_labels(shapes(edge_sizes(2, 512), edge_sizes(2, 128), edge_sizes(2, 512)), any_lengths);
+  return gen::weightedOneOf<Extent>({{450, up_to({8, 3, 5})},
+                                     {330, up_to({24, 5, 12})},
+                                     {55, within_cells(middling, 1U << 14U)},
+                                     {3, within_cells(middling, 1U << 19U)},
+                                     {4, as_in_training(log_sizes(2, 24))},
+                                     {158, stretched(3)}});
+}
+
+Gen<Extent> large_extents() {
+  const auto frames = gen::element<std::size_t>(10'001, 16'385, 20'000);
+  return gen::weightedOneOf<Extent>(
+      {{1, with_labels(shapes(frames, sizes(1, 2), sizes(3, 4)), short_lengths)},
+       {1, long_labels(edge_sizes(255, 4096))},
+       {1, stretched(9)},
+       {3, within_cells(as_in_training(edge_sizes(64, 2000)), 16'000'000)}});
 }
 
 }  // namespace
 
-Extent draw_extent(Draw& draw, Profile profile, std::uint64_t index) {
-  if (profile == Profile::tiny) return up_to(draw, kTinyLimit);
-  if (profile == Profile::large) return large(draw);
-  // Each axis passes 1024 on a fixed schedule, so that every seed tests that early.
-  if (index % kCasesBetweenLongAxes == kCasesBetweenLongAxes / 2) {
-    const auto axis = static_cast<Axis>(3 - index / kCasesBetweenLongAxes % 4);
-    return stretched(draw, axis,
-                     draw.weighted<std::size_t>({{1, 1025}, {3, draw.between(1026, 1200)}}));
-  }
-  const std::size_t ticket = draw.between(1, 100);
-  if (ticket <= 45) return up_to(draw, {8, 3, 5});
-  if (ticket <= 78) return up_to(draw, {24, 5, 12});
-  if (ticket <= 84)
-    return within_cells(draw, {512, 128, 512}, draw.chance(6) ? 1U << 19U : 1U << 14U);
-  return stretched_at_random(draw, 3);
+const Gen<Extent>& extents(Profile profile) {
+  static const std::array all{up_to({8, 2, 5}), default_extents(), large_extents()};
+  return all.at(static_cast<std::size_t>(profile));
 }
 
 }  // namespace ctc

@@ -1,6 +1,7 @@
 #include "generate/generator.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "case/input_kinds.h"
 #include "case/validity.h"
@@ -10,10 +11,21 @@
 namespace ctc {
 namespace {
 
+constexpr std::uint64_t kInvalidInTheOpening = 5;  // Besides the hundredth case.
 constexpr std::uint64_t kDenseUntil = 10'000;
 constexpr std::uint64_t kDenseSpacing = 100;
 constexpr std::uint64_t kSparseSpacing = 2000;
 constexpr std::uint64_t kMostInvalidCases = 1000;
+
+// Where a round's planned cases go. All are multiples of 5, which no invalid case's index is, and
+// the spacing is odd, so that the checks on every eighth case fall on planned ones too.
+struct Schedule {
+  std::uint64_t round;
+  std::uint64_t first;
+  std::uint64_t spacing;
+};
+constexpr Schedule kUsualSchedule{30'000, 100, 25};
+constexpr Schedule kLargeSchedule{2000, 0, 5};
 
 // Mutating a larger case would lose the boundary that it was built for, or cost too much.
 constexpr std::size_t kMostCellsToMutate = 5000;
@@ -29,22 +41,63 @@ constexpr std::size_t kDenseWorkOfAFrame = 50'000;  // Python's overhead, in ope
 constexpr std::uint64_t kSlowInvalidSpacing = 5;
 
 std::uint64_t invalid_cases_before(std::uint64_t index) {
-  return std::min(index, kDenseUntil) / kDenseSpacing +
+  return std::clamp<std::uint64_t>(index, kOpeningCases, kOpeningCases + kInvalidInTheOpening) -
+         kOpeningCases + std::min(index, kDenseUntil) / kDenseSpacing +
          (std::max(index, kDenseUntil) - kDenseUntil) / kSparseSpacing;
 }
 
-bool suits(const Problem& problem, Profile profile) {
-  const Shape& shape = problem.shape;
-  return profile != Profile::tiny ||
-         (shape.frames <= kTinyLimit.frames && shape.batch <= kTinyLimit.batch &&
-          shape.classes <= kTinyLimit.classes);
+Gen<Blueprint> blueprints(const Extent& extent) {
+  const auto styles = gen::build<Style>(
+      gen::just(Style{.raggedness = Raggedness::mixed}), gen::set(&Style::blank, blank_places()),
+      gen::set(&Style::pattern, patterns(extent)), gen::set(&Style::family, families(extent)));
+  return gen::build<Blueprint>(gen::just(Blueprint{extent}), gen::set(&Blueprint::style, styles),
+                               gen::set(&Blueprint::twists, twists()),
+                               gen::set(&Blueprint::options, options()));
 }
 
-Problem fresh_problem(Draw& draw, const Extent& extent, Profile profile) {
-  Problem problem = draw_labels(draw, extent, profile);
-  draw_input(draw, problem);
-  draw_options(draw, problem);
+// Under a low cap, most draws that are over it are made again, or the time would all go to cases
+// at the cap.
+Gen<Extent> extents_within(const Caps& caps, Profile profile, int tries = 2) {
+  return gen::mapcat(extents(profile), [&caps, profile, tries](Extent extent) {
+    if (tries > 1 && !allows(caps, extent)) return extents_within(caps, profile, tries - 1);
+    return gen::just(cut_to(caps, extent));
+  });
+}
+
+Gen<Extent> extents_to_invalidate() {
+  return gen::apply(
+      [](std::size_t length, std::size_t spare, std::size_t batch, std::size_t classes) {
+        return Extent{{2 * length + spare, batch, classes}, length};
+      },
+      sizes(1, 3), sizes(0, 2), sizes(1, 2), sizes(2, 5));
+}
+
+Problem draw_problem(Draw& draw, const Blueprint& blueprint) {
+  Problem problem = draw_labels(draw, blueprint.extent, blueprint.style);
+  draw_input(draw, blueprint.style.family, blueprint.twists, problem);
+  draw_upstream(draw, blueprint.options, problem);
   return problem;
+}
+
+// A planned case may be the only one with its pairs, so its call must give sharp values to compare.
+CallFields planned_call(CallFields fields, Purpose purpose) {
+  const bool keeps_float64 =
+      purpose == Purpose::pairs && resolve_call(fields).dtype == Dtype::float64;
+  std::erase_if(fields, [&](const auto& field) {
+    const std::string& name = field.first;
+    if (name == "dtype") return !keeps_float64;
+    return name != "label_dtype" && name != "length_dtype" && name != "label_form" &&
+           name != "pad_value" && (name != "strides" || purpose == Purpose::sizes);
+  });
+  fields["device"] = kAnyAccelerator;
+  return fields;
+}
+
+bool has_overlong_label(const Problem& problem) {
+  for (std::size_t n = 0; n < problem.shape.batch; ++n) {
+    if (problem.labels[n].size() > problem.real_frames(n)) return true;
+  }
+  return false;
 }
 
 // The operations of a backend that treats padded labels with full matrices: the transitions, the
@@ -55,82 +108,138 @@ std::size_t dense_work(const Problem& problem, const Call& call) {
   return frames * (batch * states * (4 * states + classes + frames / 8) + kDenseWorkOfAFrame);
 }
 
-bool keeps_own_shape(const Problem& problem, const Call& call, const Pace& pace, Profile profile,
-                     std::uint64_t index) {
-  const auto has = [&](const auto& field) {
-    return field_value(call, field.first) == field.second;
-  };
-  if (!std::ranges::all_of(pace.slow_calls, has)) return true;
-  if (pace.most_dense_work > 0 && dense_work(problem, call) > pace.most_dense_work) return false;
-  if (is_invalid_index(index)) return invalid_cases_before(index) % kSlowInvalidSpacing == 0;
-  return profile == Profile::large || index % pace.own_shape_every == 0;
-}
-
 }  // namespace
 
-// What a compiler takes as constant is drawn once for a run of cases, and the rest for each case.
-TestCall Generator::in_shared_shape(std::uint64_t index, const Pace& pace) const {
-  Draw shared(~seed_, index / kCasesInASharedShape);
-  const Profile profile = profile_ == Profile::tiny ? Profile::tiny : Profile::standard;
-  Problem model;
-  while (model.shape.size() == 0 || model.cells() > kMostCellsInASharedShape)
-    model = draw_labels(shared, draw_extent(shared, profile, 0), profile);
-  draw_options(shared, model);
-  TestCall test({}, draw_call(shared, model));
-  test.fields.emplace("label_width", static_cast<std::int64_t>(model.longest_label()));
-  test.fields["compile"] = true;
-  for (const auto& [name, value] : pace.slow_calls) test.fields[name] = value;
+// The round that was last asked for. Jobs are never far apart, so they seldom plan one twice.
+struct Generator::Round {
+  std::mutex mutex;
+  std::optional<std::uint64_t> number;
+  std::vector<Blueprint> cases;
+};
 
-  Draw own(seed_, ~index);
-  Problem& problem = test.edit_problem();
-  // Profile::tiny keeps draw_labels from adding frames, which would change the shape.
-  problem = fresh_problem(own, {model.shape, model.longest_label()}, Profile::tiny);
-  swap_classes(problem, problem.blank, model.blank);
-  problem.reduction = model.reduction;
-  problem.zero_infinity = model.zero_infinity;
-  if (!problem.grad_output.empty())
-    problem.grad_output.resize(problem.loss_count(), problem.grad_output.front());
-  return test;
-}
-
-Generator::Generator(std::uint64_t seed, Profile profile, const std::vector<Case>& suite)
-    : seed_(seed), profile_(profile) {
+Generator::Generator(std::uint64_t seed, Profile profile, const std::vector<Case>& suite,
+                     const std::optional<Caps>& caps)
+    : seed_(seed),
+      profile_(profile),
+      caps_(caps.value_or(caps_of(profile))),
+      round_(std::make_shared<Round>()) {
   for (const Case& the_case : suite) {
+    if (the_case.problem.cells() > kMostCellsFromSuite) continue;
     Problem problem = the_case.problem;
-    if (!find_violations(problem).empty() || !suits(problem, profile) ||
-        problem.cells() > kMostCellsFromSuite)
-      continue;
+    if (!find_violations(problem).empty() || !allows(caps_, extent_of(problem))) continue;
     if (problem.kind == InputKind::probs) problem = as_written(std::move(problem), Dtype::float64);
     problem.layout = Layout::tnc;
     suite_.push_back(std::move(problem));
   }
 }
 
-TestCall Generator::generate(std::uint64_t index) const {
-  Draw draw(seed_, index);
-  TestCall test;
-  if (is_invalid_index(index)) {
-    const Shape shape{draw.between(2, kTinyLimit.frames), draw.between(1, kTinyLimit.batch),
-                      draw.between(2, kTinyLimit.classes)};
-    test.edit_problem() =
-        fresh_problem(draw, {shape, draw.between(1, shape.frames / 2)}, Profile::tiny);
-    test.fields = draw_call(draw, test.problem());
-    invalidate(draw, invalid_cases_before(index), test);
-    return test;
+std::optional<Blueprint> Generator::designed(std::uint64_t index) const {
+  const bool is_large = profile_ == Profile::large;
+  if (index < kOpeningCases && !is_large) {
+    Blueprint lesson = opening().at(index);
+    lesson.extent = cut_to(caps_, lesson.extent);
+    return lesson;
   }
+  const Schedule& schedule = is_large ? kLargeSchedule : kUsualSchedule;
+  const std::uint64_t offset = index % schedule.round;
+  if (offset < schedule.first || offset % schedule.spacing != 0 || is_invalid_index(index))
+    return std::nullopt;
+  const std::lock_guard lock(round_->mutex);
+  if (const std::uint64_t number = index / schedule.round; round_->number != number) {
+    round_->cases = plan_round(seed_, number, caps_);
+    if (is_large) std::ranges::reverse(round_->cases);
+    round_->number = number;
+  }
+  const std::uint64_t place = (offset - schedule.first) / schedule.spacing;
+  return place < round_->cases.size() ? std::optional(round_->cases[place]) : std::nullopt;
+}
 
-  const Extent extent = draw_extent(draw, profile_, index);
-  const bool from_suite = extent.shape.size() < 200 && draw.chance(3) && !suite_.empty();
-  test.edit_problem() = from_suite ? suite_[draw.between(0, suite_.size() - 1)]
-                                   : fresh_problem(draw, extent, profile_);
-  test.fields = draw_call(draw, test.problem());
-  if (draw.chance(8)) aim_at_fast_path(draw, test);
-  if (from_suite || (test.problem().cells() <= kMostCellsToMutate && draw.chance(20))) {
-    TestCall mutant = test;
-    for (std::size_t count = draw.between(1, 3); count > 0; --count) mutate(draw, mutant);
-    if (suits(mutant.problem(), profile_)) return mutant;
+Generated Generator::make(std::uint64_t index) const {
+  Draw draw(seed_, Draw::Stream::cases, index);
+  if (is_invalid_index(index)) {
+    TestCall test(
+        draw_problem(draw, draw(blueprints(cut_to(caps_, draw(extents_to_invalidate()))))));
+    test.fields = draw(calls(test.problem()));
+    invalidate(draw, invalid_cases_before(index), test);
+    return {test};
   }
+  if (const std::optional<Blueprint> design = designed(index)) {
+    TestCall test(draw_problem(draw, *design), design->fields);
+    if (design->purpose != Purpose::lesson)
+      test.fields = planned_call(draw(calls(test.problem())), design->purpose);
+    return {test, design->style};
+  }
+  return explore(draw);
+}
+
+Generated Generator::explore(Draw& draw) const {
+  struct Course {
+    bool from_suite;
+    bool aims_at_fast_path;
+    std::size_t mutations;
+  };
+  static const auto courses = gen::build<Course>(
+      gen::set(&Course::from_suite, chance(3)), gen::set(&Course::aims_at_fast_path, chance(8)),
+      gen::set(&Course::mutations,
+               gen::weightedElement<std::size_t>({{12, 0}, {1, 1}, {1, 2}, {1, 3}})));
+  Course course = draw(courses);
+  const Blueprint blueprint = draw(blueprints(draw(extents_within(caps_, profile_))));
+  const bool from_suite =
+      course.from_suite && blueprint.extent.shape.size() < 200 && !suite_.empty();
+  TestCall test(from_suite ? suite_[draw(sizes(0, suite_.size() - 1))]
+                           : draw_problem(draw, blueprint));
+  test.fields = draw(calls(test.problem()));
+  if (from_suite) {
+    course.mutations = std::max<std::size_t>(course.mutations, 1);
+  } else if (test.problem().cells() > kMostCellsToMutate) {
+    course.mutations = 0;
+  }
+  if (course.aims_at_fast_path || course.mutations > 0) {
+    TestCall mutant = test;
+    if (course.aims_at_fast_path) aim_at_fast_path(draw, caps_, mutant);
+    for (; course.mutations > 0; --course.mutations) mutate(draw, mutant);
+    if (allows(caps_, extent_of(mutant.problem()))) return {mutant};
+  }
+  return {test, from_suite ? std::nullopt : std::optional(blueprint.style)};
+}
+
+// What a compiler takes as constant is drawn once for a run of cases, and the rest for each case.
+TestCall Generator::in_shared_shape(std::uint64_t index, const Pace& pace) const {
+  Draw shared(seed_, Draw::Stream::shared_shapes, index / kCasesInASharedShape);
+  const Profile profile = profile_ == Profile::tiny ? Profile::tiny : Profile::standard;
+  Problem model;
+  Blueprint blueprint;
+  while (model.shape.size() == 0) {
+    blueprint = shared(blueprints(shared(extents_within(caps_, profile))));
+    if (blueprint.extent.measure(Measure::cells) <= kMostCellsInASharedShape)
+      model = draw_labels(shared, blueprint.extent, blueprint.style);
+  }
+  TestCall test({}, shared(calls(model)));
+  test.fields.emplace("label_width", static_cast<std::int64_t>(model.longest_label()));
+  test.fields["compile"] = true;
+  for (const auto& [name, value] : pace.slow_calls) test.fields[name] = value;
+
+  Draw own(seed_, Draw::Stream::cases_in_shared_shapes, index);
+  Blueprint varied = own(blueprints(extent_of(model)));
+  varied.options.reduction = blueprint.options.reduction;
+  varied.options.zero_infinity = blueprint.options.zero_infinity;
+  Problem& problem = test.edit_problem() = draw_problem(own, varied);
+  swap_classes(problem, problem.blank, model.blank);
   return test;
+}
+
+bool Generator::keeps_own_shape(const Problem& problem, const Call& call, const Pace& pace,
+                                std::uint64_t index) const {
+  const auto has = [&](const auto& field) {
+    return field_value(call, field.first) == field.second;
+  };
+  if (!std::ranges::all_of(pace.slow_calls, has)) return true;
+  if (pace.most_dense_work > 0 && dense_work(problem, call) > pace.most_dense_work) return false;
+  if (pace.own_shape_every == 1) return true;
+  if (is_invalid_index(index)) return invalid_cases_before(index) % kSlowInvalidSpacing == 0;
+  if (profile_ == Profile::large || index % pace.own_shape_every == 0) return true;
+  const std::optional<Blueprint> design = designed(index);
+  return profile_ != Profile::tiny && design && design->purpose == Purpose::sizes;
 }
 
 bool is_invalid_index(std::uint64_t index) {
@@ -152,6 +261,8 @@ CallFields fit_to_backend(const CallFields& wishes, const BackendInfo& info,
     if (on_gpu && value == FieldValue("meta")) continue;
     if (value == FieldValue(kAnyAccelerator) && accelerator != info.devices.end())
       value = *accelerator;
+    if (name == "label_width" && info.conventions.largest.contains(name))
+      value = std::min(std::get<std::int64_t>(value), info.conventions.largest.at(name));
     if (info.offers(name, value)) fields.emplace(name, std::move(value));
   }
   // A tensor's usual device is the input's, whichever that is.
@@ -168,19 +279,22 @@ CallFields fit_to_backend(const CallFields& wishes, const BackendInfo& info,
   return fields;
 }
 
-TestCall Generator::fit(TestCall test, std::uint64_t index, const BackendInfo& info,
-                        const CallFields& pinned) const {
+Generated Generator::fit(Generated made, std::uint64_t index, const BackendInfo& info,
+                         const CallFields& pinned) const {
+  TestCall& test = made.test;
   test.fields = fit_to_backend(test.fields, info, pinned);
   if (info.pace &&
       !keeps_own_shape(test.problem(), resolve_call(test.fields, info.conventions.usual_call),
-                       *info.pace, profile_, index)) {
-    test = in_shared_shape(index, *info.pace);
+                       *info.pace, index)) {
+    made = {in_shared_shape(index, *info.pace)};
     test.fields = fit_to_backend(test.fields, info, pinned);
   }
   if (info.faults_on_overlong_labels && !is_invalid_index(index) &&
-      index % kOverlongLabelSpacing != 1)
+      index % kOverlongLabelSpacing != 1 && has_overlong_label(test.problem())) {
     cut_labels_to_frames(test.edit_problem());
-  return test;
+    made.style.reset();
+  }
+  return made;
 }
 
 }  // namespace ctc

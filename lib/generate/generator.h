@@ -1,36 +1,61 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <vector>
 
 #include "case/case.h"
 #include "contract/backend_info.h"
-#include "generate/profile.h"
+#include "generate/blueprint.h"
 #include "judge/test_call.h"
 
 namespace ctc {
 
-// Makes the cases of a campaign. It knows nothing of any fault.
+class Draw;
+
+struct Generated {
+  TestCall test;
+  std::optional<Style> style;  // That it was made in, unless it was changed afterwards.
+};
+
+// Makes the cases of a campaign: the opening, and then the cases of a plan among random ones, round
+// after round. It knows nothing of any fault. Thread-safe, and the same whenever it is asked.
 class Generator {
  public:
-  // Valid cases of `suite` that suit the profile are mutated now and then.
-  Generator(std::uint64_t seed, Profile profile, const std::vector<Case>& suite = {});
+  // Valid cases of `suite` that are within the caps are mutated now and then. `caps` replaces the
+  // profile's own.
+  Generator(std::uint64_t seed, Profile profile, const std::vector<Case>& suite = {},
+            const std::optional<Caps>& caps = {});
 
-  // Thread-safe, and the same whenever it is asked. The fields are wishes, for no one backend.
-  [[nodiscard]] TestCall generate(std::uint64_t index) const;
+  [[nodiscard]] const Caps& caps() const { return caps_; }
 
-  // What generate(index) gave, with its fields fitted. If the backend would be slow on it, most
+  // The fields are wishes, for no one backend.
+  [[nodiscard]] Generated make(std::uint64_t index) const;
+  [[nodiscard]] TestCall generate(std::uint64_t index) const { return make(index).test; }
+
+  // What the opening or a plan has decided for that case, if either has.
+  [[nodiscard]] std::optional<Blueprint> designed(std::uint64_t index) const;
+
+  // What make(index) gave, with its fields fitted. If the backend would be slow on it, most
   // often it is another case instead, in a shape that its neighbours share, so that one
   // compilation serves hundreds.
-  [[nodiscard]] TestCall fit(TestCall test, std::uint64_t index, const BackendInfo& info,
-                             const CallFields& pinned) const;
+  [[nodiscard]] Generated fit(Generated made, std::uint64_t index, const BackendInfo& info,
+                              const CallFields& pinned) const;
 
  private:
+  struct Round;
+
+  [[nodiscard]] Generated explore(Draw& draw) const;
   [[nodiscard]] TestCall in_shared_shape(std::uint64_t index, const Pace& pace) const;
+  [[nodiscard]] bool keeps_own_shape(const Problem& problem, const Call& call, const Pace& pace,
+                                     std::uint64_t index) const;
 
   std::uint64_t seed_;
   Profile profile_;
+  Caps caps_;
   std::vector<Problem> suite_;
+  std::shared_ptr<Round> round_;
 };
 
 // Whether the case with this index breaks a rule on purpose. Each such case costs a process, so

@@ -8,7 +8,6 @@
 #include "case/case_reader.h"
 #include "case/case_writer.h"
 #include "case/validity.h"
-#include "generate/gen.h"
 
 namespace ctc {
 namespace {
@@ -42,29 +41,80 @@ TEST(Generator, TinyKeepsToItsLimitsEvenWithALargeSuite) {
   }
 }
 
-TEST(Generator, DefaultTakesEachAxisPast1024InItsFirstCases) {
-  for (const std::uint64_t seed : {1, 2, 3}) {
-    const Generator generator(seed, Profile::standard);
-    std::set<std::size_t> long_axes;
-    for (std::uint64_t index = 0; index < 2048; index += 256) {
-      const Problem problem = generator.generate(index).problem();
-      const std::array lengths{problem.longest_label(), problem.shape.frames, problem.shape.batch,
-                               problem.shape.classes};
-      long_axes.insert(
-          std::ranges::find_if(lengths, [](std::size_t length) { return length > 1024; }) -
-          lengths.begin());
+TEST(Generator, OpeningTakesEachAxisPast1024ForLittleWork) {
+  ASSERT_EQ(opening().size(), kOpeningCases);
+  const Generator generator(1, Profile::standard);
+  std::set<Measure> long_axes;
+  std::size_t cells = 0;
+  for (std::uint64_t index = 0; index < 100; ++index) {
+    const TestCall test = generator.generate(index);
+    for (const Measure axis :
+         {Measure::frames, Measure::batch, Measure::classes, Measure::label_length}) {
+      if (extent_of(test.problem()).measure(axis) > 1024) long_axes.insert(axis);
     }
-    EXPECT_THAT(long_axes, testing::IsSupersetOf({0, 1, 2, 3}));
+    cells += test.problem().cells();
+  }
+  EXPECT_EQ(long_axes.size(), 4);
+  EXPECT_LT(cells, 4'000'000);
+}
+
+TEST(Generator, ValidCasesKeepWithinTheCapsAndReachThem) {
+  const Caps caps{
+      {Measure::label_length, 39}, {Measure::total_frames, 256}, {Measure::cells, 9000}};
+  for (const Profile profile : {Profile::standard, Profile::large}) {
+    const Generator generator(3, profile, {}, caps);
+    std::size_t longest = 0;
+    for (std::uint64_t index = 0; index < 3000; ++index) {
+      const Extent extent = extent_of(generator.generate(index).problem());
+      ASSERT_TRUE(is_invalid_index(index) || allows(caps, extent)) << index;
+      longest = std::max(longest, extent.label_length);
+    }
+    EXPECT_EQ(longest, 39);
   }
 }
 
-TEST(Generator, LargeReachesTwentyThousandFrames) {
-  bool reached = false;
-  for (std::uint64_t index = 0; index < 200; ++index) {
-    Draw draw(1, index);
-    reached = reached || draw_extent(draw, Profile::large, index).shape.frames == 20'000;
+TEST(Generator, EveryPlannedCaseHasAnIndexInEachRound) {
+  for (const auto& [profile, round] :
+       {std::pair{Profile::standard, 30'000U}, std::pair{Profile::large, 2000U}}) {
+    const Generator generator(4, profile);
+    for (const std::uint64_t number : {0, 1}) {
+      std::size_t planned = 0;
+      for (std::uint64_t index = number * round; index < (number + 1) * round; ++index) {
+        const std::optional<Blueprint> design = generator.designed(index);
+        planned += design && design->purpose != Purpose::lesson ? 1 : 0;
+      }
+      EXPECT_EQ(planned, plan_round(4, number, generator.caps()).size());
+    }
   }
-  EXPECT_TRUE(reached);
+}
+
+// The frames in which a sample's favourite is not the blank.
+std::vector<std::size_t> spikes_in(const Problem& problem, std::size_t sample) {
+  std::vector<std::size_t> frames;
+  for (std::size_t t = 0; t < problem.real_frames(sample); ++t) {
+    const std::span<const double> frame = problem.frame(t, sample);
+    if (std::ranges::max_element(frame) - frame.begin() != problem.blank) frames.push_back(t);
+  }
+  return frames;
+}
+
+TEST(Generator, SpeechLiesWhereItsFamilySaysAndHasASmallLoss) {
+  const Generator generator(1, Profile::standard);
+  int checked = 0;
+  for (std::uint64_t index = 0; index < kOpeningCases; ++index) {
+    const auto [test, style] = generator.make(index);
+    if (style->family != Family::early_speech && style->family != Family::late_speech) continue;
+    const std::size_t last = test.problem().shape.batch - 1;
+    const std::size_t frames = test.problem().real_frames(last);
+    const std::vector<std::size_t> spikes = spikes_in(test.problem(), last);
+    const double middle =
+        static_cast<double>(spikes.at(spikes.size() / 2)) / static_cast<double>(frames);
+    EXPECT_LT(style->family == Family::early_speech ? middle : 1 - middle, 0.35) << index;
+    // Normal logits cost about ln 29 = 3.4 a frame.
+    EXPECT_LT(test.reference(Dtype::float32).losses()[last], 0.5 * static_cast<double>(frames));
+    ++checked;
+  }
+  EXPECT_EQ(checked, 3);
 }
 
 TEST(Generator, OnlyTheAppointedCasesAreInvalidAndEachBreaksOneRule) {
@@ -98,6 +148,12 @@ TEST(Generator, CallsKeepToWhatABackendOffers) {
             "label_form=concatenated device=xpu label_device=cpu api=module");
 }
 
+TEST(Generator, LabelsAndTheirRowsKeepWithinADeclaredWidth) {
+  const BackendInfo info{.conventions = {.largest = {{"label_width", 16}, {"input_length", 50}}}};
+  EXPECT_EQ(to_text(caps_named(info.conventions.largest)), "frames=50 label_length=16");
+  EXPECT_EQ(to_text(fit_to_backend({{"label_width", 303}}, info, {})), "label_width=16");
+}
+
 TEST(Generator, MetaStaysOutOfCampaignsOnAGpu) {
   const BackendInfo info{.devices = {"cpu", "meta", "cuda"}};
   const CallFields wishes{{"device", kAnyAccelerator}, {"label_device", "meta"}};
@@ -112,7 +168,7 @@ TEST(Generator, SendsFewOverlongLabelsToABackendThatFaultsOnThem) {
   const auto overlong = [&](const BackendInfo& info) {
     int count = 0;
     for (std::uint64_t index = 0; index < 3000; ++index) {
-      const Problem problem = generator.fit(generator.generate(index), index, info, {}).problem();
+      const Problem problem = generator.fit(generator.make(index), index, info, {}).test.problem();
       count += static_cast<int>(!is_invalid_index(index) && problem.shape.batch > 0 &&
                                 problem.labels[0].size() > problem.real_frames(0));
     }

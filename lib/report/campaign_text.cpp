@@ -13,13 +13,32 @@ constexpr std::size_t kLineWidth = 100;
 
 std::string wrapped_row(const std::string& heading, const std::vector<std::string>& items) {
   std::string text;
-  std::string line = fmt::format("  {:<10}", heading);
+  std::string line = fmt::format("  {:<11}", heading);
   for (const std::string& item : items) {
     if (line.size() + item.size() + 2 > kLineWidth)
-      text += std::exchange(line, std::string(12, ' ')) + '\n';
+      text += std::exchange(line, std::string(13, ' ')) + '\n';
     line += "  " + printable(item);
   }
   return text + line + '\n';
+}
+
+std::string pair_coverage(std::span<const CoverageRow> rows, const std::string& group) {
+  constexpr std::size_t kMostNamed = 5;
+  const auto all = std::ranges::count(rows, group, &CoverageRow::group);
+  if (all == 0) return "";
+  std::vector<std::string> missed;
+  for (const CoverageRow& row : rows) {
+    if (row.group == group && row.cases == 0) missed.push_back(row.name + ',');
+  }
+  std::vector<std::string> items{fmt::format("{} of {} compared{}", all - std::ssize(missed), all,
+                                             missed.empty() ? "" : "; missed")};
+  std::copy_n(missed.begin(), std::min(missed.size(), kMostNamed), std::back_inserter(items));
+  if (missed.size() > kMostNamed) {
+    items.push_back(fmt::format("and {} more in --json or --html", missed.size() - kMostNamed));
+  } else if (!missed.empty()) {
+    items.back().pop_back();
+  }
+  return wrapped_row(group, items);
 }
 
 // The rows of one backend.
@@ -29,11 +48,13 @@ std::string backend_coverage(std::span<const CoverageRow> rows) {
   std::vector<std::string> missed;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const CoverageRow& row = rows[i];
+    if (is_pair(row)) continue;
     if (row.cases > 0) hit.push_back(fmt::format("{}: {}", row.name, row.cases));
     if (row.cases == 0) missed.push_back(fmt::format("{} {},", row.group, row.name));
     const bool ends_group = i + 1 == rows.size() || rows[i + 1].group != row.group;
     if (ends_group && !hit.empty()) text += wrapped_row(row.group, std::exchange(hit, {}));
   }
+  text += pair_coverage(rows, kSizePairs) + pair_coverage(rows, kOtherPairs);
   if (missed.empty()) return text;
   missed.back().pop_back();
   return text + wrapped_row("none hit", missed);
@@ -61,6 +82,8 @@ std::string coverage_text(const CampaignRecord& campaign) {
       return row.backend != first->backend;
     });
     text += backend_coverage({first, end});
+    const auto caps = campaign.settings.find(caps_key(first->backend));
+    if (caps != campaign.settings.end()) text += wrapped_row("--cap", {caps->second});
     first = end;
   }
   return campaign.reached.empty() ? text : text + '\n' + reached_text(campaign) + '\n';

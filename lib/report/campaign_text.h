@@ -8,6 +8,18 @@
 
 namespace ctc {
 
+// The groups of coverage rows that hold pairs. They are too many to list, but for the missed ones.
+inline constexpr const char* kSizePairs = "size pairs";
+inline constexpr const char* kOtherPairs = "other pairs";
+[[nodiscard]] inline bool is_pair(const CoverageRow& row) {
+  return row.group == kSizePairs || row.group == kOtherPairs;
+}
+
+// The name of the setting that records a backend's caps.
+[[nodiscard]] inline std::string caps_key(const std::string& backend) {
+  return "--cap for " + backend;
+}
+
 // A line for each distinct finding, with its count.
 [[nodiscard]] std::string findings_text(const Report& report);
 

@@ -8,6 +8,7 @@
 
 #include "base/quoting.h"
 #include "base/text.h"
+#include "report/campaign_text.h"
 
 namespace ctc {
 
@@ -49,9 +50,13 @@ std::string replay_command(const Report& report, const ReportRow& row, const Fin
     add("--profile", report.campaign->profile);
     add("--cases", std::to_string(row.bug->first_case + 1));
     for (const std::string& path : report.campaign->suite) add("--suite", path);
-    const auto pinned = report.campaign->settings.find("--set");
-    std::istringstream fields(pinned == report.campaign->settings.end() ? "" : pinned->second);
-    for (std::string field; fields >> field;) add("--set", field);
+    const auto add_each = [&](const std::string& flag, const std::string& key) {
+      const auto setting = report.campaign->settings.find(key);
+      std::istringstream values(setting == report.campaign->settings.end() ? "" : setting->second);
+      for (std::string value; values >> value;) add(flag, value);
+    };
+    add_each("--set", "--set");
+    add_each("--cap", caps_key(result.backend));
   } else {
     return "";
   }

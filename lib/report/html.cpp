@@ -124,6 +124,10 @@ Json coverage_view(const CampaignRecord& campaign) {
     Json& groups = backends.back()["groups"];
     if (groups.empty() || groups.back()["group"] != row.group)
       groups.push_back({{"group", row.group}});
+    if (is_pair(row) && row.cases > 0) {
+      groups.back()["pairs_hit"] = groups.back().value("pairs_hit", 0) + 1;
+      continue;
+    }
     groups.back()["traits"].push_back(
         {{"trait", row.name}, {"cases", row.cases}, {"is_missed", row.cases == 0}});
     if (row.cases == 0) backends.back()["missed"] = backends.back()["missed"].get<int>() + 1;

@@ -42,7 +42,7 @@ BackendInfo kernel_info(const KernelPlatform& platform) {
     conventions.precisions[i] = Precision::all(is_half(kDtypes[i]) ? Dtype::float32 : kDtypes[i]);
     conventions.precisions[i].gradient = kDtypes[i];
   }
-  return {CTC_VERSION, {platform.device}, conventions};
+  return {CTC_VERSION, {platform.device}, conventions, platform.pace};
 }
 
 gpu::Input input_of(InputKind kind) {

@@ -22,7 +22,8 @@ struct KernelPlatform {
   // Each call runs once under each, and must give the same bits.
   std::vector<Schedule> schedules{{"", [] {}}};
   std::map<std::string, std::int64_t> largest;  // As in Conventions.
-  double extra_seconds_for_a_cell = 0;          // Added to the timeout.
+  std::optional<Pace> pace;
+  double extra_seconds_for_a_cell = 0;  // Added to the timeout.
   std::vector<std::string> limits;
 };
 

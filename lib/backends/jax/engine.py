@@ -22,7 +22,7 @@ def _devices_of(kind: str) -> list[Any]:
 
 class JaxEngine(Engine):
     usually_compiles = True  # Even outside jit, the scan over frames is compiled for every call.
-    pace = Pace(slow_calls={}, own_shape_every=256)
+    pace = Pace(slow_calls={}, own_shape_every=256, caps={"cells": 40_000_000})
 
     def __init__(self, threads: int) -> None:
         # XLA sizes its thread pool by this when it first looks for devices.

@@ -53,6 +53,8 @@ def load_backend(arguments: argparse.Namespace) -> Backend:
         user_code.run_file(arguments.setup)
     function = (user_code.run_file(arguments.file), arguments.function) if arguments.file else ()
     backend: Backend = _adapter(name).make_backend(arguments.threads, *function)
+    if arguments.setup or arguments.file:
+        backend.info.pace = user_code.guess_pace(backend.info)
     return backend
 
 

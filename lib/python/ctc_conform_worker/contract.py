@@ -99,6 +99,8 @@ class Pace:
     slow_calls: dict[str, Any]
     own_shape_every: int
     most_dense_work: int = 0
+    caps: dict[str, int] = field(default_factory=dict)
+    is_guess: bool = False
 
 
 @dataclass

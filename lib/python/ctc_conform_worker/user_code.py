@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 import ast
+import dataclasses
+import os
 import sys
 import traceback
 import types
 from pathlib import Path
 
-from .contract import UnavailableError
+from .contract import BackendInfo, Pace, UnavailableError, device_type
+
+# What takes a second or so in loops of Python, and in Triton's interpreter.
+_CAPS_FOR_PYTHON = {"total_frames": 2**13, "cells": 2**20}
+_CAPS_FOR_TRITON_INTERPRETER = {"total_frames": 2**8, "cells": 2**17}
 
 
 def run_file(file: str) -> types.ModuleType:
@@ -36,6 +42,15 @@ def run_file(file: str) -> types.ModuleType:
         place = f"{file}, line {lines[-1]}" if lines else file
         raise UnavailableError(f"{place}: {error_text(error)}", remedy) from error
     return module
+
+
+def guess_pace(info: BackendInfo) -> Pace:
+    """For a backend that runs the user's code, which may be any speed."""
+    pace = info.pace or Pace({}, own_shape_every=1)
+    caps = {} if "cuda" in map(device_type, info.devices) else _CAPS_FOR_PYTHON
+    if os.environ.get("TRITON_INTERPRET") == "1":
+        caps = _CAPS_FOR_TRITON_INTERPRETER
+    return dataclasses.replace(pace, caps={**pace.caps, **caps}, is_guess=True)
 
 
 def error_text(error: BaseException) -> str:
