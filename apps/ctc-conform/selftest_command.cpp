@@ -16,6 +16,8 @@ namespace {
 
 constexpr Seconds kTimeForEach{20};
 constexpr std::uint64_t kControlCases = 5000;
+// The trigger search has seen none of them, so they can refute it, or show the fault a second time.
+constexpr std::uint64_t kCasesAfterCatch = 2000;
 
 std::vector<PlantedFault> chosen_faults(const std::vector<std::string>& names) {
   if (names.empty()) return {kPlantedFaults.begin(), kPlantedFaults.end()};
@@ -46,18 +48,18 @@ class SelfTest {
  public:
   SelfTest(Plan plan, const Output& output) : plan_(std::move(plan)), output_(output) {
     plan_.stop_at_first = true;
+    plan_.cases_after_first = kCasesAfterCatch;
   }
 
-  // Whether the fuzzer caught it, and the saved case replays.
+  // Whether the fuzzer caught it as one finding, and the saved case replays.
   bool try_fault(const PlantedFault& fault, Json& row) {
-    const auto start = std::chrono::steady_clock::now();
-    const std::optional<Bug> found = hunt(fault, plan_);
-    const double seconds = Seconds(std::chrono::steady_clock::now() - start).count();
-    row = {{"fault", fault.name}, {"mechanism", fault.mechanism}, {"caught", found.has_value()}};
-    if (!found) {
+    const auto [bugs, seconds] = hunt(fault, plan_);
+    row = {{"fault", fault.name}, {"mechanism", fault.mechanism}, {"caught", !bugs.empty()}};
+    if (bugs.empty()) {
       output_.text(fmt::format("{:<27} MISSED\n", fault.name));
       return false;
     }
+    const Bug* found = &bugs.front();
     const Case saved = read_case(found->result.file);
     const Shape& shape = saved.problem.shape;
     const bool replays = diverges(saved);
@@ -73,12 +75,23 @@ class SelfTest {
                 {"classes", shape.classes},
                 {"label_length", saved.problem.longest_label()},
                 {"earlier_calls", saved.preceded_by.size()},
-                {"trigger_text", found->sentence()}});
-    output_.text(fmt::format("{:<27} {:<16} {:>6} {:>6.2f} {:>6.2f}  {}{}\n    {}\n", fault.name,
-                             name_of(finding.kind), found->first_case, found->seconds, seconds,
-                             size_text(saved.problem), replays ? "" : "  DOES NOT REPLAY",
-                             found->sentence()));
-    return replays;
+                {"trigger_text", found->sentence()},
+                {"trigger", trigger_json(found->trigger)},
+                {"cut_short", found->cut_short},
+                {"findings", bugs.size()},
+                {"hits", found->count},
+                {"outliers", found->outliers}});
+    output_.text(fmt::format("{:<27} {:<16} {:>6} {:>6.2f} {:>6.2f} {:>5}  {}{}\n    {}\n",
+                             fault.name, name_of(finding.kind), found->first_case, found->seconds,
+                             seconds, found->count, size_text(saved.problem),
+                             replays ? "" : "  DOES NOT REPLAY", found->sentence()));
+    if (found->outliers > 0 && found->has_established_trigger())
+      output_.text("    its first trigger was refuted by " + counted(found->outliers, "later hit") + '\n');
+    for (const Bug& again : std::span(bugs).subspan(1)) {
+      output_.text(fmt::format("    LISTED AGAIN as {}, which {}\n", name_of(again.finding().kind),
+                               again.sentence()));
+    }
+    return replays && bugs.size() == 1;
   }
 
   // A fuzzer that accused everything would catch every fault too.
@@ -86,24 +99,36 @@ class SelfTest {
     Plan plan = plan_;
     plan.cases = kControlCases;
     plan.time.reset();
-    const std::optional<Bug> found = hunt({kNoFault, "", true}, plan);
+    const std::vector<Bug> bugs = hunt({kNoFault, "", true}, plan).bugs;
     output_.text(
-        found ? "FALSE ALARM with no fault planted: " + finding_text(found->finding()) + '\n'
-              : fmt::format("with no fault planted, {} cases give no finding\n", kControlCases));
-    return !found;
+        bugs.empty()
+            ? fmt::format("with no fault planted, {} cases give no finding\n", kControlCases)
+            : "FALSE ALARM with no fault planted: " + finding_text(bugs.front().finding()) + '\n');
+    return bugs.empty();
   }
 
  private:
-  static std::optional<Bug> hunt(const PlantedFault& fault, Plan& plan) {
+  struct Catch {
+    std::vector<Bug> bugs;  // The new ones.
+    double seconds = 0;     // Until the first had its trigger.
+  };
+
+  static Catch hunt(const PlantedFault& fault, Plan& plan) {
+    const auto start = std::chrono::steady_clock::now();
     const std::string backend = "selftest:" + std::string(fault.name);
     plan.backends = find_backends({backend}, {});
     plan.rules.policy = fault.only_warns ? strict_about_losses(backend) : Policy();
-    std::optional<Bug> found;
-    const Report report = run_campaign(plan, {[&](const Bug& bug) { found = bug; }});
+    Catch found;
+    const auto note_time = [&](const Bug&) {
+      if (found.seconds == 0) found.seconds = Seconds(std::chrono::steady_clock::now() - start).count();
+    };
+    const Report report = run_campaign(plan, {note_time});
     if (!report.errors.empty()) throw InputError(report.errors.front());
     if (!report.obstacles.empty()) throw std::runtime_error(report.obstacles.front().what());
     if (!report.backends.front().info)
       throw std::runtime_error(backend + " cannot run: " + report.backends.front().problem);
+    std::ranges::copy_if(report.bugs, std::back_inserter(found.bugs),
+                         [](const Bug& bug) { return !bug.finding().is_understood(); });
     return found;
   }
 
@@ -129,13 +154,13 @@ ExitStatus selftest_command(const SelfTestOptions& options, Output& output) {
   if (!plan.cases && !plan.time) plan.time = kTimeForEach;
   SelfTest test(plan, output);
 
-  output.text(fmt::format("{:<27} {:<16} {:>6} {:>6} {:>6}  SIZE\n", "FAULT", "FINDING", "CASE",
-                          "FOUND", "SHRUNK"));
+  output.text(fmt::format("{:<27} {:<16} {:>6} {:>6} {:>6} {:>5}  SIZE\n", "FAULT", "FINDING", "CASE",
+                          "FOUND", "SHRUNK", "HITS"));
   Json rows = Json::array();
   std::size_t caught = 0;
   for (const PlantedFault& fault : faults)
     caught += test.try_fault(fault, rows.emplace_back()) ? 1 : 0;
-  output.text(fmt::format("\n{} of {} caught and replayed; times are in seconds\n", caught,
+  output.text(fmt::format("\n{} of {} caught as one finding and replayed; times are in seconds\n", caught,
                           counted(faults.size(), "fault")));
   // Whoever names a fault is looking at that one, and should not wait for more.
   const bool clean = !options.faults.empty() || test.control_is_clean();

@@ -17,10 +17,6 @@ constexpr std::size_t kCallsInALife = 20'000;
 // A worker that fails most calls may be stuck in a bad state, and would hide all else.
 constexpr std::size_t kMostExcessFailures = 64;
 
-bool is_invalid(const Observation& seen) {
-  return !find_violations(seen.reference->problem(), seen.call).empty();
-}
-
 bool is_death(const Finding& finding) {
   return finding.kind == Kind::crash || finding.kind == Kind::timeout;
 }
@@ -39,6 +35,7 @@ Observation Executor::prepare(const TestCall& test) const {
   return {test,
           &reference,
           call,
+          !find_violations(reference.problem(), call).empty(),
           {.backend = backend().name,
            .fields = test.fields,
            .values = values_asked(reference.problem(), call)}};
@@ -51,7 +48,7 @@ bool Executor::refuse(Observation& seen) const {
       info ? why_not_offered(*info, seen.reference->problem(), seen.call) : backend().problem;
   // It could only cost a new context on the device, and its verdict would be thrown away.
   if (!why && info->conventions.trusts_caller && device_type(seen.call.device) == "cuda" &&
-      is_invalid(seen))
+      seen.is_invalid)
     why = "it trusts its caller, so an invalid call is not sent to the GPU";
   if (!why) return false;
   seen.result.status = info ? Status::unsupported : Status::skipped;
@@ -76,7 +73,7 @@ std::vector<Observation> Executor::run(std::span<const Task> tasks) {
   for (const Task& task : tasks) {
     Observation& seen = observations.emplace_back(prepare(task.test));
     if (refuse(seen)) continue;
-    if (task.checks.fresh_worker || !task.earlier.empty() || is_invalid(seen)) {
+    if (task.checks.fresh_worker || !task.earlier.empty() || seen.is_invalid) {
       run_fresh(seen, task);
     } else {
       shared.push_back(observations.size() - 1);
@@ -152,7 +149,7 @@ void Executor::run_fresh(Observation& seen, const Task& task) {
     ids.push_back(i);
   }
   const std::size_t count = requests.size();
-  const bool valid = !is_invalid(seen);
+  const bool valid = !seen.is_invalid;
   requests.insert(requests.end(), checks.repeat && valid ? 2 : 1, request_for(seen, checks));
   const std::vector<Outcome> outcomes = pool_.run_fresh(requests, count);
   ids.push_back(task.id);
@@ -217,7 +214,7 @@ void Executor::compare(Observation& seen, const Outcome& own, const Outcome& oth
 }
 
 void Executor::follow_up(Observation& seen, const Outcome& outcome, const Task& task) {
-  if (task.checks.compare_with_fresh && seen.result.status == Status::pass && !is_invalid(seen))
+  if (task.checks.compare_with_fresh && seen.result.status == Status::pass && !seen.is_invalid)
     compare(seen, outcome, pool_.run_fresh(std::array{request_for(seen, {})}).front(), nullptr);
   if (task.checks.confirm && seen.failure) confirm(seen, task.earlier.empty());
 }

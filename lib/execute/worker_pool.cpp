@@ -15,6 +15,10 @@ namespace {
 constexpr Seconds kLeastStartupTimeout{60};
 constexpr Seconds kLeastPythonStartupTimeout{300};  // The user's file may build an extension.
 
+// Shrinking a crash costs a worker for each step. Each spare takes its share of memory, though.
+constexpr std::size_t kSpares = 3;
+constexpr Seconds kSlowStart{0.5};
+
 Outcome skipped(const std::string& why) { return {.reply = {Ending::skipped, why}}; }
 
 }  // namespace
@@ -59,19 +63,25 @@ std::vector<Outcome> WorkerPool::run_fresh(std::span<const Request> requests,
            .phase = earlier.phase}};
 }
 
+Seconds WorkerPool::startup_timeout() const {
+  return std::max(timeouts_.call,
+                  spec_.interpreter.empty() ? kLeastStartupTimeout : kLeastPythonStartupTimeout);
+}
+
+Launch WorkerPool::way_to_launch(bool by_fork) const {
+  return [this, by_fork](const DescriptorMap& descriptors) {
+    return by_fork ? fork_server_->fork_worker(descriptors, deadline_)
+                   : std::make_unique<ChildProcess>(spec_.command, descriptors);
+  };
+}
+
 // The first worker is started directly, as a rule: most runs need no other, and it shows which
 // devices a copy should have.
 std::unique_ptr<Worker> WorkerPool::launch() {
-  const Seconds timeout =
-      std::max(timeouts_.call,
-               spec_.interpreter.empty() ? kLeastStartupTimeout : kLeastPythonStartupTimeout);
   if ((status_.info || spec_.forks_first_worker) && tries_to_fork_ > 0) {
     if (!fork_server_) fork_server_ = ForkServer::shared(spec_.command);
-    const auto fork = [&](const DescriptorMap& descriptors) {
-      return fork_server_->fork_worker(descriptors, deadline_);
-    };
     try {
-      auto worker = std::make_unique<Worker>(fork, timeout, deadline_);
+      auto worker = std::make_unique<Worker>(way_to_launch(true), startup_timeout(), deadline_);
       // A driver that was started on import may refuse to work in a copy.
       const std::optional<BackendInfo>& info = worker->status().info;
       if (info && (!status_.info || info->devices == status_.info->devices)) return worker;
@@ -81,10 +91,7 @@ std::unique_ptr<Worker> WorkerPool::launch() {
     }
     fork_server_.reset();
   }
-  const auto spawn = [&](const DescriptorMap& descriptors) {
-    return std::make_unique<ChildProcess>(spec_.command, descriptors);
-  };
-  return std::make_unique<Worker>(spawn, timeout, deadline_);
+  return std::make_unique<Worker>(way_to_launch(false), startup_timeout(), deadline_);
 }
 
 // It tries twice, to tell a worker that was killed from a backend that cannot start.
@@ -127,9 +134,50 @@ std::unique_ptr<Worker> WorkerPool::start() {
   return nullptr;
 }
 
+// Null if there is none. One that fails may only have found the device taken by another, so that
+// is no finding, and is the end of spares.
+std::unique_ptr<Worker> WorkerPool::take_spare() {
+  if (spares_.empty() || deadline_.has_passed()) return nullptr;
+  std::unique_ptr<Worker> worker = std::move(spares_.front());
+  spares_.pop_front();
+  try {
+    worker->await_start(startup_timeout(), deadline_);
+    if (worker->is_usable() && worker->status().info->devices == status_.info->devices)
+      return worker;
+  } catch (const WorkerLost&) {
+    if (deadline_.has_passed()) return nullptr;
+  }
+  spares_work_ = false;
+  spares_.clear();
+  return nullptr;
+}
+
+void WorkerPool::launch_spares() {
+  // The first of the slow starts may have been that of the fork server.
+  if (!wants_spares_ || !spares_work_ || one_at_a_time_ || slow_starts_ < 2) return;
+  try {
+    while (spares_.size() < kSpares)
+      spares_.push_back(std::make_unique<Worker>(way_to_launch(fork_server_ != nullptr)));
+  } catch (const std::exception&) {
+    spares_work_ = false;
+    spares_.clear();
+  }
+}
+
+std::unique_ptr<Worker> WorkerPool::next_worker() {
+  std::unique_ptr<Worker> worker = take_spare();
+  if (!worker) {
+    const Deadline soon(kSlowStart);
+    worker = start();
+    slow_starts_ = soon.has_passed() ? slow_starts_ + 1 : 0;
+  }
+  if (worker) launch_spares();
+  return worker;
+}
+
 std::vector<Outcome> WorkerPool::run_on(std::unique_ptr<Worker>& worker,
                                         std::span<const Request> requests) {
-  if (!worker) worker = start();
+  if (!worker) worker = next_worker();
   if (!worker || deadline_.has_passed()) return {skipped(can_run() ? kRunEnded : why_no_worker_)};
   std::optional<Seconds>& took = timeouts_.first_call_took;
   const bool compiles = took > timeouts_.call / 4;
@@ -169,7 +217,7 @@ void WorkerPool::measure_first_call(const Request& timed_out) {
   tiny.input_lengths.back() = 3;
   Request request{&tiny, {}, std::min(timeouts_.first_call, deadline_.left())};
   if (timed_out.fields.contains("device")) request.fields.insert(*timed_out.fields.find("device"));
-  const std::unique_ptr<Worker> worker = start();
+  const std::unique_ptr<Worker> worker = next_worker();
   if (!worker) return;
   timeouts_.on_long_wait(request.timeout);
   const Outcome outcome = worker->run({&request, 1}, Seconds(0), deadline_).front();

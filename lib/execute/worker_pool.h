@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <set>
@@ -48,6 +49,8 @@ class WorkerPool {
 
   void replace_shared_worker() { shared_.reset(); }
   void set_deadline(const Deadline& deadline) { deadline_ = deadline; }
+  // While this is on, a backend that is slow to start has a few workers starting ahead of need.
+  void keep_spares(bool wanted) { wants_spares_ = wanted; }
   // The last resort when a worker will not start: to end the workers of others.
   void on_no_room(std::function<void()> make_room) { make_room_ = std::move(make_room); }
 
@@ -57,9 +60,14 @@ class WorkerPool {
   }
 
  private:
+  [[nodiscard]] Seconds startup_timeout() const;
+  [[nodiscard]] Launch way_to_launch(bool by_fork) const;
   [[nodiscard]] std::unique_ptr<Worker> launch();
   [[nodiscard]] std::unique_ptr<Worker> try_to_start();
   [[nodiscard]] std::unique_ptr<Worker> start();
+  [[nodiscard]] std::unique_ptr<Worker> take_spare();
+  void launch_spares();
+  [[nodiscard]] std::unique_ptr<Worker> next_worker();
   [[nodiscard]] std::vector<Outcome> run_on(std::unique_ptr<Worker>& worker,
                                             std::span<const Request> requests);
   void measure_first_call(const Request& timed_out);
@@ -75,6 +83,10 @@ class WorkerPool {
   bool one_at_a_time_ = false;  // As with a GPU that only one process can open.
   bool never_answers_ = false;  // Not even a tiny call, in the time for a first one.
   std::unique_ptr<Worker> shared_;
+  std::deque<std::unique_ptr<Worker>> spares_;  // The oldest first. They may still be starting.
+  bool wants_spares_ = false;
+  bool spares_work_ = true;
+  int slow_starts_ = 0;  // In a row.
   std::vector<Outcome> failed_starts_;
   std::string why_no_worker_;
   std::set<std::string> shortfalls_;

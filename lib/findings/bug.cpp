@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "case/case_writer.h"
 #include "case/recipe.h"
+#include "findings/widening.h"
 
 namespace ctc {
 
@@ -23,8 +26,8 @@ std::string Bug::sentence() const {
   }
   const std::string needs = needs_text(trigger, earlier_calls);
   if (cut_short) {
-    return "was shrunk for too short a time to tell what it needs" +
-           (needs.empty() ? "" : "; it shows with " + needs);
+    return "has no established trigger, as the search was cut short" +
+           (needs.empty() ? "" : "; it was seen with " + needs);
   }
   const std::string text = "needs " + (needs.empty() ? "nothing special" : needs);
   return unneeded.empty() ? text : text + "; not " + listed(unneeded, "or");
@@ -35,6 +38,35 @@ std::string Bug::default_name() const {
   return fmt::format("{}-{:08x}", name_of(finding().kind), hash >> 32U);
 }
 
+void Bug::note_errors_of(const Result& hit, const Finding& failure) {
+  note_error(shapes, failure);
+  for (const Finding& other : hit.verdict.findings) {
+    const bool elsewhere =
+        other.where.sample && failure.where.sample && other.where.sample != failure.where.sample;
+    if (!elsewhere && !other.is_understood() && other.kind != Kind::imprecise)
+      note_error(shapes, other);
+  }
+}
+
+bool Bug::is_unlike(const Finding& other) const {
+  // At the end of a range, the law differs from one dtype to the next.
+  if (symptom().family != Symptom::Family::value || !has_established_trigger() ||
+      is_about_range(trigger) || !other.where.sample)
+    return false;
+  return !resembles(shapes, other) && std::ranges::any_of(shapes, [&](const ErrorShape& shape) {
+    return shape.kind == finding().kind && shape.phase == finding().phase && shape.has_law();
+  });
+}
+
+void Bug::sign() {
+  Finding& own = result.verdict.findings.at(0);
+  // Where earlier calls matter, the last one is only a witness.
+  own.signature = make_signature(short_backend_name(result.backend), result.path, own.kind,
+                                 own.phase,
+                                 stands_alone() && !cut_short ? defining_part(trigger) : Trigger());
+  if (!has_established_trigger()) own.signature += reproduced ? "/unestablished" : "/unreproduced";
+}
+
 void Bug::save(const std::string& name, const std::filesystem::path& file) {
   result.case_name = the_case.name = name;
   the_case.description = "Shows " + finding().signature + ", which " + sentence() + ".";
@@ -43,8 +75,9 @@ void Bug::save(const std::string& name, const std::filesystem::path& file) {
 }
 
 Trigger reach_of(Trigger trigger) {
-  for (const char* name : {"loss", "logit_gap", "logit_peak"}) {
-    if (trigger.contains(name)) trigger[name].min = trigger[name].min.value_or(0) * 3 / 4;
+  for (const char* name : {"loss", "logit_gap", "logit_peak", "log_range"}) {
+    if (trigger.contains(name) && trigger[name].min < kLargestFact)
+      trigger[name].min = trigger[name].min.value_or(0) * 3 / 4;
   }
   return trigger;
 }

@@ -10,6 +10,7 @@
 #include "case/case.h"
 #include "contract/backend_description.h"
 #include "findings/symptom.h"
+#include "judge/error_shape.h"
 
 namespace ctc {
 
@@ -51,12 +52,13 @@ struct SecondOpinion {
 struct Bug {
   Result result;  // Of its smallest case, with one finding.
   Trigger trigger;
-  std::vector<std::string> unneeded;        // What was changed, with the bug still there.
-  std::map<std::string, FieldValue> facts;  // Of that case. Empty for a bug that is only counted.
-  std::size_t earlier_calls = 0;            // That the case needs.
-  bool reproduced = true;                   // In a fresh worker.
-  bool cut_short = false;                   // The time for shrinking it ran out.
-  std::string stored_sentence;              // From a report that has no `unneeded`.
+  std::vector<std::string> unneeded;  // What was changed, with the bug still there.
+  Facts facts;                        // Of that case. Empty for a bug that is only counted.
+  std::size_t earlier_calls = 0;      // That the case needs.
+  bool reproduced = true;             // In a fresh worker.
+  bool cut_short = false;             // The budget for finding its trigger ran out.
+  std::string stored_sentence;        // From a report that has no `unneeded`.
+  ErrorShapes shapes;                 // Of all its hits. Empty in a report of release 0.1.
 
   std::size_t count = 1;                  // The calls that showed it.
   std::size_t first_case = 0;             // The index of the first of them.
@@ -64,6 +66,7 @@ struct Bug {
   std::vector<std::string> accounts_for;  // Bugs saved earlier that proved to be this one.
 
   // A report does not keep the rest.
+  std::size_t outliers = 0;  // Later hits that its trigger had not allowed for.
   Case the_case;  // With one call. `run` replays it.
   BackendStatus backend;
   Finding cause;  // What a script can see; for `inconsistent`, what the last call then gets wrong.
@@ -95,10 +98,19 @@ struct Bug {
   // Whether its case alone shows it, so that its trigger says where it shows.
   [[nodiscard]] bool stands_alone() const { return reproduced && earlier_calls == 0; }
 
+  // Whether experiments bore out its trigger. If not, that only says what its hits had in common.
+  [[nodiscard]] bool has_established_trigger() const { return reproduced && !cut_short; }
+
   // "needs blank ≠ 0 and L ≥ 1; not dtype or batch size"
   [[nodiscard]] std::string sentence() const;
   // From its signature: the same on every platform, and safe in a file name.
   [[nodiscard]] std::string default_name() const;
+  // Widens `shapes` by one more hit: the failure, and what else is wrong in its sample.
+  void note_errors_of(const Result& hit, const Finding& failure);
+  // Whether its values have always been wrong by one law, such as a ratio, which `other` breaks.
+  [[nodiscard]] bool is_unlike(const Finding& other) const;
+  // Gives its finding the signature that goes with its trigger.
+  void sign();
   // Writes its case, and notes where. Throws InputError.
   void save(const std::string& name, const std::filesystem::path& file);
 };

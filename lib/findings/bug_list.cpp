@@ -1,7 +1,10 @@
 #include "findings/bug_list.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
+
+#include "findings/widening.h"
 
 namespace ctc {
 namespace {
@@ -28,34 +31,58 @@ bool are_twins(const Bug& first, const Bug& second) {
          are_alike(first, second.first_symptom.value_or(second.symptom()));
 }
 
-bool case_meets(const Bug& bug, const Trigger& trigger) {
-  return std::ranges::all_of(trigger, [&](const auto& entry) {
-    const auto& [name, condition] = entry;
-    return bug.facts.contains(name) && satisfies(name, bug.facts.at(name), condition);
-  });
-}
-
+// A trigger that was not established says too little to take over one that was.
 bool may_cover(const Bug& general, const Bug& special) {
   return general.stands_alone() && special.stands_alone() &&
-         general.symptom().explains(special.symptom());
+         (!general.cut_short || special.cut_short) && general.symptom().explains(special.symptom());
 }
 
-// The conditions that both have, with ranges that cover both.
-Trigger widened(Trigger trigger, const Trigger& other) {
-  std::erase_if(trigger, [&](const auto& entry) { return !other.contains(entry.first); });
-  for (auto& [name, condition] : trigger) {
-    const Condition& theirs = other.at(name);
-    if (theirs.values.empty()) condition.values.clear();
-    for (const FieldValue& value : theirs.values) {
-      if (!condition.values.empty() && std::ranges::count(condition.values, value) == 0)
-        condition.values.push_back(value);
-    }
-    condition.min = std::min(condition.min, theirs.min);
-    condition.max =
-        condition.max && theirs.max ? std::max(condition.max, theirs.max) : std::nullopt;
-  }
-  std::erase_if(trigger, [](const auto& entry) { return entry.second == Condition{}; });
-  return trigger;
+// Half the gradient here and its negative there are two bugs, however alike their inputs.
+bool have_different_laws(const Bug& first, const Bug& second) {
+  return first.is_unlike(second.finding()) && second.is_unlike(first.finding());
+}
+
+// Zeros are what any work that was left out gives.
+bool share_a_law(const Bug& first, const Bug& second) {
+  ErrorShapes both = first.shapes;
+  note_errors(both, second.shapes);
+  const Finding& own = first.finding();
+  return own.kind == second.finding().kind && own.phase == second.finding().phase &&
+         !second.shapes.empty() && !first.shapes.empty() &&
+         std::ranges::any_of(both, [&](const ErrorShape& shape) {
+           return shape.kind == own.kind && shape.phase == own.phase && shape.has_law() &&
+                  shape.ratio != 0;
+         });
+}
+
+// A clamp, or a finite stand-in for -inf, shows at a limit that differs with the dtype, and as
+// several kinds. A NaN that only a mask or an infeasible sample brings out has another cause.
+bool meet_one_end_of_range(const Bug& first, const Bug& second) {
+  const auto has_limit = [](const Bug& bug) {
+    return std::ranges::any_of(bug.trigger, [](const auto& entry) {
+      return is_about_range(entry.first) && entry.second.min && entry.second.min < kLargestFact;
+    });
+  };
+  const auto is_nan = [](const Bug& bug) {
+    return bug.finding().mismatch && std::isnan(bug.finding().mismatch->value);
+  };
+  return first.symptom().family == Symptom::Family::value && is_about_range(first.trigger) &&
+         is_about_range(second.trigger) && is_about_range(widened(first.trigger, second.trigger)) &&
+         (is_nan(first) == is_nan(second) || (has_limit(first) && has_limit(second)));
+}
+
+bool keeps_a_large_size(const Trigger& trigger) {
+  return std::ranges::any_of(trigger, [](const auto& entry) { return entry.second.min > kSmallSize; });
+}
+
+// For two bugs of which neither's trigger covers the other's case.
+bool have_one_cause(const Bug& general, const Bug& special) {
+  if (!may_cover(general, special) || special.cut_short) return false;
+  if (meet_one_end_of_range(general, special)) return true;
+  if (have_different_laws(general, special)) return false;
+  return share_a_rare_condition(general.trigger, special.trigger) ||
+         (share_a_law(general, special) &&
+          keeps_a_large_size(widened(general.trigger, special.trigger)));
 }
 
 // Removes lower limits that only reflect the shrunk case: "L ≥ 2" goes if the other bug's case has
@@ -65,14 +92,42 @@ Trigger without_small_sizes_missed_by(const Bug& other, Trigger trigger) {
   std::erase_if(trigger, [&](const auto& entry) {
     const std::string& name = entry.first;
     const bool needed_small = other.trigger.contains(name) && other.trigger.at(name).max;
-    return !defining.contains(name) && !needed_small && !case_meets(other, {entry});
+    return !defining.contains(name) && !needed_small && !meets(other.facts, {entry});
   });
   return trigger;
 }
 
-void absorb(Bug& bug, const Bug& other, const Trigger& trigger_of_both) {
-  if (bug.trigger != trigger_of_both) bug.stored_sentence.clear();
-  bug.trigger = trigger_of_both;
+// The trigger for both, if `general` explains `special`.
+std::optional<Trigger> explanation(const Bug& general, const Bug& special) {
+  if (may_cover(general, special) && !have_different_laws(general, special)) {
+    if (meets(special.facts, general.trigger)) return general.trigger;
+    const Trigger wider = without_small_sizes_missed_by(special, general.trigger);
+    if (meets(special.facts, wider)) return wider;
+    if (meets(special.facts, reach_of(wider))) return widened(general.trigger, special.trigger);
+  }
+  if (have_one_cause(general, special)) return widened(general.trigger, special.trigger);
+  return std::nullopt;
+}
+
+}  // namespace
+
+void BugList::set_trigger(Bug& bug, const Trigger& trigger) const {
+  if (bug.trigger == trigger) return;
+  const auto terms = [](const Trigger& one) {
+    return make_signature("", "", {}, {}, defining_part(one));
+  };
+  const bool has_other_terms = terms(bug.trigger) != terms(trigger);
+  bug.stored_sentence.clear();
+  bug.trigger = trigger;
+  if (!has_other_terms) return;
+  bug.sign();
+  make_signature_unique(bug);
+}
+
+void BugList::absorb(Bug& bug, const Bug& other, const Trigger& trigger_of_both) const {
+  bug.outliers += other.outliers + (meets(other.facts, reach_of(bug.trigger)) ? 0 : 1);
+  set_trigger(bug, trigger_of_both);
+  note_errors(bug.shapes, other.shapes);
   bug.count += other.count;
   bug.first_case = std::min(bug.first_case, other.first_case);
   bug.seconds = std::min(bug.seconds, other.seconds);
@@ -84,7 +139,20 @@ void absorb(Bug& bug, const Bug& other, const Trigger& trigger_of_both) {
   }
 }
 
-}  // namespace
+// Had this bug come first, or been as wide, it would have explained them.
+void BugList::absorb_all_explained_by(Bug& bug) {
+  for (auto other = new_.begin(); other != new_.end();) {
+    const std::optional<Trigger> both = &*other == &bug ? std::nullopt : explanation(bug, *other);
+    if (!both) {
+      ++other;
+      continue;
+    }
+    const Bug absorbed = std::move(*other);
+    new_.erase(other);
+    absorb(bug, absorbed, *both);
+    other = new_.begin();
+  }
+}
 
 Bug* BugList::add(Bug bug) {
   if (bug.finding().is_understood()) {
@@ -93,23 +161,19 @@ Bug* BugList::add(Bug bug) {
     return is_new ? &entry->second : nullptr;
   }
   for (Bug& earlier : new_) {
-    if (!are_twins(earlier, bug)) continue;
-    absorb(earlier, bug, widened(earlier.trigger, bug.trigger));
+    const std::optional<Trigger> both =
+        are_twins(earlier, bug) && !have_different_laws(earlier, bug)
+            ? widened(earlier.trigger, bug.trigger)
+            : explanation(earlier, bug);
+    if (!both) continue;
+    absorb(earlier, bug, *both);
+    absorb_all_explained_by(earlier);
     return nullptr;
   }
-  for (Bug& earlier : new_) {
-    if (!may_cover(earlier, bug) || !case_meets(bug, reach_of(earlier.trigger))) continue;
-    absorb(earlier, bug, earlier.trigger);
-    return nullptr;
-  }
-  // Had this bug come first, it would have explained those that are special cases of it.
-  new_.remove_if([&](const Bug& earlier) {
-    const Trigger wider = without_small_sizes_missed_by(earlier, bug.trigger);
-    if (!may_cover(bug, earlier) || !case_meets(earlier, wider)) return false;
-    absorb(bug, earlier, wider);
-    return true;
-  });
-  return &new_.emplace_back(std::move(bug));
+  Bug& listed = new_.emplace_back(std::move(bug));
+  absorb_all_explained_by(listed);
+  make_signature_unique(listed);
+  return &listed;
 }
 
 Bug* BugList::find_cause(const Observation& seen, bool by_symptom_alone) {
@@ -117,10 +181,27 @@ Bug* BugList::find_cause(const Observation& seen, bool by_symptom_alone) {
   Bug* look_alike = nullptr;
   for (Bug& bug : new_) {
     if (!bug.stands_alone() || !bug.symptom().explains(symptom)) continue;
-    if (meets(seen.scene(), reach_of(bug.trigger))) return &bug;
+    if (meets(seen.scene(), reach_of(bug.trigger)) && !bug.is_unlike(*seen.failure)) return &bug;
     if (look_alike == nullptr && (by_symptom_alone || bug.cut_short)) look_alike = &bug;
   }
   return look_alike;
+}
+
+void BugList::count_hit(Bug& bug, const Observation& seen) {
+  ++bug.count;
+  bug.note_errors_of(seen.result, *seen.failure);
+  const Scene scene = seen.scene();
+  if (meets(scene, bug.trigger)) return;
+  const bool is_outlier = !meets(scene, reach_of(bug.trigger));
+  set_trigger(bug, widened(bug.trigger, scene));
+  if (!is_outlier) return;
+  ++bug.outliers;
+  // It may be another bug, and there was no time to find out.
+  if (bug.stands_alone() && !std::exchange(bug.cut_short, true)) {
+    bug.stored_sentence.clear();
+    bug.sign();
+    make_signature_unique(bug);
+  }
 }
 
 Bug* BugList::find_cause_in_history(const Symptom& symptom) {
@@ -131,6 +212,7 @@ Bug* BugList::find_cause_in_history(const Symptom& symptom) {
   return bug == new_.end() ? nullptr : &*bug;
 }
 
+// Two bugs may differ only in what a signature leaves out, such as an error's text.
 void BugList::make_signature_unique(Bug& bug) const {
   std::string& signature = bug.result.verdict.findings.at(0).signature;
   while (std::ranges::any_of(new_, [&](const Bug& other) {

@@ -16,15 +16,14 @@ class BugList {
   // The bug as it is now listed; or null, if an earlier one is the same and has taken its count.
   Bug* add(Bug bug);
 
-  // The bug whose symptom and trigger explain a failure, or null. For a bug that was cut short, or
-  // for all if `by_symptom_alone`, the trigger may be missed.
+  // The bug whose symptom, trigger and law explain a failure, or null. For a bug that was cut
+  // short, or for all if `by_symptom_alone`, the symptom is enough.
   [[nodiscard]] Bug* find_cause(const Observation& seen, bool by_symptom_alone = false);
   // The same for a failure that needs earlier calls.
   [[nodiscard]] Bug* find_cause_in_history(const Symptom& symptom);
 
-  // Two bugs may differ only in what a signature leaves out, such as an error's text. This adds a
-  // "+" to the signature of `bug` until no other listed bug has it.
-  void make_signature_unique(Bug& bug) const;
+  // Counts a failure that one of those two has put down to `bug`, and widens that to cover it.
+  void count_hit(Bug& bug, const Observation& seen);
 
   // Counts each known or inherited finding of the result.
   void count_understood(const Result& result, std::size_t case_index);
@@ -34,6 +33,11 @@ class BugList {
   [[nodiscard]] std::vector<Bug> all() const;
 
  private:
+  void set_trigger(Bug& bug, const Trigger& trigger) const;
+  void make_signature_unique(Bug& bug) const;
+  void absorb(Bug& bug, const Bug& other, const Trigger& trigger_of_both) const;
+  void absorb_all_explained_by(Bug& bug);
+
   std::list<Bug> new_;
   std::map<std::string, Bug> understood_;
 };

@@ -63,7 +63,7 @@ TEST(BugList, OtherTriggersAndOtherSymptomsStayApart) {
   BugList list;
   for (const Bug& bug :
        {wrong_loss_needing({{"repeats", 1}}, 1), wrong_loss_needing({{"blank", 1}}, 2), raises})
-    list.make_signature_unique(*list.add(bug));
+    list.add(bug);
   ASSERT_EQ(list.new_count(), 3);
   EXPECT_EQ(list.all().back().finding().signature, "repeats,+");
 }

@@ -20,15 +20,14 @@ struct Observation {
   TestCall test;
   Reference* reference;  // Owned by `test`.
   Call call;
+  bool is_invalid = false;
   Result result;
   std::optional<Finding> failure;  // The first finding that makes the result `diverged`.
   History history;
   std::optional<Finding> failure_after_history;  // Set if a fresh worker then got the call right.
 
   // Needs a failure.
-  [[nodiscard]] Symptom symptom() const {
-    return {failure.value(), result.path, !find_violations(reference->problem(), call).empty()};
-  }
+  [[nodiscard]] Symptom symptom() const { return {failure.value(), result.path, is_invalid}; }
   [[nodiscard]] Scene scene() const {
     return Scene(*reference, call, result.path).at(failure ? failure->where.sample : std::nullopt);
   }

@@ -14,7 +14,15 @@ std::string range_text(const std::string& name, const Condition& range) {
       {"batch", "N"},
       {"classes", "C"},
       {"elements", "T·N·C"},
+      {"sample_elements", "T·C"},
+      {"frame_elements", "N·C"},
+      {"rows", "T·N"},
+      {"sample_states", "T·(2L+1)"},
+      {"states", "T·N·(2L+1)"},
+      {"cells", "T·N·(C+2L+1)"},
       {"label_length", "L"},
+      {"longest_label", "a longest L"},
+      {"log_range", "a loss or logit gap"},
       {"input_length", "Tn"},
       {"spare_frames", "Tn − L − R"},
       {"loss", "a loss"},
@@ -28,6 +36,15 @@ std::string range_text(const std::string& name, const Condition& range) {
       {"label_padding", "a label shorter than its row"}};
   if (range.min == 1 && !range.max && at_least_one.contains(name)) return at_least_one.at(name);
   const std::string& symbol = symbols.contains(name) ? symbols.at(name) : name;
+  if (range.multiple_of > 1) {
+    const std::string text = fmt::format("{} a multiple of {}", symbol, range.multiple_of);
+    return text + (range.min > range.multiple_of ? fmt::format(" from {}", *range.min) : "") +
+           (range.max ? fmt::format(" up to {}", *range.max) : "");
+  }
+  if (name == "log_range" && !range.max) {
+    return range.min == kLargestFact ? "an infeasible sample or a -inf logit"
+                                     : fmt::format("{} from {} to inf", symbol, *range.min);
+  }
   if (!range.max) return fmt::format("{} ≥ {}", symbol, *range.min);
   if (range.min.value_or(0) == range.max) return fmt::format("{} = {}", symbol, *range.max);
   if (!range.min) return fmt::format("{} ≤ {}", symbol, *range.max);
@@ -40,6 +57,7 @@ std::string condition_text(const std::string& name, const Condition& condition) 
       {"masked_sample = true", "a -inf logit in any frame"},
       {"non_finite_padding = true", "a non-finite value in a padded frame"},
       {"infeasible = true", "an infeasible sample"},
+      {"any_infeasible = true", "an infeasible sample in the batch"},
       {"zero_infinity = true", "zero_infinity"},
       {"ragged = true", "some Tn < T"},
       {"ragged = false", "every Tn = T"},

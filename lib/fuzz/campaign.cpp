@@ -190,7 +190,9 @@ class Campaign {
     for (CaseRun& run : chunk.runs) {
       if (std::exchange(last_index, run.index) != run.index) ++report_.summary.cases;
       enter(run);
-      if (!report_.errors.empty() || (plan_.stop_at_first && triage_.new_count() > 0)) return false;
+      if (plan_.stop_at_first && triage_.new_count() > 0)
+        last_case_ = std::min(last_case_, run.index + plan_.cases_after_first);
+      if (!report_.errors.empty() || run.index >= last_case_) return false;
     }
     queue_.set_limits(triage_.end(), triage_.avoided());
     return true;
@@ -241,6 +243,7 @@ class Campaign {
   Triage triage_;
   ChunkQueue queue_;
   Report report_;
+  std::uint64_t last_case_ = UINT64_MAX;
   std::vector<Result> failed_starts_;
   std::vector<Requirement> requirements_;
   std::vector<Coverage> coverage_;  // One for each backend.

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "case/input_kinds.h"
+#include "findings/widening.h"
+#include "reduce/refutation.h"
 #include "reduce/shrinker.h"
 #include "reduce/trigger_search.h"
 
@@ -21,7 +23,7 @@ double severity(const Finding& failure) {
 Culprit culprit_of(const Observation& seen) {
   const std::optional<std::size_t> sample = seen.failure->where.sample;
   const bool wrong_value = sample && seen.symptom().family == Symptom::Family::value;
-  return {sample, wrong_value ? seen.reference->losses()[*sample] : 0};
+  return {sample, wrong_value ? seen.reference->losses()[*sample] : 0, seen.failure->samples};
 }
 
 // With no sample to blame, at the one with the longest label: shrinking left the most of it.
@@ -41,9 +43,13 @@ Case case_of(const TestCall& test, const std::string& name) {
 class Investigation {
  public:
   Investigation(Executor& executor, const ShrinkSettings& settings, const Observation& failed)
-      : executor_(executor), settings_(settings), sequence_{failed.test}, seen_(failed) {
+      : executor_(executor), settings_(settings), first_hit_(failed), sequence_{failed.test}, seen_(failed) {
     executor.pool().set_deadline(settings.deadline);
+    executor.pool().keep_spares(true);
   }
+  Investigation(const Investigation&) = delete;
+  Investigation& operator=(const Investigation&) = delete;
+  ~Investigation() { executor_.pool().keep_spares(false); }
 
   // The latest calls first, since most bugs of this kind need only those.
   bool replay_history(const std::function<TestCall(std::uint64_t)>& earlier_call) {
@@ -93,7 +99,6 @@ class Investigation {
   Bug unreproduced(bool cut_short) {
     Bug bug{.reproduced = false, .cut_short = cut_short};
     describe(bug);
-    bug.result.verdict.findings[0].signature += "/unreproduced";
     return bug;
   }
 
@@ -149,11 +154,54 @@ class Investigation {
     Experiments experiments(sequence_, scene, executor_.backend().info.value(), settings_.pinned,
                             [&](const Sequence& changed) { return effect_of(changed, checks); });
     Bug bug;
-    if (sequence_.size() <= kMostCallsToAnalyse) find_trigger(experiments, bug);
-    bug.cut_short = cut_short || settings_.deadline.has_passed() || !executor_.pool().can_run();
+    describe(bug);
+    bool is_complete = true;
+    if (sequence_.size() <= kMostCallsToAnalyse) {
+      find_trigger(experiments, bug);
+      is_complete = try_to_refute(bug, scene, experiments, checks);
+    }
+    allow_for_first_hit(bug);
+    bug.cut_short = cut_short || !is_complete || is_out_of_time();
     if (settings_.tries_neighbours) bug.neighbours = experiments.neighbours();
     describe(bug);
     return bug;
+  }
+
+  [[nodiscard]] bool is_out_of_time() const {
+    return settings_.deadline.has_passed() || !executor_.pool().can_run();
+  }
+
+  bool try_to_refute(Bug& bug, const Scene& scene, const Experiments& experiments,
+                     const Checks& checks) {
+    // One hit obeys several laws by chance, so it takes a second to tell this bug from another.
+    bool knows_its_law = false;
+    const auto still_fails = [&](const Sequence& last) -> std::optional<Culprit> {
+      Sequence sequence = sequence_;
+      sequence.back() = last.back();
+      const Observation seen = observe(sequence, checks);
+      if (!seen.failure || !bug.symptom().explains(seen.symptom())) return std::nullopt;
+      if (!meets(seen.scene(), bug.trigger) &&
+          ((knows_its_law && bug.is_unlike(*seen.failure)) || !settings_.wanted(seen)))
+        return std::nullopt;
+      bug.note_errors_of(seen.result, *seen.failure);
+      const std::optional<Mismatch>& own = bug.finding().mismatch;
+      const std::optional<Mismatch>& other = seen.failure->mismatch;
+      knows_its_law = knows_its_law || (own && other && own->expected != other->expected);
+      return culprit_of(seen);
+    };
+    return refute(bug.trigger, sequence_.back(), scene,
+                  {still_fails, bug.conventions().usual_call, experiments.free_fields(),
+                   settings_.pinned, [&] { return is_out_of_time(); }});
+  }
+
+  // Shrinking may have slipped from it to another bug, whose trigger must not grow to hide it.
+  void allow_for_first_hit(Bug& bug) const {
+    const Trigger wider = widened(bug.trigger, first_hit_.scene());
+    const bool is_near = defining_part(wider) == defining_part(bug.trigger) ||
+                         share_a_rare_condition(wider, bug.trigger);
+    if (!is_near || bug.is_unlike(*first_hit_.failure)) return;
+    bug.trigger = wider;
+    bug.note_errors_of(first_hit_.result, *first_hit_.failure);
   }
 
   void describe(Bug& bug) const {
@@ -162,23 +210,18 @@ class Investigation {
     bug.the_case = case_of(sequence_.back(), "");
     for (std::size_t i = 0; i < bug.earlier_calls; ++i)
       bug.the_case.preceded_by.push_back(case_of(sequence_[i], "earlier-" + std::to_string(i + 1)));
-    const Scene scene = scene_of_a_sample(seen_);
-    for (const std::string& name : fact_names()) {
-      if (const std::optional<FieldValue> value = fact_value(name, scene)) bug.facts[name] = *value;
-    }
-    // One finding for one bug: the others follow from the first.
-    Finding finding = *seen_.failure;
-    // Where earlier calls matter, the last one is only a witness.
-    finding.signature =
-        make_signature(bug.backend.short_name(), seen_.result.path, finding.kind, finding.phase,
-                       bug.stands_alone() ? defining_part(bug.trigger) : Trigger());
-    bug.cause = seen_.failure_after_history.value_or(finding);
+    bug.facts = facts_of(scene_of_a_sample(seen_));
+    bug.note_errors_of(seen_.result, *seen_.failure);
     bug.result = seen_.result;
-    bug.result.verdict.findings = {finding};
+    // One finding for one bug: the others follow from the first.
+    bug.result.verdict.findings = {*seen_.failure};
+    bug.sign();
+    bug.cause = seen_.failure_after_history.value_or(bug.finding());
   }
 
   Executor& executor_;
   const ShrinkSettings& settings_;
+  const Observation& first_hit_;
   Sequence sequence_;  // The simplest so far that fails,
   Observation seen_;   // and how it failed.
   std::size_t calls_ = 0;

@@ -90,14 +90,13 @@ void Job::run_on(std::size_t backend, const Cases& cases, std::span<const Avoida
     const auto [test, style] = fitted(backend, index, generated);
     Observation& seen =
         runs.emplace_back(CaseRun{index, backend, executor.prepare(test), style}).whole;
-    const bool invalid = !find_violations(test.problem(), seen.call).empty();
-    if (invalid && !is_invalid_index(index) && executor.backend().info) {
+    if (seen.is_invalid && !is_invalid_index(index) && executor.backend().info) {
       seen.result.status = Status::unsupported;  // A pinned label_width is too narrow.
       continue;
     }
     if (is_avoided(avoided, backend, seen)) continue;
     tasks.push_back({test, checks_for(index), 2 * index});
-    if (!invalid && is_due(index, kAloneEvery) && test.problem().shape.batch > 1) {
+    if (!seen.is_invalid && is_due(index, kAloneEvery) && test.problem().shape.batch > 1) {
       TestCall alone = one_sample_of(test, index);
       if (!is_avoided(avoided, backend, executor.prepare(alone)))
         tasks.push_back({std::move(alone), {}, 2 * index + 1});

@@ -36,6 +36,7 @@ struct Plan {
   unsigned jobs = 1;
   Shard shard;
   bool stop_at_first = false;
+  std::uint64_t cases_after_first = 0;  // It stops only so many cases later.
   Seconds shrink_time{60};  // For one bug; and the most by which all together put off the end.
   bool tries_neighbours = false;  // For bug reports.
   std::filesystem::path folder;   // For the findings' case files.

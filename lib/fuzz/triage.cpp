@@ -10,11 +10,6 @@ namespace {
 // For each backend. A bug with no sharp trigger would otherwise be shrunk again and again.
 constexpr std::size_t kMostInvestigations = 60;
 
-bool count_in(Bug* cause) {
-  if (cause != nullptr) ++cause->count;
-  return cause != nullptr;
-}
-
 }  // namespace
 
 Bug* Triage::handle(std::size_t backend, std::uint64_t index, Observation& seen, Seconds elapsed) {
@@ -23,14 +18,19 @@ Bug* Triage::handle(std::size_t backend, std::uint64_t index, Observation& seen,
     return nullptr;
   }
   BugList& list = lists_[backend];
+  const auto count_in = [&](Bug* cause) {
+    if (cause != nullptr) list.count_hit(*cause, seen);
+    return cause != nullptr;
+  };
+  const Deadline deadline = end_.later_by(plan_.shrink_time).within(plan_.shrink_time);
   const bool by_symptom_alone =
-      investigations_ >= kMostInvestigations * lists_.size() || end().has_passed();
+      investigations_ >= kMostInvestigations * lists_.size() || deadline.has_passed();
   if (count_in(list.find_cause(seen, by_symptom_alone))) return nullptr;
   if (end().has_passed() && count_in(list.find_cause_in_history(seen.symptom()))) return nullptr;
 
   const auto start = std::chrono::steady_clock::now();
   ShrinkSettings settings{.pinned = plan_.pinned,
-                          .deadline = end_.later_by(plan_.shrink_time).within(plan_.shrink_time),
+                          .deadline = deadline,
                           .tries_neighbours = plan_.tries_neighbours,
                           .on_progress = observer_.on_shrinking};
   // The failure lacks what every listed bug needs. Shrinking must not hand it that, or a second
@@ -67,9 +67,7 @@ Bug* Triage::handle(std::size_t backend, std::uint64_t index, Observation& seen,
   bug.first_case = index;
   bug.seconds = elapsed.count();
   if (bug.stands_alone()) avoid(backend, bug.finding(), bug.trigger);
-  Bug* listed = list.add(std::move(bug));
-  if (listed != nullptr) list.make_signature_unique(*listed);
-  return listed;
+  return list.add(std::move(bug));
 }
 
 void Triage::note_understood(std::size_t backend, std::uint64_t index, const Result& result) {

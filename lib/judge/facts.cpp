@@ -23,7 +23,9 @@ struct Fact {
 };
 
 FieldValue count(std::size_t value) { return static_cast<std::int64_t>(value); }
-FieldValue rounded_down(double value) { return static_cast<std::int64_t>(std::min(value, 1e18)); }
+FieldValue rounded_down(double value) {
+  return static_cast<std::int64_t>(std::min(value, double{kLargestFact}));
+}
 
 const Label& label_of(const Scene& scene) { return scene.problem.labels[*scene.sample]; }
 std::size_t frames_of(const Scene& scene) { return scene.problem.real_frames(*scene.sample); }
@@ -53,6 +55,22 @@ double widest_gap(std::span<const double> frame) {
 FieldValue masked_sample(const Scene& scene) {
   return largest_over_frames(scene,
                              [&](auto frame) { return is_masked(frame, scene.call.dtype); }) > 0;
+}
+
+// How far into the log domain the sample reaches. Its loss, one wide gap, a mask and having no
+// alignment all take a kernel to the end of its range.
+FieldValue log_range(const Scene& scene) {
+  if (masked_sample(scene) == FieldValue(true)) return kLargestFact;
+  const double loss = std::isnan(loss_of(scene)) ? 0 : std::abs(loss_of(scene));
+  return rounded_down(std::max(loss, largest_over_frames(scene, widest_gap)));
+}
+
+std::size_t sample_states(const Scene& scene) {
+  return scene.problem.shape.frames * (2 * scene.longest_label + 1);
+}
+
+FieldValue cells(const Scene& scene) {
+  return count(scene.problem.shape.size() + sample_states(scene) * scene.problem.shape.batch);
 }
 
 FieldValue masked_logit(const Scene& scene) {
@@ -119,6 +137,21 @@ const std::map<std::string, Fact>& problem_facts() {
       {"batch", {Type::number, false, [](S s) { return count(s.problem.shape.batch); }}},
       {"classes", {Type::number, false, [](S s) { return count(s.problem.shape.classes); }}},
       {"elements", {Type::number, false, [](S s) { return count(s.problem.shape.size()); }}},
+      {"sample_elements",
+       {Type::number, false,
+        [](S s) { return count(s.problem.shape.frames * s.problem.shape.classes); }}},
+      {"frame_elements",
+       {Type::number, false,
+        [](S s) { return count(s.problem.shape.batch * s.problem.shape.classes); }}},
+      {"rows",
+       {Type::number, false,
+        [](S s) { return count(s.problem.shape.frames * s.problem.shape.batch); }}},
+      {"sample_states", {Type::number, false, [](S s) { return count(sample_states(s)); }}},
+      {"states",
+       {Type::number, false, [](S s) { return count(sample_states(s) * s.problem.shape.batch); }}},
+      {"cells", {Type::number, false, cells}},
+      {"longest_label", {Type::number, false, [](S s) { return count(s.longest_label); }}},
+      {"any_infeasible", {Type::flag, false, [](S s) -> V { return s.any_infeasible; }}},
       {"blank", {Type::number, false, [](S s) -> V { return s.problem.blank; }}},
       {"sample", {Type::number, true, [](S s) { return count(*s.sample); }}},
       {"input_length", {Type::number, true, [](S s) { return count(frames_of(s)); }}},
@@ -139,6 +172,7 @@ const std::map<std::string, Fact>& problem_facts() {
        {Type::number, true, [](S s) { return rounded_down(largest_over_frames(s, widest_gap)); }}},
       {"logit_peak",
        {Type::number, true, [](S s) { return rounded_down(largest_over_frames(s, peak_size)); }}},
+      {"log_range", {Type::number, true, log_range}},
       {"masked_logit", {Type::flag, true, masked_logit}},
       {"masked_sample", {Type::flag, true, masked_sample}},
       {"non_finite_padding", {Type::flag, true, non_finite_padding}},
@@ -152,18 +186,29 @@ const std::map<std::string, Fact>& problem_facts() {
   return facts;
 }
 
+const std::vector<std::string>& fact_names() {
+  static const std::vector<std::string> names = [] {
+    std::vector<std::string> collected = call_field_names();
+    for (const auto& [name, fact] : problem_facts()) collected.push_back(name);
+    return collected;
+  }();
+  return names;
+}
+
 }  // namespace
 
 Scene::Scene(Reference& reference, const Call& made, const std::string& code_path)
     : problem(reference.problem()),
       call(made),
       path(code_path),
+      longest_label(problem.longest_label()),
       label_width(call.padded_width(problem)),
       ragged(std::ranges::count(problem.input_lengths, problem.shape.frames) !=
              std::ssize(problem.input_lengths)) {
   const std::vector<Violation> violations = find_violations(problem, call);
   if (violations.empty()) {
     losses = reference.losses();
+    any_infeasible = std::ranges::any_of(losses, [](double loss) { return std::isinf(loss); });
   } else {
     broken_rule = violations.front().rule;
   }
@@ -176,15 +221,6 @@ Scene Scene::at(std::optional<std::size_t> in_sample, std::optional<std::size_t>
   return scene;
 }
 
-const std::vector<std::string>& fact_names() {
-  static const std::vector<std::string> names = [] {
-    std::vector<std::string> collected = call_field_names();
-    for (const auto& [name, fact] : problem_facts()) collected.push_back(name);
-    return collected;
-  }();
-  return names;
-}
-
 std::optional<FieldValue> fact_value(const std::string& name, const Scene& scene) {
   if (const auto fact = problem_facts().find(name); fact != problem_facts().end()) {
     if (fact->second.of_sample && !scene.sample) return std::nullopt;
@@ -192,6 +228,14 @@ std::optional<FieldValue> fact_value(const std::string& name, const Scene& scene
   }
   if (name == "label_width") return count(scene.label_width);
   return field_value(scene.call, name);
+}
+
+Facts facts_of(const Scene& scene) {
+  Facts facts;
+  for (const std::string& name : fact_names()) {
+    if (const std::optional<FieldValue> value = fact_value(name, scene)) facts[name] = *value;
+  }
+  return facts;
 }
 
 FieldValue read_fact_value(const std::string& name, const JsonField& value) {

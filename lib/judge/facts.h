@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -29,12 +30,20 @@ struct Scene {
 
   // Worked out once, since each takes a pass over the batch and every sample may have a finding.
   std::optional<Rule> broken_rule;
+  std::size_t longest_label;
   std::size_t label_width;
   bool ragged;
+  bool any_infeasible = false;
   std::span<const double> losses;  // Each sample's right one; empty for an invalid call.
 };
 
-[[nodiscard]] const std::vector<std::string>& fact_names();
+using Facts = std::map<std::string, FieldValue>;
+
+// A number's fact is at most this, which stands for infinity.
+inline constexpr std::int64_t kLargestFact = 1'000'000'000'000'000'000;
+
+// All that the scene has.
+[[nodiscard]] Facts facts_of(const Scene& scene);
 
 // Nothing for a sample's fact in a scene that has no sample.
 [[nodiscard]] std::optional<FieldValue> fact_value(const std::string& name, const Scene& scene);

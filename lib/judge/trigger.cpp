@@ -12,7 +12,7 @@ namespace ctc {
 namespace {
 
 Condition read_range(const std::string& name, const JsonField& field) {
-  field.allow_only({"min", "max"});
+  field.allow_only({"min", "max", "multiple_of"});
   const auto limit = [&](const char* key) -> std::optional<std::int64_t> {
     const auto stated = field.find(key);
     if (!stated) return std::nullopt;
@@ -21,14 +21,18 @@ Condition read_range(const std::string& name, const JsonField& field) {
       field.fail(name + " is no number, so it has no range");
     return std::get<std::int64_t>(value);
   };
-  Condition range{.min = limit("min"), .max = limit("max")};
-  if (!range.min && !range.max) field.fail(R"(a range needs "min", "max" or both)");
+  Condition range{
+      .min = limit("min"), .max = limit("max"), .multiple_of = limit("multiple_of").value_or(1)};
+  if (const auto step = field.find("multiple_of"); step && range.multiple_of < 2)
+    step->fail(step->shown() + " is below 2");
+  if (range == Condition{}) field.fail(R"(a range needs "min", "max" or "multiple_of")");
   if (range.min && range.max && *range.min > *range.max)
     field.fail(field.shown() + " is an empty range");
   return range;
 }
 
 std::string signature_term(const std::string& name, const Condition& condition) {
+  if (condition.multiple_of > 1) return name + ":multiple";
   if (condition.max) return name + (condition.min ? ":between" : ":at-most");
   if (condition.values.empty() || condition.values.front() == FieldValue(true)) return name;
   std::vector<std::string> values;
@@ -47,7 +51,8 @@ bool satisfies(const std::string& name, const FieldValue& actual, const Conditio
     });
   }
   const std::int64_t number = std::get<std::int64_t>(actual);
-  return number >= condition.min.value_or(number) && number <= condition.max.value_or(number);
+  return number >= condition.min.value_or(number) && number <= condition.max.value_or(number) &&
+         number % condition.multiple_of == 0;
 }
 
 bool meets(const Scene& scene, const Trigger& trigger) {
@@ -61,6 +66,13 @@ bool meets(const Scene& scene, const Trigger& trigger) {
     if (meets(scene.at(n), trigger)) return true;
   }
   return !needs_a_sample;
+}
+
+bool meets(const Facts& facts, const Trigger& trigger) {
+  return std::ranges::all_of(trigger, [&](const auto& entry) {
+    const auto& [name, condition] = entry;
+    return facts.contains(name) && satisfies(name, facts.at(name), condition);
+  });
 }
 
 Trigger read_trigger(const JsonField& field) {
@@ -83,6 +95,7 @@ Json trigger_json(const Trigger& trigger) {
     Json& entry = object[name];
     if (condition.min) entry["min"] = *condition.min;
     if (condition.max) entry["max"] = *condition.max;
+    if (condition.multiple_of > 1) entry["multiple_of"] = condition.multiple_of;
     for (const FieldValue& value : condition.values) entry.push_back(field_json(value));
     if (condition.values.size() == 1) entry = field_json(condition.values.front());
   }

@@ -16,6 +16,7 @@ struct Condition {
   std::vector<FieldValue> values;
   std::optional<std::int64_t> min;
   std::optional<std::int64_t> max;
+  std::int64_t multiple_of = 1;
 
   bool operator==(const Condition&) const = default;
 };
@@ -29,6 +30,9 @@ using Trigger = std::map<std::string, Condition>;
 
 // Whether the scene meets every condition. In a scene with no sample, any one sample may.
 [[nodiscard]] bool meets(const Scene& scene, const Trigger& trigger);
+
+// The same for the facts of a case that is no longer at hand. One that is missing is not met.
+[[nodiscard]] bool meets(const Facts& facts, const Trigger& trigger);
 
 [[nodiscard]] Trigger read_trigger(const JsonField& field);
 [[nodiscard]] Json trigger_json(const Trigger& trigger);

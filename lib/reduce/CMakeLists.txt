@@ -1,5 +1,5 @@
 ctc_library(reduce
-  SOURCES experiments.cpp search.cpp shrinker.cpp trigger_search.cpp
+  SOURCES breakers.cpp experiments.cpp refutation.cpp resize.cpp search.cpp shrinker.cpp trigger_search.cpp
   USES ctc_findings ctc_generate
   PRIVATE fmt::fmt)
-ctc_test(reduce SOURCES shrinker_test.cpp trigger_search_test.cpp USES ctc_reduce)
+ctc_test(reduce SOURCES refutation_test.cpp shrinker_test.cpp trigger_search_test.cpp USES ctc_reduce)

@@ -145,16 +145,6 @@ const std::map<Change, Edit> kChanges{
        return words_if(classes > 2 && erase_classes(p, {classes - 1, classes}),
                        "with one class fewer");
      }},
-    {Change::samples_for_classes,
-     [](Problem& p, std::size_t) {
-       const std::size_t classes = p.shape.classes;
-       if (classes <= kSmallSize || !erase_classes(p, {classes / 2 + 1, classes}))
-         return std::string();
-       std::vector<std::size_t> thrice(3 * p.shape.batch);
-       for (std::size_t i = 0; i < thrice.size(); ++i) thrice[i] = i % p.shape.batch;
-       p = select_samples(p, thrice);
-       return std::string("with half the classes and three times the samples");
-     }},
     {Change::one_more_label,
      [](Problem& p, std::size_t n) {
        // A label that is too long for its frames stays so in the same way.

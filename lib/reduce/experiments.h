@@ -38,7 +38,6 @@ enum class Change {
   one_frame_fewer,
   one_more_class,
   one_class_fewer,
-  samples_for_classes,
   one_more_label,
   one_label_fewer,
   no_repeats,

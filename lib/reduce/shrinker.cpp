@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "case/recipe.h"
 #include "generate/edits.h"
 #include "reduce/search.h"
 
@@ -53,6 +54,7 @@ class CallShrinker {
 
   void run() {
     keep_failing_sample();
+    make_plain();
     reset_fields();
     reset_options();
     gather_loss_into_one_frame();
@@ -97,6 +99,28 @@ class CallShrinker {
       call.fields.emplace("label_width", static_cast<std::int64_t>(call.problem().longest_label()));
       call.edit_problem() = select_samples(call.problem(), std::array{n});
     });
+  }
+
+  // A large case affords few attempts, so this one drops all but its sizes at once.
+  void make_plain() {
+    for (const bool has_noise : {false, true}) {
+      for (const bool has_labels : {false, true}) {
+        const auto simplify = [&](TestCall& call) {
+          const Problem& before = problem();
+          Problem plain{.shape = before.shape, .input_lengths = before.input_lengths};
+          plain.input.resize(before.shape.size());
+          for (std::size_t i = 0; has_noise && i < plain.input.size(); ++i)
+            plain.input[i] = recipe_normal(0, i) > 0 ? 1 : 0;
+          plain.labels.resize(before.shape.batch);
+          for (std::size_t n = 0; has_labels && n < before.shape.batch; ++n) {
+            for (std::size_t i = 0; i < before.labels[n].size(); ++i)
+              plain.labels[n].push_back(nonblank(plain, before.shape.classes > 2 ? i % 2 : 0));
+          }
+          call = {std::move(plain), pinned_};
+        };
+        if (is_cheap() || edit_call(simplify)) return;
+      }
+    }
   }
 
   void reset_fields() {

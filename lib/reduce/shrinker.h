@@ -11,6 +11,7 @@ namespace ctc {
 struct Culprit {
   std::optional<std::size_t> sample;
   double loss = 0;  // That sample's right loss, if it was a value that was wrong.
+  std::size_t samples = 1;  // How many were wrong in the same way.
 };
 
 // Nothing if the sequence does not show the bug.

@@ -115,6 +115,7 @@ class TriggerSearch {
     } else if (holds("ragged")) {
       require("ragged");
     }
+    if (holds("any_infeasible") && !holds("infeasible")) require("any_infeasible");
     if (experiments_.test().fields.contains("label_width")) require_above("label_padding", 0);
   }
 
@@ -141,10 +142,6 @@ class TriggerSearch {
     if (!experiments_.scene().call.unbatched && is_cured_by(Change::sample_twice, "batch size"))
       require_at_most("batch");
     if (!holds("ragged") && is_cured_by(Change::padded_frame)) require("ragged");
-    if (experiments_.with(Change::samples_for_classes) == Effect::persists) {
-      for (const char* name : {"classes", "batch", "input_length"}) trigger_.erase(name);
-      require_above("elements", 0);
-    }
     if (needs_certain_logits()) return;
     if (is_cured_by(Change::one_more_class)) require_at_most("classes");
     if (is_cured_by(Change::more_frames)) note_shortness();
@@ -153,7 +150,7 @@ class TriggerSearch {
   // Then new frames, classes or labels may cure it just by changing which logits count.
   [[nodiscard]] bool needs_certain_logits() const {
     return std::ranges::any_of(std::array{"logit_gap", "logit_peak", "masked_logit",
-                                          "masked_sample", "non_finite_padding", "elements"},
+                                          "masked_sample", "non_finite_padding"},
                                [&](const char* name) { return trigger_.contains(name); });
   }
 

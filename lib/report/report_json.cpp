@@ -46,6 +46,7 @@ void add_bug(const Bug& bug, Json& out) {
   out["first_case"] = bug.first_case;
   if (bug.facts.empty()) return;
   if (bug.stored_sentence.empty()) out["unneeded"] = bug.unneeded;
+  if (!bug.shapes.empty()) out["error_shapes"] = error_shapes_json(bug.shapes);
   out["reproduced"] = bug.reproduced;
   out["cut_short"] = bug.cut_short;
   out["earlier_calls"] = bug.earlier_calls;

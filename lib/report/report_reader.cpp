@@ -105,6 +105,7 @@ Bug read_bug(const JsonField& field, Result result) {
   bug.earlier_calls = index_of(field, "earlier_calls").value_or(0);
   if (const auto reproduced = field.find("reproduced")) bug.reproduced = reproduced->flag();
   if (const auto cut_short = field.find("cut_short")) bug.cut_short = cut_short->flag();
+  if (const auto shapes = field.find("error_shapes")) bug.shapes = read_error_shapes(*shapes);
   if (const auto facts = field.find("facts")) {
     for (const auto& [name, value] : facts->members())
       bug.facts[name] = read_fact_value(name, value);

@@ -27,9 +27,8 @@ auto Worker::receive(Seconds timeout, const Deadline& give_up, Read read) {
   }
 }
 
-Worker::Worker(const Launch& launch, Seconds startup_timeout, const Deadline& deadline)
-    : connection_(launch, memory_->file()) {
-  status_ = receive(startup_timeout, deadline, read_hello);
+void Worker::await_start(Seconds timeout, const Deadline& deadline) {
+  status_ = receive(timeout, deadline, read_hello);
   usable_ = status_.info.has_value();
 }
 

@@ -22,7 +22,13 @@ struct Request {
 class Worker {
  public:
   // Waits until it has described its backend. Throws WorkerLost or std::system_error.
-  Worker(const Launch& launch, Seconds startup_timeout, const Deadline& deadline);
+  Worker(const Launch& launch, Seconds startup_timeout, const Deadline& deadline)
+      : Worker(launch) {
+    await_start(startup_timeout, deadline);
+  }
+  // The same in two steps, so that it can start while others work.
+  explicit Worker(const Launch& launch) : connection_(launch, memory_->file()) {}
+  void await_start(Seconds timeout, const Deadline& deadline);
 
   [[nodiscard]] const BackendStatus& status() const { return status_; }
   [[nodiscard]] bool is_usable() const { return usable_; }

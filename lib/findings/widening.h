@@ -1,0 +1,27 @@
+#pragma once
+
+#include "judge/trigger.h"
+
+// How a trigger gives way to evidence against it. A condition that must go may leave a weaker one
+// behind: "Tn ≥ 500" leaves "T ≥ 500" once a short sample in a long batch fails too.
+
+namespace ctc {
+
+// The narrowest trigger that holds wherever either does.
+[[nodiscard]] Trigger widened(const Trigger& trigger, const Trigger& other);
+
+// The same for one more hit. It is at the scene's sample, or with none, at the sample that comes
+// closest. If more than that one were wrong, each of them must be covered.
+[[nodiscard]] Trigger widened(Trigger trigger, const Scene& hit, std::size_t wrong_samples = 1);
+
+// Whether both ask for one rare thing, such as a repeated label or about as large a size. Merging
+// two that do not would leave a trigger that most calls meet.
+[[nodiscard]] bool share_a_rare_condition(const Trigger& first, const Trigger& second);
+
+// Whether the fact is a product of sizes, such as T·N·C.
+[[nodiscard]] bool is_product(const std::string& fact);
+// Whether a condition on it asks for a loss or a logit at the end of some type's range.
+[[nodiscard]] bool is_about_range(const std::string& fact);
+[[nodiscard]] bool is_about_range(const Trigger& trigger);
+
+}  // namespace ctc

@@ -1,0 +1,123 @@
+#include "judge/error_shape.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+namespace ctc {
+namespace {
+
+// The share of an error that a law may leave unexplained.
+constexpr double kSlack = 0.05;
+
+// Four digits of the error are plenty, and read better in a file.
+std::optional<double> tidy(double number, int digits = 4) {
+  if (!std::isfinite(number)) return std::nullopt;
+  return std::strtod(fmt::format("{:.{}g}", number, digits).c_str(), nullptr) + 0.0;
+}
+
+bool is_reduced_loss(const Finding& finding) { return finding.mismatch && !finding.where.sample; }
+
+bool are_close(const std::optional<double>& own, const std::optional<double>& other, double right) {
+  return own && other && std::abs(*own - *other) <= kSlack * std::abs(*own - right);
+}
+
+template <class Seen>
+void note(ErrorShapes& shapes, const Seen& seen, const ErrorShape& first) {
+  for (ErrorShape& shape : shapes) {
+    if (shape.kind == seen.kind && shape.phase == seen.phase) return shape.widen(seen);
+  }
+  shapes.push_back(first);
+}
+
+}  // namespace
+
+ErrorShape ErrorShape::of(const Finding& finding) {
+  ErrorShape shape{finding.kind, finding.phase};
+  if (!finding.error.empty()) shape.words = finding.error_gist();
+  // What follows a semicolon is the worker's last output, which varies.
+  if (finding.kind == Kind::crash)
+    shape.words = finding.message.substr(0, finding.message.find(';'));
+  if (!finding.mismatch || is_reduced_loss(finding)) return shape;
+  const auto [actual, expected, bound] = *finding.mismatch;
+  // A ratio near 1 needs more digits to say as much about the error.
+  if (std::isfinite(expected))
+    shape.ratio = tidy(actual / expected, std::abs(actual / expected - 1) < 0.1 ? 9 : 4);
+  if (finding.phase == Phase::forward) {
+    shape.value = tidy(actual);
+    shape.offset = tidy(actual - expected);
+  }
+  return shape;
+}
+
+bool ErrorShape::resembles(const Finding& finding) const {
+  if (finding.kind != kind || finding.phase != phase) return false;
+  ErrorShape both = *this;
+  both.widen(finding);
+  return both.has_law() || !has_law();
+}
+
+void ErrorShape::widen(const Finding& finding) {
+  if (words != of(finding).words) words.reset();
+  if (is_reduced_loss(finding)) return;
+  const Mismatch seen = finding.mismatch.value_or(Mismatch{kNan});
+  const auto keep_if_it_predicts = [&](std::optional<double>& law, double predicted, double size) {
+    if (!(std::abs(seen.value - predicted) <= seen.bound + kSlack * size) || std::isinf(predicted))
+      law.reset();
+  };
+  keep_if_it_predicts(value, value.value_or(0), std::abs(value.value_or(0)));
+  keep_if_it_predicts(offset, seen.expected + offset.value_or(0), std::abs(offset.value_or(0)));
+  keep_if_it_predicts(ratio, seen.expected * ratio.value_or(0),
+                      std::abs(seen.expected * (ratio.value_or(0) - 1)));
+}
+
+void ErrorShape::widen(const ErrorShape& other) {
+  if (words != other.words) words.reset();
+  if (!are_close(value, other.value, 0)) value.reset();
+  if (!are_close(offset, other.offset, 0)) offset.reset();
+  if (!are_close(ratio, other.ratio, 1)) ratio.reset();
+}
+
+void note_error(ErrorShapes& shapes, const Finding& finding) {
+  note(shapes, finding, ErrorShape::of(finding));
+}
+
+void note_errors(ErrorShapes& shapes, const ErrorShapes& others) {
+  for (const ErrorShape& other : others) note(shapes, other, other);
+}
+
+bool resembles(const ErrorShapes& shapes, const Finding& finding) {
+  return std::ranges::any_of(shapes,
+                             [&](const ErrorShape& shape) { return shape.resembles(finding); });
+}
+
+Json error_shapes_json(const ErrorShapes& shapes) {
+  Json list = Json::array();
+  for (const ErrorShape& shape : shapes) {
+    Json entry{{"kind", name_of(shape.kind)}, {"phase", name_of(shape.phase)}};
+    if (shape.value) entry["value"] = *shape.value;
+    if (shape.offset) entry["offset"] = *shape.offset;
+    if (shape.ratio) entry["ratio"] = *shape.ratio;
+    if (shape.words) entry["words"] = *shape.words;
+    list.push_back(std::move(entry));
+  }
+  return list;
+}
+
+ErrorShapes read_error_shapes(const JsonField& field) {
+  ErrorShapes shapes;
+  for (const JsonField& item : field.items()) {
+    item.allow_only({"kind", "phase", "value", "offset", "ratio", "words"});
+    ErrorShape shape{item.require("kind").named<Kind>(), item.require("phase").named<Phase>()};
+    if (const auto value = item.find("value")) shape.value = value->finite_number();
+    if (const auto offset = item.find("offset")) shape.offset = offset->finite_number();
+    if (const auto ratio = item.find("ratio")) shape.ratio = ratio->finite_number();
+    if (const auto words = item.find("words")) shape.words = words->text();
+    shapes.push_back(std::move(shape));
+  }
+  return shapes;
+}
+
+}  // namespace ctc

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json_field.h"
+#include "judge/finding.h"
+
+namespace ctc {
+
+// How the findings of one kind and phase look, over the hits of one bug. That says more about its
+// cause than the input does. Each optional part is a law that every hit so far has obeyed. One hit
+// alone obeys several, and later ones leave the true law, or none.
+struct ErrorShape {
+  Kind kind = Kind::wrong_loss;
+  Phase phase = Phase::forward;
+  std::optional<double> value;       // The loss is always this.
+  std::optional<double> offset;      // The loss is the right one plus this.
+  std::optional<double> ratio;       // The loss or the gradient is the right one times this.
+  std::optional<std::string> words;  // The gist of the backend's error, or of how its worker died.
+
+  [[nodiscard]] static ErrorShape of(const Finding& finding);
+
+  [[nodiscard]] bool has_law() const { return value || offset || ratio || words; }
+  // Whether the finding has this kind and phase, and obeys one of the laws, if there are any.
+  // A reduced loss mixes right samples with wrong ones, so it is held to none.
+  [[nodiscard]] bool resembles(const Finding& finding) const;
+  // Keeps the laws that another hit of the bug obeys too.
+  void widen(const Finding& finding);
+  // Keeps the laws that another shape has too.
+  void widen(const ErrorShape& other);
+
+  bool operator==(const ErrorShape&) const = default;
+};
+
+// One for each kind and phase that a bug was seen with.
+using ErrorShapes = std::vector<ErrorShape>;
+
+void note_error(ErrorShapes& shapes, const Finding& finding);
+void note_errors(ErrorShapes& shapes, const ErrorShapes& others);
+[[nodiscard]] bool resembles(const ErrorShapes& shapes, const Finding& finding);
+
+// [{"kind": "wrong-gradient", "phase": "backward", "ratio": 0.5}]
+[[nodiscard]] Json error_shapes_json(const ErrorShapes& shapes);
+[[nodiscard]] ErrorShapes read_error_shapes(const JsonField& field);
+
+}  // namespace ctc
