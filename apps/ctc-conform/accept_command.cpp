@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
@@ -5,6 +6,9 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "bug_reporter.h"
+#include "case/case_reader.h"
+#include "case/case_writer.h"
+#include "case/recipe.h"
 #include "commands.h"
 #include "report/report_reader.h"
 
@@ -12,6 +16,10 @@ namespace ctc {
 namespace {
 
 namespace fs = std::filesystem;
+
+// A larger case goes into a file of its own, so that people can still read the entries.
+constexpr std::size_t kMaxInlineCaseBytes = 4000;
+constexpr std::size_t kMaxElementsToTryInline = 1U << 20U;
 
 // A finding's folder, and the case in it, stand for the report beside that case.
 fs::path report_behind(const fs::path& source) {
@@ -41,6 +49,50 @@ const Bug& chosen_bug(const Report& report, const AcceptOptions& options) {
                    "choose with --finding: " + listed(names, "or"));
 }
 
+// The folder may have moved since the report was written, and its old place may hold another case.
+std::optional<Case> saved_case_of(const Bug& bug, const fs::path& report) {
+  const fs::path stated = bug.result.file;
+  const fs::path beside = report.parent_path();
+  const fs::path in_folder = stated.parent_path().filename() / stated.filename();
+  for (const fs::path& file :
+       {beside / stated.filename(), stated, beside / stated,
+        beside / stated.parent_path().parent_path().filename() / in_folder}) {
+    try {
+      if (!fs::is_regular_file(file)) continue;
+      Case the_case = read_case(file);
+      if (the_case.name == bug.result.case_name) return the_case;
+    } catch (const InputError&) {
+      continue;
+    }
+  }
+  return std::nullopt;
+}
+
+// The case itself, or else a path for it, from the folder of the known findings.
+Json case_field(const Case& the_case, const Bug& bug, const std::string& id,
+                const fs::path& known_file) {
+  if (the_case.problem.shape.size() <= kMaxElementsToTryInline) {
+    Json field = case_json(the_case);
+    for (const char* key : {"format", "version", "name", "description"}) field.erase(key);
+    if (compact_json(field).size() <= kMaxInlineCaseBytes) return field;
+  }
+  return fmt::format("{}-cases/{}-{:016x}.json", known_file.stem().string(),
+                     name_of(bug.finding().kind), stable_hash(id));
+}
+
+std::string replay_note(const Bug& bug, const Json& entry) {
+  if (!shows_on_demand(bug))
+    return "it has no case to replay, since this fault may not show on demand";
+  if (!entry.contains("case"))
+    return "warning: its case was not found, so it will not be replayed; accept the finding's "
+           "folder to have that";
+  const std::string place = entry["case"].is_string()
+                                ? "is in " + entry["case"].get<std::string>() + " beside that file"
+                                : "is in the entry";
+  return "its case " + place +
+         "; each run replays it, and once it is right the entry covers nothing";
+}
+
 }  // namespace
 
 ExitStatus accept_command(const AcceptOptions& options, Output& output) {
@@ -57,9 +109,12 @@ ExitStatus accept_command(const AcceptOptions& options, Output& output) {
                      "it has no trigger, so its entry would hide every fault of its kind",
                      "give --force, and then narrow the entry's trigger by hand if you can");
   }
-  const Json entry = known_entry_for(
+  Json entry = known_entry_for(
       bug, *std::ranges::find(report.backends, bug.result.backend, &BackendStatus::name),
       options.acceptance);
+  const std::optional<Case> saved =
+      shows_on_demand(bug) ? saved_case_of(bug, source) : std::nullopt;
+  if (saved) entry["case"] = case_field(*saved, bug, entry["id"], options.known_file);
 
   const std::string before =
       fs::exists(options.known_file)
@@ -71,11 +126,25 @@ ExitStatus accept_command(const AcceptOptions& options, Output& output) {
   } catch (const InputError& error) {
     throw error.inside(options.known_file);
   }
+  if (saved && entry["case"].is_string()) {
+    const fs::path file =
+        fs::path(options.known_file).parent_path() / entry["case"].get<std::string>();
+    make_folder(file.parent_path());
+    write_case(*saved, file);
+  }
   write_file_whole(options.known_file, after);
   output.json(entry);
   output.text(printable("added to " + options.known_file + ":") + '\n');
+  const std::string note = replay_note(bug, entry);
+  entry.erase("case");
   const std::string shown = pretty_json(entry);
   for (const std::string_view line : lines_of(shown)) output.text(printable(line) + '\n');
+  output.text(printable(note) + '\n');
+  if (bug.cut_short) {
+    output.text(
+        "warning: its trigger was not established, so the entry may miss the same fault; run "
+        "`report` on its case with more --time, and accept that\n");
+  }
   return ExitStatus::nothing_new;
 }
 

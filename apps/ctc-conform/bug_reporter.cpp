@@ -5,8 +5,10 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "case/input_kinds.h"
+#include "execute/case_calls.h"
 #include "report/bug/bug_report.h"
 #include "report/bug/scripts.h"
+#include "report/bug/users_files.h"
 #include "report/report_json.h"
 
 namespace ctc {
@@ -15,14 +17,6 @@ namespace {
 namespace fs = std::filesystem;
 
 fs::path folder_of(const Bug& bug) { return fs::path(bug.result.file).parent_path(); }
-
-std::optional<KnownFinding> known_entry_of(const Bug& bug, const KnownFindings& known) {
-  const Call call = bug.call();
-  Reference reference(as_received(bug.the_case.problem, call.dtype));
-  const KnownFinding* entry =
-      find_known(known, bug.backend, Scene(reference, call, bug.result.path), bug.finding());
-  return entry == nullptr ? std::nullopt : std::optional(*entry);
-}
 
 std::string closing_text(const Bug& bug) {
   std::vector<std::string> lines = bug.why_no_script;
@@ -40,6 +34,12 @@ std::string closing_text(const Bug& bug) {
 
 }  // namespace
 
+const KnownFinding* known_entry_of(const Bug& bug, const KnownFindings& known) {
+  const Call call = bug.call();
+  Reference reference(as_received(bug.the_case.problem, call.dtype));
+  return find_known(known, bug.backend, Scene(reference, call, bug.result.path), bug.finding());
+}
+
 BugReporter::BugReporter(const Setup& setup, const ConfirmationOptions& options)
     : setup_(setup),
       options_(options),
@@ -56,17 +56,13 @@ BugReporter::BugReporter(const Setup& setup, const ConfirmationOptions& options)
     std::ranges::move(read_known_findings(suites), std::back_inserter(known_));
 }
 
-void BugReporter::draft(Bug bug) {
-  write_draft(bug);
-  drafted_.insert(bug.result.file);
-}
-
-void BugReporter::write_draft(Bug& bug) const {
+void BugReporter::draft(Bug& bug) const {
   bug.setup_file = setup_.setup_file;
   bug.timeout = setup_.rules.timeouts.call.count();
   bug.environment = describe_machine();
-  bug.known = known_entry_of(bug, known_);
+  if (const KnownFinding* entry = known_entry_of(bug, known_)) bug.known = *entry;
   write_scripts(bug);
+  link_users_files(bug, folder_of(bug));
   write_report(bug);
   for (const char* stale : {"repro.py", "repro.cpp"}) {
     if (std::ranges::count(bug.scripts, stale, &Script::file) == 0)
@@ -81,9 +77,9 @@ void BugReporter::confirm(Report& report, const Output& output) {
   ScriptRunner runner(deadline);
   bool any = false;
   for (Bug& bug : report.bugs) {
-    if (!drafted_.contains(bug.result.file)) continue;
+    if (bug.result.file.empty()) continue;
     if (!std::exchange(any, true)) output.text("\nBUG REPORTS, for a person to read and to file\n");
-    write_draft(bug);  // Later hits may have widened its trigger.
+    draft(bug);  // Later hits may have widened its trigger.
     ask_others(bug, deadline);
     run_scripts(bug, runner);
     write_report(bug);
@@ -110,21 +106,17 @@ void BugReporter::run_scripts(Bug& bug, ScriptRunner& runner) const {
 }
 
 void BugReporter::ask_others(Bug& bug, const Deadline& deadline) {
-  const Case& the_case = bug.the_case;
+  const CaseCalls calls(bug.the_case, {});
   for (const BackendSpec& spec : others_) {
     if (spec.name == bug.backend.name || deadline.has_passed()) continue;
     Executor& executor =
         executors_.try_emplace(spec.name, spec, plain_rules_, plain_rules_.timeouts, deadline)
             .first->second;
     const BackendStatus& backend = executor.backend();
-    Sequence sequence;
-    const auto add = [&](const Case& source) {
-      sequence.push_back({source.problem, backend.info
-                                              ? backend.info->offered_part(source.calls.at(0))
-                                              : CallFields()});
-    };
-    std::ranges::for_each(the_case.preceded_by, add);
-    add(the_case);
+    Sequence sequence = calls.earlier;
+    sequence.push_back(calls.calls.at(0));
+    for (TestCall& test : sequence)
+      test.fields = backend.info ? backend.info->offered_part(test.fields) : CallFields();
     bug.opinions.push_back(
         {backend, executor.run(sequence, {.confirm = sequence.size() > 1}).result});
   }

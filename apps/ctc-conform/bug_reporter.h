@@ -2,7 +2,6 @@
 
 #include <array>
 #include <map>
-#include <set>
 
 #include "execute/executor.h"
 #include "findings/bug.h"
@@ -15,6 +14,9 @@ namespace ctc {
 inline constexpr const char* kFindingReportFile = "finding.json";
 inline constexpr std::array kBugReportFiles{kFindingCaseFile, "repro.py", "repro.cpp", "report.md"};
 
+// The entry that covers a bug's own case, or null.
+[[nodiscard]] const KnownFinding* known_entry_of(const Bug& bug, const KnownFindings& known);
+
 // Writes a bug report beside each saved case. It takes two steps, so that a campaign spends its
 // time on fuzzing, and yet leaves whole reports if it is killed.
 class BugReporter {
@@ -23,14 +25,13 @@ class BugReporter {
   BugReporter(const Setup& setup, const ConfirmationOptions& options);
 
   // Writes the files, and runs nothing.
-  void draft(Bug bug);
+  void draft(Bug& bug) const;
 
-  // For each drafted finding that `report` lists: runs its scripts and asks other backends, while
+  // For each saved bug that `report` lists: runs its scripts and asks other backends, while
   // there is time, and writes what came of that.
   void confirm(Report& report, const Output& output);
 
  private:
-  void write_draft(Bug& bug) const;
   void run_scripts(Bug& bug, ScriptRunner& runner) const;
   void ask_others(Bug& bug, const Deadline& deadline);
   void write_report(const Bug& bug) const;
@@ -40,8 +41,7 @@ class BugReporter {
   std::vector<BackendSpec> others_;
   Rules plain_rules_;  // With nothing excused.
   std::map<std::string, Executor> executors_;
-  KnownFindings known_;            // The user's and the suite's.
-  std::set<std::string> drafted_;  // The files of their cases.
+  KnownFindings known_;  // The user's and the suite's.
 };
 
 }  // namespace ctc

@@ -85,6 +85,7 @@ struct ReportOptions {
 
 struct MergeOptions {
   std::vector<std::string> files;
+  std::vector<std::string> beside;
 };
 
 struct AcceptOptions {

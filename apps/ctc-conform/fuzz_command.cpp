@@ -114,7 +114,7 @@ ExitStatus fuzz_command(const FuzzOptions& options, Output& output) {
   };
   Report report =
       run_campaign(plan, {on_bug, [&](const Progress& now) { progress.fuzzing(plan, now); },
-                          [&](const Bug& bug) { reporter.draft(bug); },
+                          [&](Bug& bug) { reporter.draft(bug); },
                           std::bind_front(&ProgressLine::shrinking, &progress)});
   progress.clear();
   report.campaign->settings.insert(settings.begin(), settings.end());

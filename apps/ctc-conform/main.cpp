@@ -246,6 +246,8 @@ class CommandLine {
                                     "merge shard-*.json --html night.html",
                                     [&](Output& output) { return merge_command(merge_, output); });
     command.add_option("reports", merge_.files, "What --json wrote")->type_name("FILE")->required();
+    add_list(command, "--beside", "FILE", merge_.beside,
+             "Another report of the same night; a known finding that showed there is not stale");
     add_document_flags(command);
   }
 

@@ -13,7 +13,12 @@ ExitStatus merge_command(const MergeOptions& options, Output& output) {
     output.protect(file);
     parts.push_back({file, reader.read(file)});
   }
-  const Report report = merge_reports(std::move(parts));
+  Report report = merge_reports(std::move(parts));
+  for (const std::string& file : options.beside) {
+    output.protect(file);
+    for (const KnownFinding* entry : reader.read(file).summary.seen())
+      report.summary.known_due.erase(entry);
+  }
 
   const Table table = table_for(report.backends);
   std::string rows;
@@ -22,7 +27,8 @@ ExitStatus merge_command(const MergeOptions& options, Output& output) {
       rows += bug == nullptr ? table.rows({result, 1}) : table.row(*bug);
   }
   if (!rows.empty()) output.text(table.header() + rows);
-  if (report.campaign) output.text(coverage_text(*report.campaign) + findings_text(report));
+  if (report.campaign) output.text(coverage_text(*report.campaign));
+  output.text(findings_text(report));
   return conclude(report, output);
 }
 

@@ -36,21 +36,17 @@ std::optional<Bug> shrink_understood_failure(const Setup& setup, const Case& the
   unforgiving.policy.known.clear();
   unforgiving.baseline.reset();
   Report scratch;
-  const auto known_entry = [&](const Scene& scene, const Finding& finding) {
-    return find_known(setup.rules.policy.known, scratch.backends.front(), scene, finding);
-  };
   // Shrunk out of its entry, the bug would look new.
   settings.wanted = [&](const Observation& seen) {
-    return setup.rules.baseline || known_entry(seen.scene(), *seen.failure) != nullptr;
+    return setup.rules.baseline || find_known(setup.rules.policy.known, scratch.backends.front(),
+                                              seen.scene(), *seen.failure) != nullptr;
   };
   std::optional<Bug> bug =
       shrink_first_failure(setup.backends.front(), unforgiving, the_case, settings, time, scratch);
   if (!bug) return bug;
-  const TestCall test(bug->the_case.problem);
-  const Call call = resolve_call(bug->result.fields, bug->backend.usual_call());
   Finding& finding = bug->result.verdict.findings.front();
   bug->result.status = Status::known;
-  finding.known = known_entry(Scene(test.reference(call.dtype), call, bug->result.path), finding);
+  finding.known = known_entry_of(*bug, setup.rules.policy.known);
   if (finding.known == nullptr && setup.rules.baseline)
     finding.inherited_from = setup.rules.baseline->name;
   return bug;
@@ -83,12 +79,7 @@ ExitStatus report_command(const ReportOptions& options, Output& output) {
     return setup.conclude(report, output);
   }
 
-  report.attempt([&] {
-    make_folder(shrink.out);
-    bug->save(bug->default_name(), fs::path(shrink.out) / kFindingCaseFile);
-    reporter.draft(*bug);
-  });
-  if (!report.errors.empty()) bug->result.file.clear();
+  report.save(*bug, shrink.out, [&](Bug& saved) { reporter.draft(saved); });
   output.text(shrinkage_text(setup.table(), the_case, *bug));
   report.bugs = {*std::move(bug)};
   defer_first_signal();

@@ -6,8 +6,10 @@
 #include "commands.h"
 #include "execute/case_calls.h"
 #include "execute/case_files.h"
+#include "execute/known_replay.h"
 #include "execute/python_backends.h"
 #include "judge/expectation.h"
+#include "report/campaign_text.h"
 #include "report/table.h"
 #include "setup.h"
 
@@ -60,8 +62,10 @@ ExitStatus run_command(const RunOptions& options, Output& output) {
          the_case.framework.empty() ? frameworks : std::vector{the_case.framework}) {
       if (name == options.backend.baseline) continue;
       names.push_back(name);
-      if (!executors.contains(name))
-        start(setup.backends.emplace_back(find_backends({name}, {allowed_cores()}).front()));
+      if (executors.contains(name)) continue;
+      const BackendSpec spec = find_backends({name}, {allowed_cores()}).front();
+      start(setup.backends.emplace_back(spec));
+      replay_known_cases(spec, setup.rules);
     }
     return names;
   };
@@ -98,6 +102,7 @@ ExitStatus run_command(const RunOptions& options, Output& output) {
     std::ranges::move(executor.shortfalls(), std::back_inserter(report.obstacles));
   }
   report.note_unmet(setup.requirements);
+  output.text(findings_text(report));
   return setup.conclude(report, output);
 }
 

@@ -12,6 +12,7 @@
 #include "base/scratch_folder.h"
 #include "base/text.h"
 #include "report/bug/scripts.h"
+#include "report/bug/users_files.h"
 #include "report/report.h"
 #include "worker/signals.h"
 
@@ -61,6 +62,13 @@ std::string tail_of(const fs::path& file) {
   return size > text.size() ? "...\n" + text.substr(text.find('\n') + 1) : text;
 }
 
+// From the paths in a traceback, which mean nothing to a reader.
+void erase_folder(const fs::path& folder, std::string& text) {
+  const std::string prefix = folder / "";
+  for (std::size_t at = 0; prefix.size() > 1 && (at = text.find(prefix, at)) != std::string::npos;)
+    text.erase(at, prefix.size());
+}
+
 std::string python_for(const BackendSpec& backend) {
   std::string python = backend.interpreter;
   const BackendDescription& description = describe_backend(backend.name);
@@ -104,6 +112,7 @@ void ScriptRunner::run(const BackendSpec& backend, Bug& bug, Script& script) {
   if (deadline_.has_passed()) return;
   ScratchFolder folder;
   folder.write(script.file, script.text);
+  link_users_files(bug, folder.path());
   const std::string python = script.is_python() ? python_for(backend) : "";
   if (!script.build.empty()) {
     const Transcript build = shell(script.build, folder.path());
@@ -121,6 +130,8 @@ void ScriptRunner::run(const BackendSpec& backend, Bug& bug, Script& script) {
   judge_ending(*run.exit, run.output, script);
   if (script.outcome == ScriptOutcome::not_run) return;
   script.output = run.output;
+  for (const UsersFile& file : users_files(bug).all())
+    erase_folder(fs::weakly_canonical(file.path).parent_path(), script.output);
   describe_tools(python, script, bug);
 }
 
@@ -145,9 +156,7 @@ ScriptRunner::Transcript ScriptRunner::shell(const std::string& command,
     return {Exit{.code = kScriptCannotRun}, error.what()};
   }
   transcript.output = tail_of(log);
-  const std::string prefix = folder / "";
-  for (std::size_t at = 0; (at = transcript.output.find(prefix, at)) != std::string::npos;)
-    transcript.output.erase(at, prefix.size());
+  erase_folder(folder, transcript.output);
   return transcript;
 }
 

@@ -7,6 +7,7 @@
 #include "case/case_reader.h"
 #include "conclusion.h"
 #include "execute/case_files.h"
+#include "execute/known_replay.h"
 #include "progress.h"
 
 namespace ctc {
@@ -89,6 +90,7 @@ Setup::Setup(const BackendOptions& options, unsigned worker_threads, const Outpu
     if (!error && !seen.insert(resolved).second) continue;
     std::ranges::move(read_known_findings(file), std::back_inserter(rules.policy.known));
   }
+  for (const BackendSpec& backend : backends) replay_known_cases(backend, rules);
 }
 
 Table Setup::table() const { return table_for(backends); }
@@ -112,6 +114,10 @@ ExitStatus Setup::conclude(Report& report, const Output& output) const {
   report.summary.seconds = Seconds(std::chrono::steady_clock::now() - start).count();
   report.backends_were_named = backends_were_named;
   report.setup_file = setup_file;
+  for (const KnownFinding& entry : rules.policy.known) {
+    if (entry.showed_in_replay) report.summary.known_seen.insert(&entry);
+    if (!entry.fixed_on.empty()) report.summary.known_due.insert(&entry);
+  }
   return ctc::conclude(report, output);
 }
 

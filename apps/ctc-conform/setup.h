@@ -17,7 +17,8 @@ namespace ctc {
 
 // The flags that the commands share, checked and read.
 struct Setup {
-  // Reads the known findings of --known, and of `more_known`. Throws InputError.
+  // Reads the known findings of --known, and of `more_known`, and replays their cases. Throws
+  // InputError.
   Setup(const BackendOptions& options, unsigned worker_threads, const Output& output,
         const std::vector<std::filesystem::path>& more_known = {});
 

@@ -2,12 +2,16 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+#include <set>
+
 namespace ctc {
 namespace {
 
 using Family = Symptom::Family;
 
-// One slip shows as several kinds, from one case to the next.
+// A report of release 0.1 keeps one finding of a bug, though its very case may have others. So its
+// entry has every kind that such a slip can show as, as it had then.
 std::vector<Kind> kinds_like(const Symptom& symptom, Kind own) {
   switch (symptom.family) {
     case Family::memory:
@@ -20,6 +24,24 @@ std::vector<Kind> kinds_like(const Symptom& symptom, Kind own) {
     case Family::rejection: return {Kind::rejects_valid, Kind::wrong_placement};
     default: return {own};
   }
+}
+
+void add_kinds_and_phase(const Bug& bug, Json& entry) {
+  const Symptom symptom = bug.symptom();
+  std::set<Kind> kinds;
+  std::set<Phase> phases;
+  for (const ErrorShape& shape : bug.shapes) {
+    kinds.insert(shape.kind);
+    phases.insert(shape.phase);
+  }
+  if (bug.shapes.empty()) {
+    for (const Kind kind : kinds_like(symptom, bug.finding().kind)) kinds.insert(kind);
+    Symptom elsewhere = symptom;
+    elsewhere.phase = symptom.phase == Phase::forward ? Phase::backward : Phase::forward;
+    if (!symptom.explains(elsewhere)) phases = {symptom.phase};
+  }
+  for (const Kind kind : kinds) entry["kind"].push_back(name_of(kind));
+  if (phases.size() == 1) entry["phase"] = name_of(*phases.begin());
 }
 
 // The start of the backend's error, up to its first number, which is the same in other cases.
@@ -49,14 +71,11 @@ Json known_entry_for(const Bug& bug, const BackendStatus& backend, const Accepta
              {"versions", acceptance.versions.empty()
                               ? versions_from(backend.info ? backend.info->version : "")
                               : acceptance.versions}};
-  for (const Kind kind : kinds_like(symptom, finding.kind)) entry["kind"].push_back(name_of(kind));
+  add_kinds_and_phase(bug, entry);
 
-  // The entry names the phase or the path only if another would make it a different bug.
-  Symptom elsewhere = symptom;
-  elsewhere.phase = symptom.phase == Phase::forward ? Phase::backward : Phase::forward;
-  if (!symptom.explains(elsewhere)) entry["phase"] = name_of(symptom.phase);
+  // The entry names the path only if another would make it a different bug.
   Trigger trigger = reach_of(bug.trigger);
-  elsewhere = symptom;
+  Symptom elsewhere = symptom;
   elsewhere.path += " or another";
   if (!symptom.explains(elsewhere) && !symptom.path.empty())
     trigger["path"].values = {symptom.path};
@@ -64,10 +83,22 @@ Json known_entry_for(const Bug& bug, const BackendStatus& backend, const Accepta
     trigger["invalid"].values = {"none"};
   entry["trigger"] = trigger_json(trigger);
 
-  if (const std::string words = fixed_words(finding); !words.empty()) entry["message"] = words;
+  const bool always_said = std::ranges::all_of(
+      bug.shapes, [](const ErrorShape& shape) { return shape.words.has_value(); });
+  if (const std::string words = fixed_words(finding); always_said && !words.empty())
+    entry["message"] = words;
+  if (!bug.shapes.empty()) entry["error_shapes"] = error_shapes_json(bug.shapes);
   entry["reason"] = acceptance.reason;
   if (!acceptance.link.empty()) entry["link"] = acceptance.link;
   return entry;
+}
+
+bool shows_on_demand(const Bug& bug) {
+  const Symptom symptom = bug.symptom();
+  // A hang would cost every run its timeout, and what an index out of range hits is luck.
+  return bug.stands_alone() && symptom.family != Family::repeat &&
+         symptom.family != Family::history && symptom.family != Family::timeout &&
+         (symptom.family != Family::memory || !symptom.invalid_call);
 }
 
 bool would_cover_everything(const Bug& bug) {

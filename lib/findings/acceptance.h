@@ -15,10 +15,13 @@ struct Acceptance {
   std::string versions;
 };
 
-// The known-findings entry for a shrunk bug. It covers the calls that a campaign would count
-// as the same bug.
+// The known-findings entry for a shrunk bug. It covers the hits that meet the bug's trigger, and
+// that look as the bug was seen to.
 [[nodiscard]] Json known_entry_for(const Bug& bug, const BackendStatus& backend,
                                    const Acceptance& acceptance);
+
+// Whether its case can be trusted to show it at once, for as long as it is there.
+[[nodiscard]] bool shows_on_demand(const Bug& bug);
 
 // Whether that entry would cover every finding of its kinds, and so could hide any other fault.
 [[nodiscard]] bool would_cover_everything(const Bug& bug);

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <thread>
 
-#include "base/files.h"
 #include "fuzz/backend_caps.h"
 #include "fuzz/chunk_queue.h"
 #include "fuzz/coverage.h"
@@ -173,8 +172,7 @@ class Campaign {
     }
     for (const Result& death : failed_starts_) {
       report_.summary.count(death);
-      if (std::ranges::count(report_.results, death.backend, &Result::backend) == 0)
-        report_.results.push_back(death);
+      report_.note_failed_start(death);
     }
   }
 
@@ -215,13 +213,8 @@ class Campaign {
     Bug* bug = has_finding ? triage_.handle(run.backend, run.index, seen, elapsed()) : nullptr;
     report_.summary.count(seen.result);
     if (bug == nullptr) return;
-    const std::string name = bug->result.case_name = bug->default_name();
-    report_.attempt([&] {
-      make_folder(plan_.folder / name);
-      bug->save(name, plan_.folder / name / kFindingCaseFile);
-      observer_.save_more(*bug);
-    });
-    if (!report_.errors.empty()) bug->result.file.clear();
+    bug->result.case_name = bug->default_name();
+    report_.save(*bug, plan_.folder / bug->result.case_name, observer_.save_more);
     observer_.on_bug(*bug);
   }
 

@@ -5,6 +5,7 @@
 #include "case/input_kinds.h"
 #include "findings/widening.h"
 #include "reduce/refutation.h"
+#include "reduce/corners.h"
 #include "reduce/shrinker.h"
 #include "reduce/trigger_search.h"
 
@@ -137,8 +138,7 @@ class Investigation {
                   [&] { return stop.has_passed(); });
   }
 
-  Effect effect_of(const Sequence& sequence, const Checks& checks) {
-    const Observation seen = observe(sequence, checks);
+  [[nodiscard]] Effect effect_in(const Observation& seen) const {
     const Symptom symptom = seen_.symptom();
     if (!seen.result.ran()) return Effect::unknown;
     if (seen.failure) {
@@ -146,13 +146,14 @@ class Investigation {
       return symptom.explains(seen.symptom()) ? Effect::gone : Effect::unknown;
     }
     const bool is_comparable = symptom.invalid_call || seen.result.values == Values::compared;
-    return seen.result.status == Status::pass && is_comparable ? Effect::passes : Effect::gone;
+    return seen.result.is_wholly_right() && is_comparable ? Effect::passes : Effect::gone;
   }
 
   Bug analyse(const Checks& checks, bool cut_short) {
     const Scene scene = scene_of_a_sample(seen_);
-    Experiments experiments(sequence_, scene, executor_.backend().info.value(), settings_.pinned,
-                            [&](const Sequence& changed) { return effect_of(changed, checks); });
+    Experiments experiments(
+        sequence_, scene, executor_.backend().info.value(), settings_.pinned,
+        [&](const Sequence& changed) { return effect_in(observe(changed, checks)); });
     Bug bug;
     describe(bug);
     bool is_complete = true;
@@ -162,7 +163,7 @@ class Investigation {
     }
     allow_for_first_hit(bug);
     bug.cut_short = cut_short || !is_complete || is_out_of_time();
-    if (settings_.tries_neighbours) bug.neighbours = experiments.neighbours();
+    if (settings_.tries_neighbours) prepare_for_readers(bug, checks);
     describe(bug);
     return bug;
   }
@@ -202,6 +203,40 @@ class Investigation {
     if (!is_near || bug.is_unlike(*first_hit_.failure)) return;
     bug.trigger = wider;
     bug.note_errors_of(first_hit_.result, *first_hit_.failure);
+  }
+
+  // Moves to the smallest case that convinces, and tries its neighbours. It must come after the
+  // trigger search, which starts from the smallest of all.
+  void prepare_for_readers(Bug& bug, const Checks& checks) {
+    Checks fresh = checks;
+    fresh.fresh_worker = true;
+    const auto still_fails = [&](const TestCall& larger) {
+      Sequence sequence = sequence_;
+      sequence.back() = larger;
+      Observation seen = observe(sequence, fresh);
+      const bool fails =
+          seen.failure && seen.failure->kind == seen_.failure->kind &&
+          seen.symptom().explains(seen_.symptom()) &&
+          severity(*seen.failure) >= std::min(severity(*seen_.failure) / 2, kConvincingSeverity) &&
+          seen.scene().broken_rule == seen_.scene().broken_rule &&
+          meets(seen.scene(), bug.trigger) && settings_.wanted(seen);
+      if (fails) seen_ = std::move(seen);
+      return fails;
+    };
+    if (sequence_.size() <= kMostCallsToAnalyse)
+      sequence_.back() = out_of_corners(sequence_.back(), still_fails);
+    const Scene scene = scene_of_a_sample(seen_);
+    const auto effect_of = [&](const Sequence& changed) {
+      const Observation seen = observe(changed, checks);
+      const Effect effect = effect_in(seen);
+      // One hit obeys laws by chance, and a rare bug may get no second one from the campaign.
+      if (effect == Effect::persists && meets(seen.scene(), bug.trigger))
+        bug.note_errors_of(seen.result, *seen.failure);
+      return effect;
+    };
+    bug.neighbours =
+        Experiments(sequence_, scene, executor_.backend().info.value(), settings_.pinned, effect_of)
+            .neighbours();
   }
 
   void describe(Bug& bug) const {

@@ -17,9 +17,9 @@ std::string read_words(const JsonField& field) {
   return field.text();
 }
 
-KnownFinding read_entry(const JsonField& field) {
-  field.allow_only(
-      {"id", "backend", "versions", "kind", "phase", "trigger", "message", "reason", "link"});
+KnownFinding read_entry(const JsonField& field, const std::filesystem::path& file) {
+  field.allow_only({"id", "backend", "versions", "kind", "phase", "trigger", "message", "reason",
+                    "link", "error_shapes", "case"});
   KnownFinding entry{.id = read_words(field.require("id")),
                      .versions = VersionRange(field.require("versions")),
                      .trigger = read_trigger(field.require("trigger")),
@@ -31,15 +31,22 @@ KnownFinding read_entry(const JsonField& field) {
   if (const auto phase = field.find("phase")) entry.phase = phase->named<Phase>();
   if (const auto message = field.find("message")) entry.message = message->text();
   if (const auto link = field.find("link")) entry.link = link->text();
+  if (const auto shapes = field.find("error_shapes")) entry.shapes = read_error_shapes(*shapes);
+  if (const auto saved = field.find("case")) {
+    if (!saved->is_object() && !saved->is_text())
+      saved->fail(saved->shown() + " is neither a case nor the path of one");
+    entry.case_file = saved->is_text() ? file.parent_path() / read_words(*saved) : file;
+    if (saved->is_object()) entry.case_text = compact_json(saved->json());
+  }
   return entry;
 }
 
-KnownFindings read_entries(const JsonField& root) {
+KnownFindings read_entries(const JsonField& root, const std::filesystem::path& file = {}) {
   root.check_format(kKnownFormat, 1);
   root.allow_only({"format", "version", "findings"});
   KnownFindings entries;
   for (const JsonField& item : root.require("findings").items()) {
-    KnownFinding entry = read_entry(item);
+    KnownFinding entry = read_entry(item, file);
     if (std::ranges::find(entries, entry.id, &KnownFinding::id) != entries.end()) {
       item.require("id").fail(item.require("id").shown() + " is the id of an earlier entry too");
     }
@@ -48,13 +55,23 @@ KnownFindings read_entries(const JsonField& root) {
   return entries;
 }
 
+bool looks_like(const KnownFinding& entry, const Finding& finding) {
+  return std::ranges::count(entry.kinds, finding.kind) > 0 &&
+         entry.phase.value_or(finding.phase) == finding.phase &&
+         finding.message.find(entry.message) != std::string::npos &&
+         (std::ranges::count(entry.shapes, finding.kind, &ErrorShape::kind) == 0 ||
+          resembles(entry.shapes, finding));
+}
+
 }  // namespace
 
+bool KnownFinding::names(const BackendStatus& backend) const {
+  return std::ranges::count(backends, backend.name) > 0 ||
+         std::ranges::count(backends, backend.short_name()) > 0;
+}
+
 bool KnownFinding::applies(const BackendStatus& backend, const Scene& scene) const {
-  const auto is_named = [&](const std::string& name) {
-    return std::ranges::count(backends, name) > 0;
-  };
-  return (is_named(backend.name) || is_named(backend.short_name())) &&
+  return names(backend) && !fixed_on.contains(backend.name) &&
          (phase != Phase::backward || scene.call.requires_grad) && meets(scene, trigger) &&
          versions.contains(backend.info.value().version);
 }
@@ -63,10 +80,7 @@ const KnownFinding* find_known(const KnownFindings& known, const BackendStatus& 
                                const Scene& scene, const Finding& finding) {
   const Scene place = scene.at(finding.where.sample, finding.where.frame);
   for (const KnownFinding& entry : known) {
-    if (std::ranges::count(entry.kinds, finding.kind) > 0 &&
-        entry.phase.value_or(finding.phase) == finding.phase &&
-        finding.message.find(entry.message) != std::string::npos && entry.applies(backend, place))
-      return &entry;
+    if (looks_like(entry, finding) && entry.applies(backend, place)) return &entry;
   }
   return nullptr;
 }
@@ -104,7 +118,7 @@ std::string with_known_entry(const std::string& saved, const Json& entry) {
 }
 
 KnownFindings read_known_findings(const std::filesystem::path& file) {
-  return read_json_file(file, read_entries);
+  return read_json_file(file, [&](const JsonField& root) { return read_entries(root, file); });
 }
 
 }  // namespace ctc

@@ -2,10 +2,12 @@
 
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "contract/backend_info.h"
+#include "judge/error_shape.h"
 #include "judge/trigger.h"
 #include "judge/version_range.h"
 
@@ -24,7 +26,16 @@ struct KnownFinding {
   std::string message;  // If not empty, a finding's message must contain it.
   std::string reason;
   std::string link;
+  ErrorShapes shapes;  // A finding of a kind that is among these must resemble one.
 
+  // The case that showed it, if it has one: the text is empty where the case is a file of its own.
+  std::filesystem::path case_file;
+  std::string case_text;
+  // What came of replaying that case.
+  bool showed_in_replay = false;
+  std::set<std::string> fixed_on;  // Backends on which it did not show. It covers nothing there.
+
+  [[nodiscard]] bool names(const BackendStatus& backend) const;
   // Whether the fault should show in this scene.
   [[nodiscard]] bool applies(const BackendStatus& backend, const Scene& scene) const;
 };

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/scratch_folder.h"
+#include "judge/summary.h"
 #include "testing/errors.h"
 #include "testing/judge_bench.h"
 
@@ -51,6 +52,31 @@ TEST(Known, EveryPartOfAnEntryMustMatch) {
   }
 }
 
+TEST(Known, HitThatLooksUnlikeItsEntryIsNew) {
+  const auto status_with = [](double offset) {
+    Bench bench(random_batch({4, 2, 3}, 1));
+    bench.outcome.loss[0] += offset;
+    bench.policy.known = known_with(R"({"kind": "wrong-loss", "phase": null, "trigger": {},
+        "error_shapes": [{"kind": "wrong-loss", "phase": "forward", "offset": 0.25}]})");
+    return bench.assess().status;
+  };
+  EXPECT_EQ(status_with(0.25), Status::known);
+  EXPECT_EQ(status_with(1), Status::diverged);
+}
+
+TEST(Known, KindThatWasAddedByHandNeedsNoShape) {
+  const char* changes = R"({"kind": ["wrong-loss", "non-finite"],
+      "error_shapes": [{"kind": "wrong-loss", "phase": "forward", "offset": 0.25}]})";
+  EXPECT_EQ(masked_bench(changes).assess().status, Status::known);
+}
+
+TEST(Known, IdThatTwoFilesShareIsNotBothStaleAndSeen) {
+  const KnownFinding first{.id = "a"};
+  const KnownFinding second{.id = "a"};
+  EXPECT_EQ((Summary{.known_due = {&first, &second}}.stale().size()), 1);
+  EXPECT_EQ((Summary{.known_due = {&first}, .known_seen = {&second}}.stale().size()), 0);
+}
+
 TEST(Known, CannotHideAFaultInAnotherSampleOrFrame) {
   for (const auto& [frame, sample] : {std::pair{0, 1}, std::pair{3, 0}}) {
     Bench bench = masked_bench();
@@ -76,6 +102,7 @@ TEST(Known, BadEntryIsRefusedWithItsPlace) {
       {R"({"reason": ""})", "known.json: /findings/0/reason: it may not be empty"},
       {R"({"trigger": null})", R"(/findings/0: the field "trigger" is missing)"},
       {R"({"versions": "~2"})", R"(/versions: "~2" is not a range of versions)"},
+      {R"({"case": 7})", "/case: 7 is neither a case nor the path of one"},
       {R"({"versions": ""})", "is not a range of versions"},
       {R"({"kind": "nan"})", R"(/kind: "nan" is not one of)"},
       {R"({"trigger": {"masked_logits": true}})", R"(did you mean "masked_logit"?)"},

@@ -12,6 +12,14 @@ void add_measures(const Unjudged& unjudged, const BoundUse& bound_use, Summary& 
   summary.bound_use.gradient = std::max(summary.bound_use.gradient, bound_use.gradient);
 }
 
+// Reports tell entries apart by their ids alone, though two files may use the same one.
+std::vector<const KnownFinding*> one_for_each_id(const std::set<const KnownFinding*>& all) {
+  std::vector<const KnownFinding*> entries(all.begin(), all.end());
+  std::ranges::sort(entries, {}, &KnownFinding::id);
+  entries.erase(std::ranges::unique(entries, {}, &KnownFinding::id).begin(), entries.end());
+  return entries;
+}
+
 }  // namespace
 
 void ValueCounts::count(const Result& result) {
@@ -65,16 +73,13 @@ ValueCounts Summary::all_values() const {
 }
 
 std::vector<const KnownFinding*> Summary::stale() const {
-  std::vector<const KnownFinding*> entries;
-  std::ranges::set_difference(known_due, known_seen, std::back_inserter(entries));
-  std::ranges::sort(entries, {}, &KnownFinding::id);
+  std::vector<const KnownFinding*> entries = one_for_each_id(known_due);
+  std::erase_if(entries, [&](const KnownFinding* entry) {
+    return std::ranges::count(known_seen, entry->id, &KnownFinding::id) > 0;
+  });
   return entries;
 }
 
-std::vector<const KnownFinding*> Summary::seen() const {
-  std::vector<const KnownFinding*> entries(known_seen.begin(), known_seen.end());
-  std::ranges::sort(entries, {}, &KnownFinding::id);
-  return entries;
-}
+std::vector<const KnownFinding*> Summary::seen() const { return one_for_each_id(known_seen); }
 
 }  // namespace ctc

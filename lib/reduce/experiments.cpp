@@ -206,13 +206,16 @@ Effect Experiments::with_plain_sample(std::size_t frames, const Label& label, do
 
 std::vector<Neighbour> Experiments::neighbours() {
   if (failing_.size() > 1) {
-    return {{"without the " + counted(failing_.size() - 1, "earlier call"),
-             effect_of_({test()}) == Effect::passes}};
+    const Effect shown = effect_of_({test()});
+    if (shown != Effect::passes && shown != Effect::persists) return {};
+    return {
+        {"without the " + counted(failing_.size() - 1, "earlier call"), shown == Effect::passes}};
   }
   std::vector<Neighbour> found;
-  const auto add = [&](const Variant& variant) {
+  // One that fails too teaches something only if it rules out rounding, the device or a tiny size.
+  const auto add = [&](const Variant& variant, bool teaches_by_failing) {
     const Effect shown = effect(variant);
-    if (shown == Effect::passes || shown == Effect::persists)
+    if (shown == Effect::passes || (shown == Effect::persists && teaches_by_failing))
       found.push_back({variant.words, shown == Effect::passes});
   };
   auto fields = free_fields();
@@ -222,9 +225,11 @@ std::vector<Neighbour> Experiments::neighbours() {
     std::erase(fields[name], FieldValue("meta"));  // It has no values to be wrong.
   }
   for (const auto& [name, values] : fields) {
-    for (const FieldValue& value : values) add(changed(name, value));
+    for (const FieldValue& value : values)
+      add(changed(name, value), name == "device" || value == FieldValue("float64"));
   }
-  for (const auto& [change, edit] : kChanges) add(changed(change));
+  for (const auto& [change, edit] : kChanges)
+    add(changed(change), change == Change::more_frames || change == Change::one_more_label);
   return found;
 }
 

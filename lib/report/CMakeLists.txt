@@ -1,9 +1,9 @@
 ctc_library(report
-  SOURCES backend_list.cpp campaign_text.cpp diagnosis_output.cpp finding_text.cpp heat_map.cpp
-          html.cpp junit.cpp markdown_summary.cpp merge.cpp render.cpp report.cpp report_json.cpp
+  SOURCES backend_list.cpp bug_groups.cpp campaign_text.cpp diagnosis_output.cpp finding_text.cpp
+          heat_map.cpp html.cpp junit.cpp markdown_summary.cpp merge.cpp render.cpp report.cpp report_json.cpp
           report_reader.cpp table.cpp
           bug/argument.cpp bug/bug_report.cpp bug/call_view.cpp bug/expected_behaviour.cpp bug/literals.cpp
-          bug/scripts.cpp
+          bug/scripts.cpp bug/users_files.cpp
   USES ctc_findings
   PRIVATE fmt::fmt mustache::mustache)
 target_compile_definitions(ctc_report PUBLIC CTC_VERSION="${PROJECT_VERSION}")
@@ -14,5 +14,6 @@ ctc_embed(ctc_report templates.inc mustache
           "${CMAKE_CURRENT_SOURCE_DIR}/templates" "${PROJECT_SOURCE_DIR}/lib/backends")
 
 ctc_test(report
-  SOURCES report_test.cpp bug/bug_report_test.cpp bug/literals_test.cpp bug/scripts_test.cpp
+  SOURCES bug_groups_test.cpp report_test.cpp
+          bug/bug_report_test.cpp bug/literals_test.cpp bug/scripts_test.cpp
   USES ctc_report)

@@ -4,7 +4,7 @@
 
 #include "report/report.h"
 
-// What `fuzz` prints when it ends.
+// What `fuzz`, `run` and `merge` print when they end.
 
 namespace ctc {
 
@@ -20,7 +20,7 @@ inline constexpr const char* kOtherPairs = "other pairs";
   return "--cap for " + backend;
 }
 
-// A line for each distinct finding, with its count.
+// A line for each distinct bug, with its count.
 [[nodiscard]] std::string findings_text(const Report& report);
 
 [[nodiscard]] std::string coverage_text(const CampaignRecord& campaign);

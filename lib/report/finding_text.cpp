@@ -8,6 +8,7 @@
 
 #include "base/quoting.h"
 #include "base/text.h"
+#include "report/bug_groups.h"
 #include "report/campaign_text.h"
 
 namespace ctc {
@@ -23,15 +24,22 @@ std::string standing_of(const Result& result, const Finding& finding) {
   return result.status == Status::diverged && !has_worse ? "new" : "warning";
 }
 
+std::vector<std::string> rare_traits(const Finding& finding) {
+  const std::string stem = fmt::format("/{}/{}/", name_of(finding.kind), name_of(finding.phase));
+  const std::size_t at = finding.signature.rfind(stem);
+  std::istringstream terms(at == std::string::npos ? ""
+                                                   : finding.signature.substr(at + stem.size()));
+  std::vector<std::string> traits;
+  for (std::string term; std::getline(terms, term, ',');) traits.push_back(term);
+  return traits;
+}
+
 std::string trigger_text(const ReportRow& row, const Finding& finding) {
   if (row.bug != nullptr && !row.bug->sentence().empty()) return row.bug->sentence();
   if (finding.known != nullptr) return compact_json(trigger_json(finding.known->trigger));
-  const std::string stem = fmt::format("/{}/{}/", name_of(finding.kind), name_of(finding.phase));
-  const std::size_t at = finding.signature.rfind(stem);
+  const std::vector<std::string> traits = rare_traits(finding);
   return "not looked for, as the case was not shrunk" +
-         (at == std::string::npos
-              ? ""
-              : "; its rare traits are " + finding.signature.substr(at + stem.size()));
+         (traits.empty() ? "" : "; its rare traits are " + listed(traits, "and"));
 }
 
 std::string replay_command(const Report& report, const ReportRow& row, const Finding& finding) {
@@ -70,7 +78,9 @@ std::string headline(const Report& report) {
   const std::size_t count = std::ranges::count(
       group_findings(report), "new",
       [](const FindingGroup& group) { return standing_of(*group.row.result, *group.finding); });
-  if (count > 0) return counted(count, "new finding");
+  const std::size_t bugs = std::ranges::count_if(group_by_bug(report), &BugGroup::is_new);
+  if (count > 0)
+    return counted(count, "new finding") + (bugs < count ? ", of " + counted(bugs, "bug") : "");
   return report.problems().empty() ? "Nothing new" : "Incomplete";
 }
 

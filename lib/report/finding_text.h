@@ -9,6 +9,9 @@ namespace ctc {
 // "new", "known", "inherited" or "warning".
 [[nodiscard]] std::string standing_of(const Result& result, const Finding& finding);
 
+// The terms with which its signature ends, such as "masked_logit".
+[[nodiscard]] std::vector<std::string> rare_traits(const Finding& finding);
+
 // Its trigger: from the bug if it was shrunk, else from its known entry, else its case's traits.
 [[nodiscard]] std::string trigger_text(const ReportRow& row, const Finding& finding);
 
@@ -17,6 +20,7 @@ namespace ctc {
                                          const Finding& finding);
 
 // "2 new findings" or "Nothing new"; "Incomplete" if nothing is new but the run had problems.
+// "9 new findings, of 1 bug", where several cases show one.
 [[nodiscard]] std::string headline(const Report& report);
 
 // "seed 7, profile default, 3 of 4 shards"

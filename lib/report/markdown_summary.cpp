@@ -2,6 +2,7 @@
 
 #include "base/quoting.h"
 #include "base/text.h"
+#include "report/bug_groups.h"
 #include "report/documents.h"
 #include "report/finding_text.h"
 #include "report/render.h"
@@ -18,10 +19,11 @@ std::string brief_span(const std::string& text) {
   return code_span(shortened(text, kMaxItemBytes));
 }
 
-Json new_finding_view(const Report& report, const FindingGroup& group) {
+Json new_finding_view(const Report& report, const BugGroup& group) {
   const Result& result = *group.row.result;
   const std::string command = replay_command(report, group.row, *group.finding);
   return {{"case", brief_span(result.case_name)},
+          {"other_cases", group.cases > 1 ? counted(group.cases - 1, "other case") : ""},
           {"backend", brief_span(result.backend)},
           {"calls", counted(group.calls, "call")},
           {"message", brief_span(finding_text(*group.finding))},
@@ -45,12 +47,13 @@ std::string markdown_summary(const Report& report) {
   };
   for (const InputError& problem : report.problems()) list("problems", brief_span(problem.what()));
   std::map<std::string, std::size_t> understood;
-  for (const FindingGroup& group : group_findings(report)) {
+  for (const BugGroup& group : group_by_bug(report)) {
     const Finding& finding = *group.finding;
-    if (standing_of(*group.row.result, finding) == "new")
+    if (group.is_new()) {
       list("new", new_finding_view(report, group));
-    if (finding.is_understood())
+    } else {
       understood[finding.known != nullptr ? finding.known->id : finding.signature] += group.calls;
+    }
   }
   for (const KnownFinding* entry : report.summary.stale()) list("stale", brief_span(entry->id));
   for (const auto& [name, calls] : understood)

@@ -166,10 +166,7 @@ Report merge_reports(std::vector<ReportFile> parts) {
   for (std::size_t i = 1; i < parts.size(); ++i) add_report(whole, std::move(parts[i].report));
   if (!of_campaign) return whole;
 
-  // The results are workers that died while starting. One is enough for each backend.
-  std::set<std::string> listed_backends;
-  std::erase_if(whole.results,
-                [&](const Result& death) { return !listed_backends.insert(death.backend).second; });
+  for (const Result& death : std::exchange(whole.results, {})) whole.note_failed_start(death);
   std::map<std::string, std::vector<Bug>> bugs;
   for (Bug& bug : std::exchange(whole.bugs, {})) bugs[bug.result.backend].push_back(std::move(bug));
   for (const BackendStatus& backend : whole.backends)

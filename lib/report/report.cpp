@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/files.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "cpu/fast.h"
@@ -43,6 +44,22 @@ void Report::attempt(const std::function<void()>& work, const std::string& place
   }
 }
 
+void Report::save(Bug& bug, const std::filesystem::path& folder,
+                  const std::function<void(Bug&)>& save_more) {
+  bool is_whole = false;
+  attempt([&] {
+    make_folder(folder);
+    bug.save(bug.default_name(), folder / kFindingCaseFile);
+    save_more(bug);
+    is_whole = true;
+  });
+  if (!is_whole) bug.result.file.clear();
+}
+
+void Report::note_failed_start(const Result& death) {
+  if (std::ranges::count(results, death.backend, &Result::backend) == 0) results.push_back(death);
+}
+
 void Report::note_unmet(const std::vector<Requirement>& requirements) {
   for (const Requirement& requirement : requirements) {
     if (!requirement.is_met()) unmet_requirements.push_back(requirement.text());
@@ -76,8 +93,8 @@ std::vector<InputError> Report::bad_input() const {
 
 std::vector<InputError> Report::shortfalls() const {
   std::vector<InputError> found = obstacles;
-  for (const BackendStatus& backend : backends) {
-    if (!backends_were_named) break;
+  const auto named = std::span(backends).first(backends_were_named ? backends.size() : 0);
+  for (const BackendStatus& backend : named) {
     if (!backend.info)
       found.emplace_back(backend.name + " cannot run", backend.problem, backend.remedy);
     if (!summary.values || !summary.values->contains(backend.name)) continue;

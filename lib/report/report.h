@@ -78,6 +78,12 @@ struct Report {
 
   // Notes an exception from `work` as an error or an obstacle, so that the rest is still reported.
   void attempt(const std::function<void()>& work, const std::string& place = "");
+  // Writes the bug's case into `folder`, and then what `save_more` adds. After an error, the bug
+  // has no file.
+  void save(Bug& bug, const std::filesystem::path& folder,
+            const std::function<void(Bug&)>& save_more);
+  // Lists a worker that died while starting. One is enough for each backend.
+  void note_failed_start(const Result& death);
   void note_unmet(const std::vector<Requirement>& requirements);
 
   // The results, and then the bugs.

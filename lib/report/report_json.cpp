@@ -5,6 +5,9 @@
 
 #include <cmath>
 
+#include "report/bug_groups.h"
+#include "report/finding_text.h"
+
 namespace ctc {
 namespace {
 
@@ -16,10 +19,12 @@ Json list_of(const Items& items, Convert convert) {
 }
 
 Json known_json(const KnownFinding* entry) {
-  return {{"id", entry->id},
-          {"reason", entry->reason},
-          {"link", entry->link},
-          {"trigger", trigger_json(entry->trigger)}};
+  Json out{{"id", entry->id},
+           {"reason", entry->reason},
+           {"link", entry->link},
+           {"trigger", trigger_json(entry->trigger)}};
+  if (!entry->fixed_on.empty()) out["fixed_on"] = entry->fixed_on;
+  return out;
 }
 
 // Two digits are enough for a picture.
@@ -101,6 +106,21 @@ Json row_json(const ReportRow& row) {
   return out;
 }
 
+Json bug_group_json(const BugGroup& group) {
+  const Result& result = *group.row.result;
+  Json out{{"backend", result.backend},
+           {"status", name_of(group.is_new() ? Status::diverged : Status::known)},
+           {"case", result.case_name},
+           {"file", result.file}};
+  out.update(finding_json(*group.finding));
+  if (group.row.bug != nullptr) add_bug(*group.row.bug, out);
+  if (!group.shapes.empty()) out["error_shapes"] = error_shapes_json(group.shapes);
+  out["trigger_text"] = trigger_text(group.row, *group.finding);
+  out["count"] = group.calls;
+  out["results"] = group.rows;
+  return out;
+}
+
 Json value_counts_json(const ValueCounts& values) {
   return {{"asked", values.asked},     {"compared", values.compared},
           {"failed", values.failed},   {"declined", values.declined},
@@ -157,6 +177,7 @@ Json report_json(const Report& report) {
               {"environment", environment_json(report)},
               {"summary", summary_json(report.summary)},
               {"results", list_of(report.rows(), row_json)},
+              {"bugs", list_of(group_by_bug(report), bug_group_json)},
               {"errors", list_of(report.errors, error_json)},
               {"obstacles", list_of(report.obstacles, error_json)},
               {"warnings", report.warnings},

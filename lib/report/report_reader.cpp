@@ -241,7 +241,10 @@ const KnownFinding* ReportReader::read_known(const JsonField& field) {
                            .trigger = read_trigger(field.require("trigger")),
                            .reason = text_of(field, "reason"),
                            .link = text_of(field, "link")};
-  return &known_.try_emplace(entry.id, entry).first->second;
+  KnownFinding& kept = known_.try_emplace(entry.id, entry).first->second;
+  for (const std::string& backend : each_of(field, "fixed_on", &JsonField::text))
+    kept.fixed_on.insert(backend);
+  return &kept;
 }
 
 }  // namespace ctc

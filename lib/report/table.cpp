@@ -180,8 +180,10 @@ std::string summary_text(const Report& report) {
         counted(unjudged.ill_conditioned_samples, "sample"));
   }
   for (const KnownFinding* entry : summary.stale()) {
-    text += fmt::format("stale: the trigger of the known finding {} was met, but it did not show\n",
-                        printable(entry->id));
+    text +=
+        fmt::format("stale: the trigger of the known finding {} was met, but it did not show{}\n",
+                    printable(entry->id),
+                    entry->fixed_on.empty() ? "" : ", even in its own case, so it covered nothing");
   }
   return text;
 }

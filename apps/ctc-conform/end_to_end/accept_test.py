@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from test_program import (
     campaign,
     conform,
     read_json,
+    write_json,
 )
 
 
@@ -30,9 +32,10 @@ def test_accepted_finding_no_longer_fails_with_any_seed(fault):
     conform(*campaign(backend, 2000, "--profile", "tiny", "--json", "out.json"), status=1)
     for result in read_json("out.json")["results"]:
         accept(Path(result["file"]).parent)
-    flags = ["--seed", 2, "--profile", "tiny", "--known", "known.json", "--json", "out.json"]
-    conform(*campaign(backend, 2000, *flags), status=0)
-    assert read_json("out.json")["summary"]["known"] > 0
+    for seed in (2, 3, 4):
+        flags = ["--seed", seed, "--profile", "tiny", "--known", "known.json", "--json", "out.json"]
+        conform(*campaign(backend, 700, *flags), status=0)
+        assert read_json("out.json")["summary"]["known"] > 0
 
 
 def test_entry_hides_no_other_fault():
@@ -40,6 +43,66 @@ def test_entry_hides_no_other_fault():
     results = find(build_plugin(SKIPS_OVER_REPEAT, IGNORES_UPSTREAM), "--known", "known.json")
     new = [result["trigger"] for result in results if result["status"] == "diverged"]
     assert [list(trigger) for trigger in new] == [["upstream"]]
+
+
+def in_each_sample(*statements):
+    return at_end_of_call(f"for (int n = 0; n < batch; ++n) {{ {' '.join(statements)} }}")
+
+
+LOSS_OF_EMPTY_LABEL = "if (!label_lengths[n]) loss[n] += 0.25f;"
+GRADIENT_OF_EMPTY_LABEL = (
+    "for (int i = 0; !label_lengths[n] && i < frames * classes; ++i)"
+    " gradient[(i / classes * batch + n) * classes + i % classes] *= -1;"
+)
+
+
+@pytest.mark.parametrize(
+    ("second", "kind"),
+    [
+        (GRADIENT_OF_EMPTY_LABEL, "wrong-gradient"),
+        ("if (!label_lengths[n] && classes > 4) loss[n] += 3;", "wrong-loss"),
+    ],
+)
+def test_entry_covers_only_errors_like_those_that_were_seen(second, kind):
+    accept(find(build_plugin(in_each_sample(LOSS_OF_EMPTY_LABEL)))[0]["file"])
+    (entry,) = read_json("known.json")["findings"]
+    assert (entry["kind"], entry["phase"]) == (["wrong-loss"], "forward")
+    find(build_plugin(in_each_sample(LOSS_OF_EMPTY_LABEL, second)), "--known", "known.json")
+    bugs = [(bug["status"], bug["kind"]) for bug in read_json("out.json")["bugs"]]
+    assert bugs == [("diverged", kind), ("known", "wrong-loss")]
+
+
+def test_entry_covers_nothing_once_its_own_case_is_right():
+    accept(find(build_plugin(in_each_sample(LOSS_OF_EMPTY_LABEL)))[0]["file"])
+    shutil.rmtree("ctc-conform-findings")
+    wide = write_json("wide.json", {"logits": [[[0] * 9]], "labels": [[]]})
+    run = ["run", wide, "--known", "known.json", "--json", "out.json", "-b"]
+    conform(*run, "plugin:mine.so", status=0)
+    lookalike = build_plugin(in_each_sample("if (classes > 8)", LOSS_OF_EMPTY_LABEL))
+    assert "even in its own case" in conform(*run, lookalike, status=1).stdout
+    assert [entry["fixed_on"] for entry in read_json("out.json")["stale"]] == [[lookalike]]
+
+
+def test_entry_is_not_stale_while_its_own_case_shows_it():
+    backend = build_plugin(in_each_sample(LOSS_OF_EMPTY_LABEL))
+    accept(find(backend)[0]["file"])
+    other = write_json("other.json", {"logits": [[[0, 0]]], "labels": [[1]]})
+    conform("run", other, "-b", backend, "--known", "known.json", "--json", "out.json", status=0)
+    report = read_json("out.json")
+    assert (len(report["known_seen"]), report["stale"], report["summary"]["calls"]) == (1, [], 1)
+
+
+def test_large_case_is_kept_beside_the_entries_and_is_missed_if_it_is_lost():
+    backend = build_plugin(at_end_of_call("if (classes > 2) loss[0] += 1;"))
+    (result,) = find(backend)
+    large = {"logits": {"shape": [50, 1, 50], "fill": "normal"}, "labels": [[1]]}
+    write_json(result["file"], {**large, "name": result["case"]})
+    accept(result["file"])
+    saved = Path(read_json("known.json")["findings"][0]["case"])
+    run = ["run", result["file"], "-b", backend, "--known", "known.json"]
+    conform(*run, status=0)
+    saved.unlink()
+    assert f"the case of the known finding {result['case']}" in conform(*run, status=2).stderr
 
 
 def test_file_keeps_its_layout_and_a_second_entry_of_one_name_is_refused():

@@ -73,6 +73,19 @@ def test_finding_fails_until_it_is_accepted_and_goes_stale_once_it_is_fixed():
     assert f"stale: the trigger of the known finding {finding.name}" in fixed.stdout
 
 
+def test_entry_that_only_the_campaign_saw_is_not_stale_in_the_summary():
+    backend = "selftest:skip-over-repeat"
+    kinds = ["non-finite", "wrong-loss", "wrong-gradient"]
+    entry = {"id": "a", "backend": backend, "versions": "*", "kind": kinds, "reason": "Planted."}
+    known = write_json("known.json", {"findings": [{**entry, "trigger": {}}]})
+    night(backend, "--seed", 1, "--known", known, status=0)
+    assert read_json(OUT / "1/shard-1/replay.json")["stale"]
+    script("merge", "--seed", 1, status=0)
+    summary = (OUT / "1/summary.md").read_text()
+    assert "- `a`, in " in summary
+    assert "Stale" not in summary
+
+
 def test_merge_writes_the_job_summary_and_misses_no_shard():
     backend = "selftest:skip-over-repeat"
     night(backend, "--seed", 1, "--shard", "1/2", status=1)

@@ -140,6 +140,7 @@ std::string argument_for(const Bug& bug, const ExpectedBehaviour& expected) {
   if (std::isfinite(stand_in)) view["stand_in"] = figure(stand_in);
   if (cause.where.frame)
     view["place"] = fmt::format("frame {}, class {}", *cause.where.frame, *cause.where.class_index);
+  if (expected.is_declared) return render("argument.md", view, Language::markdown);
   if (cause.phase == Phase::forward && problem.reduction != Reduction::none)
     view["reduced"] = {{"is_mean", problem.reduction == Reduction::mean},
                        {"loss", figure(cause.mismatch->expected)}};

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "case/validity.h"
 #include "report/bug/argument.h"
+#include "report/bug/users_files.h"
 #include "report/render.h"
 #include "report/table.h"
 
@@ -52,9 +53,9 @@ std::string symptom_words(const Finding& cause) {
   }
 }
 
-// ", given a -inf logit"
+// ", given a -inf logit". A title states no trigger that was not established.
 std::string circumstances(const Bug& bug) {
-  if (!bug.reproduced) return "";
+  if (!bug.reproduced || bug.cut_short) return "";
   Trigger trigger = bug.trigger;
   std::string text;
   // The title has just said "an invalid call", so only the broken rules are left to name.
@@ -73,6 +74,12 @@ std::string expected_words(const Bug& bug, const ExpectedBehaviour& expected) {
   const std::vector<double>& losses = bug.result.verdict.reference_loss;
   switch (expected.check) {
     case Check::values:
+      if (expected.is_declared) {
+        return fmt::format(
+            "For {}, a loss of {:.9g}{}. That is the backend's declared convention: the right loss "
+            "is +inf",
+            cause.where.describe(), expected.right.front(), expected.or_more ? " or more" : "");
+      }
       return fmt::format(
           "For {}, a {} of {:.9g}{}", cause.where.describe(),
           cause.phase == Phase::forward ? "loss" : "gradient", cause.mismatch->expected + 0.0,
@@ -89,16 +96,35 @@ std::string expected_words(const Bug& bug, const ExpectedBehaviour& expected) {
   }
 }
 
+// A pass is not enough: a backend is judged by its own conventions, and some values not at all.
+std::string passing_words(const ExpectedBehaviour& expected, const Result& result) {
+  if (!result.reason.empty()) return "rejects the call, as it should";
+  if (expected.check == Check::rejects) return "trusts its caller";
+  const bool of_value = expected.check == Check::values;
+  const std::size_t place = expected.where.sample.value_or(0);
+  if (of_value && expected.phase == Phase::forward && place < result.loss.size()) {
+    const double loss = result.loss[place];
+    const double right = expected.right.front();
+    if (expected.is_declared && loss == kInfinity) return "gives the right loss, +inf";
+    if (Mismatch{loss, right}.error() <= expected.bound || (expected.or_more && loss > right))
+      return "gives the expected result";
+    return fmt::format("gives a loss of {:.9g}, which {}", loss,
+                       result.verdict.unjudged.losses > 0 ? "was not judged"
+                                                          : "its own conventions and bounds allow");
+  }
+  if (!of_value) return "returns, with no finding";
+  return result.is_wholly_right() && result.values == Values::compared
+             ? "gives the expected result"
+             : "returns, but not all of its values could be judged";
+}
+
 std::string opinion_words(const Bug& bug, const ExpectedBehaviour& expected, const Result& result) {
   if (!result.ran())
     return result.status == Status::skipped ? "could not run here" : "has no such call";
-  if (result.status == Status::pass) {
-    if (!result.reason.empty()) return "rejects the call, as it should";
-    return expected.check == Check::rejects ? "trusts its caller" : "gives the expected result";
-  }
+  if (result.verdict.findings.empty()) return passing_words(expected, result);
   const Finding& theirs = result.verdict.findings.front();
-  const bool same = theirs.kind == bug.cause.kind && theirs.phase == bug.cause.phase;
-  return (same ? "also " : "") + symptom_words(theirs);
+  const std::string words = symptom_words(theirs);
+  return (words == symptom_words(bug.cause) ? "also " : "") + words;
 }
 
 class Writer {
@@ -134,6 +160,8 @@ class Writer {
     if (const std::optional<KnownFinding>& known = bug_.known)
       view["known"] = {
           {"id", span(known->id)}, {"reason", hidden(known->reason)}, {"link", link(known->link)}};
+    for (const UsersFile& file : users_files(bug_).all())
+      view["own_files"].push_back(span(file.name));
     for (const Script& script : bug_.scripts) view["scripts"].push_back(script_view(script));
     for (const Neighbour& neighbour : bug_.neighbours)
       view[neighbour.works ? "working" : "failing"]["changes"].push_back(neighbour.change);
@@ -167,8 +195,8 @@ class Writer {
     std::vector<std::string> words{"ctc-conform", "run", kFindingCaseFile, "-b",
                                    bug_.backend.short_name()};
     if (bug_.cause.kind == Kind::imprecise) words.emplace_back("--strict");
-    if (!bug_.setup_file.empty())
-      words.insert(words.end(), {"--setup", identity_.abbreviated(bug_.setup_file)});
+    if (const std::string setup = users_files(bug_).setup.name; !setup.empty())
+      words.insert(words.end(), {"--setup", setup});
     return shell_command(words);
   }
 
@@ -179,22 +207,12 @@ class Writer {
     return block(lines);
   }
 
-  // Only a path in a script can name the user, and a word of the code might be the same.
-  [[nodiscard]] std::string pasted(const Script& script) const {
-    const Identity homes_only{.home = identity_.home};
-    std::string text;
-    for (const std::string_view line : lines_of(script.text)) {
-      const bool has_path =
-          line.find('/', line.starts_with("//") ? 2 : 0) != std::string_view::npos;
-      text += (has_path ? identity_ : homes_only).hidden_in(line) + '\n';
-    }
-    return code_block(text, script.is_python() ? "python" : "cpp");
-  }
-
   [[nodiscard]] Json script_view(const Script& script) const {
     return {{"file", script.file},
             {"is_first", &script == &bug_.scripts.front()},
-            {"text", script.text.size() <= kMaxPastedScriptBytes ? pasted(script) : ""},
+            {"text", script.text.size() <= kMaxPastedScriptBytes
+                         ? code_block(script.text, script.is_python() ? "python" : "cpp")
+                         : ""},
             {"outcome", hidden(outcome_text(script))},
             {"output", script.output.empty() ? "" : block(script.output)}};
   }

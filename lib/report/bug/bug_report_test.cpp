@@ -95,9 +95,40 @@ TEST(BugReport, NamesNoUserAndNoHome) {
                         {.kind = Kind::crash, .message = "marguerite: /people/marguerite/a.so"});
   bug.environment = {"Compiler: /people/marguerite/bin/c++"};
   const Identity user{"marguerite", "/people/marguerite"};
-  write_scripts(bug, user);
+  write_scripts(bug);
   EXPECT_THAT(bug_report_text(bug, user),
               AllOf(HasSubstr("~/bin/c++"), Not(HasSubstr("marguerite"))));
+}
+
+TEST(BugReport, DeclaredStandInIsNotCalledRight) {
+  Bug bug = example_bug("optax",
+                        element_finding(Kind::wrong_loss, Phase::forward, {0}, {3, 1e5, 1}, true));
+  bug.the_case.problem.labels = {{1, 1}};
+  bug.backend.info->conventions.infeasible_loss = 1e5;
+  write_scripts(bug);
+  EXPECT_THAT(bug_report_text(bug),
+              AllOf(HasSubstr("the right value is inf, the declared convention gives 100000"),
+                    HasSubstr("the right loss is +inf"), Not(HasSubstr("right: ")),
+                    Not(HasSubstr("rounding"))));
+}
+
+std::string text_with_opinion(const Finding& cause, Result theirs) {
+  Bug bug = example_bug("torch", cause);
+  theirs.status = Status::pass;
+  theirs.values = Values::compared;
+  bug.opinions = {{{"other"}, theirs}};
+  return bug_report_text(bug);
+}
+
+TEST(BugReport, OtherBackendAgreesOnlyIfItGivesThatValue) {
+  EXPECT_THAT(text_with_opinion(example_wrong_loss(), {.loss = {std::log(4.0 / 3)}}),
+              HasSubstr("`other` gives the expected result"));
+  EXPECT_THAT(text_with_opinion(example_wrong_loss(), {.loss = {707}}),
+              HasSubstr("`other` gives a loss of 707"));
+  EXPECT_THAT(text_with_opinion(example_wrong_gradient(), {}),
+              HasSubstr("`other` gives the expected result"));
+  EXPECT_THAT(text_with_opinion(example_wrong_gradient(), {.verdict = {.unjudged = {0, 4}}}),
+              HasSubstr("`other` returns, but not all of its values could be judged"));
 }
 
 TEST(BugReport, KnownFaultPointsToItsLink) {

@@ -41,8 +41,11 @@ void state_values(const Bug& bug, ExpectedBehaviour& expected) {
     expected.or_more = true;
   } else if (cause.phase == Phase::forward) {
     for (std::size_t n = 0; n < problem.shape.batch; ++n) {
-      if (cause.where.sample.value_or(n) == n && std::isinf(reference.losses()[n]))
-        expected.or_more = bug.conventions().infeasible_is_floor && !problem.zero_infinity;
+      if (cause.where.sample.value_or(n) != n || !std::isinf(reference.losses()[n]) ||
+          problem.zero_infinity)
+        continue;
+      expected.or_more = bug.conventions().infeasible_is_floor;
+      expected.is_declared = std::isfinite(bug.conventions().infeasible_loss);
     }
   } else {
     const std::size_t n = cause.where.sample.value();
@@ -68,15 +71,11 @@ void state_values(const Bug& bug, ExpectedBehaviour& expected) {
 }  // namespace
 
 std::string device_fault_in(const Finding& finding) {
-  const auto names_fault = [](std::string_view text) {
-    return device_error_in(text) == DeviceErrorKind::memory_fault;
-  };
-  std::string_view words = finding.message;
-  if (finding.kind != Kind::memory_error || !names_fault(words)) return "";
-  while (names_fault(words.substr(0, words.size() - 1))) words.remove_suffix(1);
-  while (names_fault(words.substr(1))) words.remove_prefix(1);
+  const std::optional<DeviceError> error = find_device_error(finding.message);
+  if (finding.kind != Kind::memory_error || !error || error->kind != DeviceErrorKind::memory_fault)
+    return "";
   // They go into a string in a script, so nothing is kept that could end one.
-  std::string plain(words);
+  std::string plain(error->words);
   std::erase_if(plain, [](char letter) {
     return !is_alphanumeric(letter) &&
            std::string_view(" _/").find(letter) == std::string_view::npos;

@@ -31,7 +31,8 @@ struct ExpectedBehaviour {
   Location where;
   std::vector<double> right;
   double bound = 0;
-  bool or_more = false;  // Any larger value is right too.
+  bool or_more = false;      // Any larger value is right too.
+  bool is_declared = false;  // `right` rests on the backend's stand-in for an infinite loss.
 };
 
 // The device's own words for the memory fault that `finding` quotes, such as "illegal memory

@@ -12,6 +12,7 @@
 #include "case/validity.h"
 #include "report/bug/call_view.h"
 #include "report/bug/expected_behaviour.h"
+#include "report/bug/users_files.h"
 #include "report/render.h"
 
 namespace ctc {
@@ -24,28 +25,14 @@ constexpr double kSecondsToCompile = 60;  // What a framework may add to its fir
 // A script prints this line only once its check has failed.
 constexpr const char* kFaultIsThere = "The fault is there.";
 
-std::string shell_path(const std::string& path) {
-  return path.starts_with("~/") ? "~/" + shell_word(path.substr(2)) : shell_word(path);
-}
-
-std::string python_path(const std::string& path) {
-  return path.starts_with('~') ? fmt::format("os.path.expanduser({})", python_string(path))
-                               : python_string(path);
-}
-
-// The user's own files, which the script loads from where they are.
-Json users_code_view(const Bug& bug, const Identity& identity) {
-  const BackendName name = split_backend_name(bug.backend.name);
+Json users_code_view(const Bug& bug) {
+  const auto [code, setup] = users_files(bug);
   Json view = Json::object();
-  if (!name.argument.empty()) {
-    const std::filesystem::path file = identity.abbreviated(name.argument);
-    view["file"] = {{"python", python_path(file)},
-                    {"shell", shell_path(file)},
-                    {"shell_folder", shell_path(file.parent_path() / "")}};
-  }
-  if (!name.function.empty()) view["own_function"] = python_string(name.function);
-  if (bug.description().python && !bug.setup_file.empty())
-    view["setup"] = python_path(identity.abbreviated(bug.setup_file));
+  if (!code.name.empty())
+    view["file"] = {{"python", python_string(code.name)}, {"shell", shell_word("./" + code.name)}};
+  if (const std::string function = split_backend_name(bug.backend.name).function; !function.empty())
+    view["own_function"] = python_string(function);
+  if (bug.description().python && !setup.name.empty()) view["setup"] = python_string(setup.name);
   for (const std::string& parameter : bug.conventions().missing_parameters)
     view["lacks_" + parameter] = true;
   return view;
@@ -121,7 +108,8 @@ Json check_view(const Bug& bug, const ExpectedBehaviour& expected, const Dialect
                  {"got", forward ? loss_code(expected, dialect) : gradient_code(expected, dialect)},
                  {"right", lists.numbers(expected.right, Dtype::float64)},
                  {"bound", fmt::format("{:.3g}", expected.bound)},
-                 {"or_more", expected.or_more}});
+                 {"or_more", expected.or_more},
+                 {"is_declared", expected.is_declared}});
   } else if (expected.check == Check::placement) {
     const Precision& precision = bug.conventions().precision(call.dtype);
     const Shape& shape = expected.problem.shape;
@@ -182,8 +170,7 @@ std::string error_to_show(Finding cause, const Dialect& dialect) {
   return cause.error_gist();
 }
 
-Json script_view(const Bug& bug, const Identity& identity, const ExpectedBehaviour& expected,
-                 const Dialect& dialect) {
+Json script_view(const Bug& bug, const ExpectedBehaviour& expected, const Dialect& dialect) {
   ListWriter lists(dialect.is_python() ? Syntax::python : Syntax::cpp);
   Json view{
       {"calls", calls_view(bug, expected, dialect, lists)},
@@ -200,7 +187,7 @@ Json script_view(const Bug& bug, const Identity& identity, const ExpectedBehavio
       {"fault_is_there", kFaultIsThere},
       {"cannot_run", kScriptCannotRun}};
   view["uses_cycle"] = lists.used_cycle();
-  view.update(users_code_view(bug, identity));
+  view.update(users_code_view(bug));
   view["build"] = dialect.build.empty() ? "" : render(dialect.build, view, Language::code);
   if (bug.cause.kind == Kind::timeout) {
     view["seconds"] = std::lround(std::max(bug.timeout, kLeastSecondsForAHang) +
@@ -223,8 +210,10 @@ std::optional<std::string> why_cannot_show(const Bug& bug, const ExpectedBehavio
 
 }  // namespace
 
-void write_scripts(Bug& bug, const Identity& identity) {
+void write_scripts(Bug& bug) {
   const ExpectedBehaviour expected = expected_behaviour(bug);
+  bug.scripts.clear();
+  bug.why_no_script.clear();
   const std::vector<Dialect>& dialects = bug.description().scripts;
   if (dialects.empty())
     bug.why_no_script.emplace_back(
@@ -234,7 +223,7 @@ void write_scripts(Bug& bug, const Identity& identity) {
     Script script{.file = dialect.is_python() ? "repro.py" : "repro.cpp"};
     std::optional<std::string> why = why_cannot_show(bug, expected, dialect);
     if (!why) {
-      const Json view = script_view(bug, identity, expected, dialect);
+      const Json view = script_view(bug, expected, dialect);
       script.text = render(dialect.template_name, view, Language::code);
       script.build = view["build"];
       if (expected.check == Check::returns) script.error = error_to_show(bug.cause, dialect);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/identity.h"
 #include "findings/bug.h"
 
 namespace ctc {
@@ -9,7 +8,7 @@ namespace ctc {
 inline constexpr int kScriptCannotRun = 77;
 
 // Fills in `scripts`, Python's first, and `why_no_script`.
-void write_scripts(Bug& bug, const Identity& identity = Identity::current());
+void write_scripts(Bug& bug);
 
 // Whether a script that exited with 1 did so for its own fault. Any uncaught error gives 1 too.
 [[nodiscard]] bool shows_fault(const Script& script, std::string output);

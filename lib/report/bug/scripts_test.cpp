@@ -15,7 +15,7 @@ using testing::IsEmpty;
 using testing::Not;
 
 Script first_script(Bug bug) {
-  write_scripts(bug, {"marguerite", "/people/marguerite"});
+  write_scripts(bug);
   return bug.scripts.at(0);
 }
 
@@ -61,9 +61,8 @@ TEST(Scripts, FunctionGetsTheArraysAndParametersThatItDeclares) {
   Bug bug = example_bug("python:/people/marguerite/f.py:loss", example_wrong_loss());
   Conventions& conventions = bug.backend.info->conventions;
   conventions.arrays = "numpy";
-  EXPECT_THAT(first_script(bug).text,
-              AllOf(HasSubstr("import numpy"), HasSubstr(R"(os.path.expanduser("~/f.py"))"),
-                    Not(HasSubstr("torch"))));
+  EXPECT_THAT(first_script(bug).text, AllOf(HasSubstr("import numpy"), HasSubstr(R"("f.py")"),
+                                            Not(HasSubstr("people")), Not(HasSubstr("torch"))));
   conventions.arrays = "torch";
   conventions.missing_parameters = {"blank", "zero_infinity"};
   EXPECT_THAT(first_script(bug).text, HasSubstr(R"(options = dict(reduction="none", ))"));

@@ -1,0 +1,72 @@
+#include "reduce/corners.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "case/validity.h"
+#include "generate/edits.h"
+
+namespace ctc {
+namespace {
+
+enum Addition { kClass = 1, kLabel = 2, kFrame = 4 };
+
+int count_corners(const TestCall& test) {
+  const Problem& problem = test.problem();
+  int corners = static_cast<int>(problem.shape.classes < 2) +
+                static_cast<int>(std::ranges::any_of(problem.labels, &Label::empty)) +
+                static_cast<int>(std::ranges::count(problem.input_lengths, 0) > 0);
+  if (find_violations(problem).empty()) {
+    corners += static_cast<int>(
+        std::ranges::any_of(test.reference(Dtype::float64).losses(),
+                            [](double loss) { return loss == 0 || std::isinf(loss); }));
+  }
+  return corners;
+}
+
+void add_class(Problem& problem) {
+  append_classes(problem, 1);
+  // The first label will be of this class, which is not masked.
+  const auto last = static_cast<std::int64_t>(problem.shape.classes) - 1;
+  if (problem.longest_label() == 0 && nonblank(problem, 0) < last)
+    swap_classes(problem, nonblank(problem, 0), last);
+}
+
+// At the start, so that padding stays padding.
+void add_frame(Problem& problem) {
+  problem.input.insert(problem.input.begin(), problem.shape.batch * problem.shape.classes, 0);
+  ++problem.shape.frames;
+  for (std::int64_t& length : problem.input_lengths) {
+    if (length >= 0 && length < INT32_MAX) ++length;
+  }
+}
+
+void add_label(TestCall& test) {
+  Problem& problem = test.edit_problem();
+  if (problem.shape.classes < 2) return;
+  for (Label& label : problem.labels)
+    label.push_back(nonblank(problem, label.size() % (problem.shape.classes - 1)));
+  if (test.fields.contains("label_width")) ++std::get<std::int64_t>(test.fields["label_width"]);
+}
+
+}  // namespace
+
+TestCall out_of_corners(const TestCall& smallest,
+                        const std::function<bool(const TestCall&)>& still_fails) {
+  TestCall best = smallest;
+  int fewest = count_corners(best);
+  // In the order of the shrinker, for which a frame costs the most and a class the least.
+  for (int additions = 1; additions <= (kClass | kLabel | kFrame) && fewest > 0; ++additions) {
+    TestCall candidate = smallest;
+    if ((additions & kClass) != 0) add_class(candidate.edit_problem());
+    if ((additions & kLabel) != 0) add_label(candidate);
+    if ((additions & kFrame) != 0) add_frame(candidate.edit_problem());
+    const int corners = count_corners(candidate);
+    if (corners >= fewest || !still_fails(candidate)) continue;
+    best = std::move(candidate);
+    fewest = corners;
+  }
+  return best;
+}
+
+}  // namespace ctc

@@ -1,0 +1,138 @@
+#include "report/bug_groups.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "report/finding_text.h"
+
+namespace ctc {
+namespace {
+
+// The failures of one backend that have one signature and one error.
+struct Lookalikes {
+  BugGroup group;
+  Symptom symptom;
+  std::set<std::string> traits;
+  std::set<double> right_values;
+
+  // Any one hit obeys some law, so it takes two that differ to show one.
+  [[nodiscard]] bool obeys_a_law() const {
+    const ErrorShape& shape = group.shapes.front();
+    return shape.words || (shape.has_law() && right_values.size() > 1);
+  }
+};
+
+bool share_a_law(const Lookalikes& first, const Lookalikes& second) {
+  ErrorShape both = first.group.shapes.front();
+  const ErrorShape& other = second.group.shapes.front();
+  if (both.phase != other.phase) return false;
+  both.widen(other);
+  return both.has_law();
+}
+
+bool explains(const Lookalikes& general, const Lookalikes& special) {
+  if (general.group.row.result->backend != special.group.row.result->backend ||
+      !general.symptom.explains(special.symptom))
+    return false;
+  if (share_a_law(general, special)) return true;
+  if (general.obeys_a_law()) return false;
+  if (general.symptom.phase == special.symptom.phase)
+    return std::ranges::includes(special.traits, general.traits);
+  // A slip in the forward pass may show in the gradient alone.
+  return general.traits == special.traits &&
+         resembles(general.group.shapes, *special.group.finding);
+}
+
+// One for each call that diverged: its first failure, since the others may follow from that.
+std::vector<Lookalikes> sort_failures(const std::vector<ReportRow>& rows) {
+  std::vector<Lookalikes> sorts;
+  std::map<std::vector<std::string>, std::size_t> places;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const Result& result = *rows[i].result;
+    const std::vector<Finding>& findings = result.verdict.findings;
+    const auto failure = std::ranges::find(
+        findings, "new", [&](const Finding& finding) { return standing_of(result, finding); });
+    if (rows[i].bug != nullptr || failure == findings.end()) continue;
+    const auto [place, is_first] = places.try_emplace(
+        {result.backend, failure->signature, failure->error_gist()}, sorts.size());
+    if (is_first) {
+      const std::vector<std::string> traits = rare_traits(*failure);
+      sorts.push_back({{rows[i], &*failure},
+                       {*failure, result.path, result.verdict.reference_loss.empty()},
+                       {traits.begin(), traits.end()}});
+    }
+    Lookalikes& sort = sorts[place->second];
+    sort.group.rows.insert(i);
+    if (failure->mismatch && failure->where.sample)
+      sort.right_values.insert(failure->mismatch->expected);
+    Bug so_far{.shapes = std::move(sort.group.shapes)};
+    so_far.note_errors_of(result, *failure);
+    sort.group.shapes = std::move(so_far.shapes);
+  }
+  return sorts;
+}
+
+std::vector<BugGroup> group_failures(const std::vector<ReportRow>& rows) {
+  std::vector<Lookalikes> sorts = sort_failures(rows);
+  // A cause comes before its effects, and a general bug before its special cases.
+  std::ranges::stable_sort(sorts, {}, [](const Lookalikes& sort) {
+    return std::tuple(sort.symptom.family, sort.symptom.phase, sort.traits.size(),
+                      ~sort.group.rows.size());
+  });
+  std::vector<const Lookalikes*> causes;
+  std::vector<BugGroup> groups;
+  for (const Lookalikes& sort : sorts) {
+    const auto cause = std::ranges::find_if(
+        causes, [&](const Lookalikes* general) { return explains(*general, sort); });
+    if (cause == causes.end()) {
+      causes.push_back(&sort);
+      groups.push_back(sort.group);
+      continue;
+    }
+    BugGroup& group = groups[cause - causes.begin()];
+    group.rows.insert(sort.group.rows.begin(), sort.group.rows.end());
+    note_errors(group.shapes, sort.group.shapes);
+  }
+  return groups;
+}
+
+void add_shrunk_and_understood(const std::vector<ReportRow>& rows, std::vector<BugGroup>& groups) {
+  std::map<std::pair<std::string, std::string>, std::size_t> places;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const auto& [result, bug] = rows[i];
+    if (bug != nullptr) {
+      groups.push_back({rows[i], &bug->finding(), {i}, bug->shapes});
+      continue;
+    }
+    for (const Finding& finding : result->verdict.findings) {
+      if (!finding.is_understood()) continue;
+      const auto [place, is_first] = places.try_emplace(
+          {result->backend, finding.known != nullptr ? finding.known->id : finding.signature},
+          groups.size());
+      if (is_first) groups.push_back({rows[i], &finding});
+      groups[place->second].rows.insert(i);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<BugGroup> group_by_bug(const Report& report) {
+  const std::vector<ReportRow> rows = report.rows();
+  std::vector<BugGroup> groups = group_failures(rows);
+  add_shrunk_and_understood(rows, groups);
+  for (BugGroup& group : groups) {
+    std::set<std::pair<std::string, std::string>> cases;
+    for (const std::size_t i : group.rows) {
+      group.calls += rows[i].calls();
+      cases.emplace(rows[i].result->case_name, rows[i].result->file);
+    }
+    group.cases = cases.size();
+  }
+  std::ranges::stable_sort(groups, {}, [](const BugGroup& group) {
+    return std::pair(!group.is_new(), *group.rows.begin());
+  });
+  return groups;
+}
+
+}  // namespace ctc

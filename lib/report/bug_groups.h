@@ -1,0 +1,26 @@
+#pragma once
+
+#include <set>
+
+#include "report/report.h"
+
+namespace ctc {
+
+// One distinct bug of a report, with the rows that show it.
+struct BugGroup {
+  ReportRow row;               // The plainest of them,
+  const Finding* finding;      // and its finding.
+  std::set<std::size_t> rows;  // Places in Report::rows().
+  ErrorShapes shapes;
+  std::size_t calls = 0;
+  std::size_t cases = 0;
+
+  [[nodiscard]] bool is_new() const { return !finding->is_understood(); }
+};
+
+// New ones come first. A bug that was shrunk is a group of its own, and so is each known entry.
+// Other failures have no trigger to go by, so they are grouped by how they look. Mere warnings are
+// left out.
+[[nodiscard]] std::vector<BugGroup> group_by_bug(const Report& report);
+
+}  // namespace ctc
