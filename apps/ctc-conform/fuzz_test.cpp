@@ -162,16 +162,17 @@ TEST_F(Program, CoverageCountsWhatRanAndNamesWhatDidNot) {
 }
 
 TEST_F(Program, BadCampaignFlagsAreStatusTwo) {
-  for (const auto& flags : std::vector<std::vector<std::string>>{{"--shard", "0/2"},
-                                                                 {"--shard", "3/2"},
-                                                                 {"--shard", "1"},
-                                                                 {"--seed", "-1"},
-                                                                 {"--jobs", "0"},
-                                                                 {"--profile", "huge"},
-                                                                 {"--cap", "cell=100"},
-{"--cap", "elements=1000000000000000"},
-{"--time", "-1"},
-                                                                 {"--suite", "missing.json"}}) {
+  for (const auto& flags :
+       std::vector<std::vector<std::string>>{{"--shard", "0/2"},
+                                             {"--shard", "3/2"},
+                                             {"--shard", "1"},
+                                             {"--seed", "-1"},
+                                             {"--jobs", "0"},
+                                             {"--profile", "huge"},
+                                             {"--cap", "cell=100"},
+                                             {"--cap", "elements=1000000000000000"},
+                                             {"--time", "-1"},
+                                             {"--suite", "missing.json"}}) {
     const Finished finished = fuzz("cpu", 10, flags);
     EXPECT_EQ(finished.status, 2) << flags[0];
     EXPECT_THAT(finished.err, HasSubstr(flags[1]));

@@ -86,7 +86,8 @@ class SelfTest {
                              seconds, found->count, size_text(saved.problem),
                              replays ? "" : "  DOES NOT REPLAY", found->sentence()));
     if (found->outliers > 0 && found->has_established_trigger())
-      output_.text("    its first trigger was refuted by " + counted(found->outliers, "later hit") + '\n');
+      output_.text("    its first trigger was refuted by " + counted(found->outliers, "later hit") +
+                   '\n');
     for (const Bug& again : std::span(bugs).subspan(1)) {
       output_.text(fmt::format("    LISTED AGAIN as {}, which {}\n", name_of(again.finding().kind),
                                again.sentence()));
@@ -120,7 +121,8 @@ class SelfTest {
     plan.rules.policy = fault.only_warns ? strict_about_losses(backend) : Policy();
     Catch found;
     const auto note_time = [&](const Bug&) {
-      if (found.seconds == 0) found.seconds = Seconds(std::chrono::steady_clock::now() - start).count();
+      if (found.seconds == 0)
+        found.seconds = Seconds(std::chrono::steady_clock::now() - start).count();
     };
     const Report report = run_campaign(plan, {note_time});
     if (!report.errors.empty()) throw InputError(report.errors.front());
@@ -154,14 +156,14 @@ ExitStatus selftest_command(const SelfTestOptions& options, Output& output) {
   if (!plan.cases && !plan.time) plan.time = kTimeForEach;
   SelfTest test(plan, output);
 
-  output.text(fmt::format("{:<27} {:<16} {:>6} {:>6} {:>6} {:>5}  SIZE\n", "FAULT", "FINDING", "CASE",
-                          "FOUND", "SHRUNK", "HITS"));
+  output.text(fmt::format("{:<27} {:<16} {:>6} {:>6} {:>6} {:>5}  SIZE\n", "FAULT", "FINDING",
+                          "CASE", "FOUND", "SHRUNK", "HITS"));
   Json rows = Json::array();
   std::size_t caught = 0;
   for (const PlantedFault& fault : faults)
     caught += test.try_fault(fault, rows.emplace_back()) ? 1 : 0;
-  output.text(fmt::format("\n{} of {} caught as one finding and replayed; times are in seconds\n", caught,
-                          counted(faults.size(), "fault")));
+  output.text(fmt::format("\n{} of {} caught as one finding and replayed; times are in seconds\n",
+                          caught, counted(faults.size(), "fault")));
   // Whoever names a fault is looking at that one, and should not wait for more.
   const bool clean = !options.faults.empty() || test.control_is_clean();
   output.json(

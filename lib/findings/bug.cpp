@@ -61,9 +61,9 @@ bool Bug::is_unlike(const Finding& other) const {
 void Bug::sign() {
   Finding& own = result.verdict.findings.at(0);
   // Where earlier calls matter, the last one is only a witness.
-  own.signature = make_signature(short_backend_name(result.backend), result.path, own.kind,
-                                 own.phase,
-                                 stands_alone() && !cut_short ? defining_part(trigger) : Trigger());
+  own.signature =
+      make_signature(short_backend_name(result.backend), result.path, own.kind, own.phase,
+                     stands_alone() && !cut_short ? defining_part(trigger) : Trigger());
   if (!has_established_trigger()) own.signature += reproduced ? "/unestablished" : "/unreproduced";
 }
 

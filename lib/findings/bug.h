@@ -67,7 +67,7 @@ struct Bug {
 
   // A report does not keep the rest.
   std::size_t outliers = 0;  // Later hits that its trigger had not allowed for.
-  Case the_case;  // With one call. `run` replays it.
+  Case the_case;             // With one call. `run` replays it.
   BackendStatus backend;
   Finding cause;  // What a script can see; for `inconsistent`, what the last call then gets wrong.
   std::optional<Symptom> first_symptom;  // As it was met, if that was after other calls.

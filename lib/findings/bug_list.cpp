@@ -72,7 +72,8 @@ bool meet_one_end_of_range(const Bug& first, const Bug& second) {
 }
 
 bool keeps_a_large_size(const Trigger& trigger) {
-  return std::ranges::any_of(trigger, [](const auto& entry) { return entry.second.min > kSmallSize; });
+  return std::ranges::any_of(trigger,
+                             [](const auto& entry) { return entry.second.min > kSmallSize; });
 }
 
 // For two bugs of which neither's trigger covers the other's case.

@@ -109,10 +109,10 @@ void drop_needless_summaries(Trigger& both, const Trigger& first, const Trigger&
     return first.contains(name) || second.contains(name);
   };
   const auto is_large = [&](const char* name) { return least_of(both, name) > kSmallSize; };
-  const bool has_size =
-      std::ranges::any_of(kAxisFacts, is_large) || std::ranges::any_of(kProductFacts, [&](auto name) {
-        return is_stated(name) && is_large(name);
-      });
+  const bool has_size = std::ranges::any_of(kAxisFacts, is_large) ||
+                        std::ranges::any_of(kProductFacts, [&](auto name) {
+                          return is_stated(name) && is_large(name);
+                        });
   const bool had_size = std::ranges::any_of(first, [](const auto& entry) {
     return entry.second.min > kSmallSize &&
            (is_product(entry.first) || std::ranges::count(kAxisFacts, entry.first) > 0);
@@ -196,11 +196,13 @@ Trigger widened(const Trigger& trigger, const Trigger& other) {
 Trigger widened(Trigger trigger, const Scene& hit, std::size_t wrong_samples) {
   const std::size_t batch = hit.problem.shape.batch;
   if (!meets(hit, trigger))
-    trigger = widened_at(trigger, hit.sample || batch == 0 ? hit : hit.at(nearest_miss(trigger, hit)));
+    trigger =
+        widened_at(trigger, hit.sample || batch == 0 ? hit : hit.at(nearest_miss(trigger, hit)));
   if (!hit.sample || wrong_samples < 2) return trigger;
   std::size_t covered = 0;
   for (std::size_t n = 0; n < batch; ++n) covered += meets(hit.at(n), trigger) ? 1 : 0;
-  return covered < wrong_samples ? widened_at(trigger, hit.at(nearest_miss(trigger, hit))) : trigger;
+  return covered < wrong_samples ? widened_at(trigger, hit.at(nearest_miss(trigger, hit)))
+                                 : trigger;
 }
 
 bool share_a_rare_condition(const Trigger& first, const Trigger& second) {
@@ -223,12 +225,13 @@ bool share_a_rare_condition(const Trigger& first, const Trigger& second) {
 bool is_product(const std::string& fact) { return std::ranges::count(kProductFacts, fact) > 0; }
 
 bool is_about_range(const std::string& fact) {
-  return is_among(fact,
-                  {"loss", "logit_gap", "log_range", "masked_logit", "masked_sample", "infeasible"});
+  return is_among(
+      fact, {"loss", "logit_gap", "log_range", "masked_logit", "masked_sample", "infeasible"});
 }
 
 bool is_about_range(const Trigger& trigger) {
-  return std::ranges::any_of(trigger, [](const auto& entry) { return is_about_range(entry.first); });
+  return std::ranges::any_of(trigger,
+                             [](const auto& entry) { return is_about_range(entry.first); });
 }
 
 }  // namespace ctc

@@ -4,8 +4,8 @@
 
 #include "case/input_kinds.h"
 #include "findings/widening.h"
-#include "reduce/refutation.h"
 #include "reduce/corners.h"
+#include "reduce/refutation.h"
 #include "reduce/shrinker.h"
 #include "reduce/trigger_search.h"
 
@@ -44,7 +44,11 @@ Case case_of(const TestCall& test, const std::string& name) {
 class Investigation {
  public:
   Investigation(Executor& executor, const ShrinkSettings& settings, const Observation& failed)
-      : executor_(executor), settings_(settings), first_hit_(failed), sequence_{failed.test}, seen_(failed) {
+      : executor_(executor),
+        settings_(settings),
+        first_hit_(failed),
+        sequence_{failed.test},
+        seen_(failed) {
     executor.pool().set_deadline(settings.deadline);
     executor.pool().keep_spares(true);
   }

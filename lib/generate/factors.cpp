@@ -19,8 +19,8 @@ constexpr std::array<std::array<std::size_t, kSizeLevels>, kAxes> kFirstLengths{
 constexpr std::size_t at(Factor factor) { return static_cast<std::size_t>(factor); }
 
 const std::vector<std::string>& style_names(std::size_t factor) {
-  static const std::array names{all_names<BlankAt>(), all_names<Raggedness>(),
-                                all_names<Pattern>(), all_names<Family>()};
+  static const std::array names{all_names<BlankAt>(), all_names<Raggedness>(), all_names<Pattern>(),
+                                all_names<Family>()};
   return names.at(factor - kAxes);
 }
 

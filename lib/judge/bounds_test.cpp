@@ -165,7 +165,8 @@ double smallest_scale_error_caught(const Problem& problem) {
   bench.pass_through_log_softmax();
   const std::vector<double> right = bench.returned;
   const auto is_missed = [&](double error) {
-    std::ranges::transform(right, bench.returned.begin(), [&](double x) { return x * (1 + error); });
+    std::ranges::transform(right, bench.returned.begin(),
+                           [&](double x) { return x * (1 + error); });
     return bench.assess().status == Status::pass;
   };
   std::vector<double> ladder;
@@ -182,9 +183,9 @@ TEST(WrongResult, ScaleErrorsAreCaughtDownToTheStatedSize) {
     std::size_t frames, classes, label;
     double on_normal_logits, on_confident_logits;
   };
-  for (const Row& row : {Row{8, 5, 3, 1, 1}, Row{50, 29, 10, 1, 1}, Row{200, 32, 40, 1, 1},
-                         Row{500, 500, 100, 1, 1}, Row{1000, 5000, 100, 1, 1},
-                         Row{1500, 500, 250, 1, 1}, Row{3000, 1024, 500, 1, 1}}) {
+  for (const Row& row :
+       {Row{8, 5, 3, 1, 1}, Row{50, 29, 10, 1, 1}, Row{200, 32, 40, 1, 1}, Row{500, 500, 100, 1, 1},
+        Row{1000, 5000, 100, 1, 1}, Row{1500, 500, 250, 1, 1}, Row{3000, 1024, 500, 1, 1}}) {
     const Problem normal = random_batch({row.frames, 1, row.classes}, row.label);
     EXPECT_DOUBLE_EQ(smallest_scale_error_caught(normal), row.on_normal_logits) << row.frames;
     EXPECT_DOUBLE_EQ(smallest_scale_error_caught(confident(normal, 12)), row.on_confident_logits)

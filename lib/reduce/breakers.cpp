@@ -95,7 +95,8 @@ void set_blank(Problem& p, std::size_t /*sample*/, std::size_t blank) {
 }
 
 void make_finite(Problem& p, std::size_t /*sample*/, std::size_t /*value*/) {
-  std::ranges::replace_if(p.input, [](double x) { return !std::isfinite(x); }, -12);
+  std::ranges::replace_if(
+      p.input, [](double x) { return !std::isfinite(x); }, -12);
 }
 
 void make_feasible(Problem& p, std::size_t sample, std::size_t value) {
@@ -104,7 +105,8 @@ void make_feasible(Problem& p, std::size_t sample, std::size_t value) {
   for (const Label& label : p.labels) most = std::max(most, frames_needed(label));
   append_frames(p, most - p.shape.frames, /*as_padding=*/true);
   for (std::size_t n = 0; n < p.shape.batch; ++n)
-    p.input_lengths[n] = static_cast<std::int64_t>(std::max(p.real_frames(n), frames_needed(p.labels[n])));
+    p.input_lengths[n] =
+        static_cast<std::int64_t>(std::max(p.real_frames(n), frames_needed(p.labels[n])));
 }
 
 void set_spare_frames(Example& e, std::size_t spare) {
@@ -164,14 +166,17 @@ std::map<std::string, std::vector<Breaker>> all_breakers() {
       {"longest_label", {set_longest_label}},
       {"label_width", {set_label_width}},
       {"label_padding",
-       {fill_label_row, [](Example& e, S more) { set_label_width(e, size_along(e, labels) + more); }}},
-      {"padded_frames", {of_problem([](Problem& p, S n, S) { set_input_length(p, n, p.shape.frames); })}},
+       {fill_label_row,
+        [](Example& e, S more) { set_label_width(e, size_along(e, labels) + more); }}},
+      {"padded_frames",
+       {of_problem([](Problem& p, S n, S) { set_input_length(p, n, p.shape.frames); })}},
       {"ragged", {flip_raggedness}},
       {"spare_frames", {set_spare_frames}},
       {"blank", {of_problem(set_blank)}},
       {"repeats", {of_problem([](Problem& p, S, S) { cycle_labels(p, 2); })}},
-      {"duplicates",
-       {of_problem([](Problem& p, S, S) { cycle_labels(p, std::clamp<S>(p.longest_label(), 1, 256)); })}},
+      {"duplicates", {of_problem([](Problem& p, S, S) {
+         cycle_labels(p, std::clamp<S>(p.longest_label(), 1, 256));
+       })}},
       {"infeasible", {of_problem(make_feasible)}},
       {"any_infeasible", {of_problem(make_feasible)}},
       {"masked_logit", {of_problem(make_finite)}},
@@ -206,9 +211,7 @@ std::vector<std::function<void(Example&)>> variations(std::size_t round) {
     return [=](Example& e) { resize(e, dimension, size_along(e, dimension) + more); };
   };
   const bool far = round > 0;
-  return {grow(classes, far ? 27 : 3),
-          grow(frames, far ? 37 : 5),
-          grow(labels, far ? 9 : 2),
+  return {grow(classes, far ? 27 : 3), grow(frames, far ? 37 : 5), grow(labels, far ? 9 : 2),
           // A copy doubles the work, which a large case cannot afford.
           [=](Example& e) {
             if (e.problem().cells() < 100'000) grow(batch, far ? 4 : 1)(e);

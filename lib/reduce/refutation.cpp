@@ -46,7 +46,10 @@ Example resized(Example example, Dimension dimension, std::size_t size) {
 class Refuter {
  public:
   Refuter(Trigger& trigger, Example start, std::string path, const RefuteSettings& settings)
-      : trigger_(trigger), smallest_(std::move(start)), path_(std::move(path)), settings_(settings) {}
+      : trigger_(trigger),
+        smallest_(std::move(start)),
+        path_(std::move(path)),
+        settings_(settings) {}
 
   bool run() {
     // First, so that the caller learns how the error varies before it must judge a stranger.
@@ -87,8 +90,10 @@ class Refuter {
         with_scene(e, [](const Scene& scene) { return scene.broken_rule.has_value(); }))
       return false;
     cells_ += e.problem().cells();
-    exhausted_ = exhausted_ || ++probes_ > kMostProbes || cells_ > kMostProbedCells || settings_.must_stop();
-    const std::optional<Culprit> culprit = exhausted_ ? std::nullopt : settings_.still_fails({e.test});
+    exhausted_ =
+        exhausted_ || ++probes_ > kMostProbes || cells_ > kMostProbedCells || settings_.must_stop();
+    const std::optional<Culprit> culprit =
+        exhausted_ ? std::nullopt : settings_.still_fails({e.test});
     if (!culprit) return false;
     trigger_ = with_scene(e, [&](const Scene& scene) {
       return widened(trigger_, scene.at(culprit->sample), culprit->samples);
@@ -156,7 +161,8 @@ class Refuter {
       const auto most = static_cast<std::size_t>(std::max<std::int64_t>(-1, *condition(name).max));
       std::vector<std::size_t> values{most + 1, most + 2, 2 * most + 6};
       if (most + 1 > kLarge)
-        values = {most + 1, most + 2, most + 8, 2 * most, 3 * most, most + std::bit_floor(most), 2 * most + 1};
+        values = {most + 1,    most + 2, most + 8, 2 * most, 3 * most, most + std::bit_floor(most),
+                  2 * most + 1};
       if (std::ranges::none_of(values, [&](std::size_t v) { return refutes(base, breaker, v); }))
         return;
       if (condition(name).max > static_cast<std::int64_t>(most + 2)) return drop_upper_limit(name);
@@ -197,9 +203,11 @@ class Refuter {
     const auto step = static_cast<std::size_t>(condition(name).multiple_of);
     std::size_t passing = 0;
     // Limits lie at or just past powers of two, and small calls are cheap.
-    std::vector<std::size_t> guesses{std::bit_floor(least(name)) + 1, std::bit_floor(least(name)), 2, 1};
+    std::vector<std::size_t> guesses{std::bit_floor(least(name)) + 1, std::bit_floor(least(name)),
+                                     2, 1};
     for (std::size_t failing = least(name); failing > passing + step && !exhausted_;) {
-      if (guesses.empty() && failing - passing <= failing / 64 && base.problem().cells() > kCostlyCells) {
+      if (guesses.empty() && failing - passing <= failing / 64 &&
+          base.problem().cells() > kCostlyCells) {
         trigger_[name].min = static_cast<std::int64_t>(passing + 1);
         return true;
       }
@@ -230,7 +238,8 @@ class Refuter {
                                               std::size_t size) const {
     Example e = resized(resized(smallest_, less, fewer), more, size);
     const bool is_clean = std::ranges::all_of(kDimensions, [&](Dimension other) {
-      return other == more || size_along(e, other) <= (other == less ? fewer : size_along(smallest_, other));
+      return other == more ||
+             size_along(e, other) <= (other == less ? fewer : size_along(smallest_, other));
     });
     return is_clean ? std::optional(std::move(e)) : std::nullopt;
   }
@@ -241,7 +250,8 @@ class Refuter {
     std::ranges::copy_if(kDimensions, std::back_inserter(large),
                          [&](Dimension dimension) { return has_large_limit(dimension); });
     if (large.empty()) return;
-    std::ranges::stable_sort(large, std::greater{}, [&](Dimension d) { return size_along(smallest_, d); });
+    std::ranges::stable_sort(large, std::greater{},
+                             [&](Dimension d) { return size_along(smallest_, d); });
     const Trigger before = trigger_;
     std::set<Dimension> factors;
     for (const Dimension less : large) {
@@ -253,7 +263,8 @@ class Refuter {
       }
     }
     if (factors.empty()) return find_sum(large.front());
-    const Dimension finest = *std::ranges::find_if(large, [&](Dimension d) { return factors.contains(d); });
+    const Dimension finest =
+        *std::ranges::find_if(large, [&](Dimension d) { return factors.contains(d); });
     const auto passing = static_cast<std::size_t>(*before.at(facts_along(finest).front()).min - 1);
     const Product& product = product_of({factors.begin(), factors.end()});
     replace_by(product, product.value_at(resized(smallest_, finest, passing)) + 1);
@@ -267,7 +278,8 @@ class Refuter {
     const Example reduced = resized(smallest_, less, fewer);
     const Trigger before = trigger_;
     for (const Dimension more : kDimensions) {
-      for (std::size_t size = 4 * size_along(smallest_, more) + 4; more != less && size <= 2048; size *= 4) {
+      for (std::size_t size = 4 * size_along(smallest_, more) + 4; more != less && size <= 2048;
+           size *= 4) {
         const std::size_t growth = size / std::max<std::size_t>(1, size_along(smallest_, more));
         if (reduced.problem().cells() * growth > kCostlyCells) break;
         const Example both = resized(reduced, more, size);
@@ -277,7 +289,8 @@ class Refuter {
         trigger_ = before;
         if (is_another_bug || size_along(alone, more) < size) break;
         // A third size may do it with still less.
-        return replace_by(product_of({}), std::min(alone.problem().cells(), reduced.problem().cells()) / 2);
+        return replace_by(product_of({}),
+                          std::min(alone.problem().cells(), reduced.problem().cells()) / 2);
       }
     }
   }

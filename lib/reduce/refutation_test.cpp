@@ -109,8 +109,9 @@ TEST_P(Refutation, NoFreshCaseRefutesIt) {
 }
 
 TEST_P(Refutation, SaysWhenItWasStopped) {
-  EXPECT_EQ(trigger_from(random_hit(), {.still_fails = culprit_in, .must_stop = [] { return true; }}),
-            std::nullopt);
+  EXPECT_EQ(
+      trigger_from(random_hit(), {.still_fails = culprit_in, .must_stop = [] { return true; }}),
+      std::nullopt);
 }
 
 INSTANTIATE_TEST_SUITE_P(Faults, Refutation, testing::ValuesIn(kFaults),

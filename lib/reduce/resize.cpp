@@ -85,7 +85,8 @@ void resize_batch(Problem& p, std::size_t& own, std::size_t size) {
   } else {
     const auto odd = std::ranges::find_if(kept, [&](std::size_t n) { return !label_fits(p, n); });
     const std::size_t infeasible = odd == kept.end() ? own : *odd;
-    std::ranges::stable_sort(kept, {}, [&](std::size_t n) { return std::pair(n != own, n != infeasible); });
+    std::ranges::stable_sort(kept, {},
+                             [&](std::size_t n) { return std::pair(n != own, n != infeasible); });
     kept.resize(std::max<std::size_t>(size, 1));
     std::ranges::sort(kept);
     own = std::ranges::find(kept, own) - kept.begin();
@@ -115,7 +116,8 @@ void resize(Example& example, Dimension dimension, std::size_t size) {
     case Dimension::frames: resize_frames(p, example.sample, size); break;
   }
   // A row of labels keeps the padding that it had.
-  if (const auto width = example.test.fields.find("label_width"); width != example.test.fields.end())
+  if (const auto width = example.test.fields.find("label_width");
+      width != example.test.fields.end())
     std::get<std::int64_t>(width->second) += static_cast<std::int64_t>(p.longest_label() - longest);
 }
 

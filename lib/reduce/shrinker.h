@@ -10,7 +10,7 @@ namespace ctc {
 // What a failure says of where to shrink.
 struct Culprit {
   std::optional<std::size_t> sample;
-  double loss = 0;  // That sample's right loss, if it was a value that was wrong.
+  double loss = 0;          // That sample's right loss, if it was a value that was wrong.
   std::size_t samples = 1;  // How many were wrong in the same way.
 };
 

@@ -22,8 +22,7 @@ struct Request {
 class Worker {
  public:
   // Waits until it has described its backend. Throws WorkerLost or std::system_error.
-  Worker(const Launch& launch, Seconds startup_timeout, const Deadline& deadline)
-      : Worker(launch) {
+  Worker(const Launch& launch, Seconds startup_timeout, const Deadline& deadline) : Worker(launch) {
     await_start(startup_timeout, deadline);
   }
   // The same in two steps, so that it can start while others work.
