@@ -1,6 +1,7 @@
 // The command line. All of it is here, since CLI11 is slow to compile.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <CLI/CLI.hpp>
 
 #include <charconv>
@@ -11,6 +12,7 @@
 
 #include "base/limits.h"
 #include "commands.h"
+#include "contract/backend_description.h"
 #include "generate/profile.h"
 #include "output.h"
 #include "worker/signals.h"
@@ -105,9 +107,9 @@ class CommandLine {
 
   static void add_backend_flag(CLI::App& command, BackendOptions& options) {
     add_list(command, "-b,--backend", "NAME", options.backends,
-             "cpu, libtorch, cuda, cuda-emulated or cudnn, which are the default; torch, "
-             "tensorflow, optax or keras, each with an optional @PYTHON; "
-             "python:FILE.py:FUNCTION; or plugin:FILE.so");
+             fmt::format("{}, which are the default; {}, each with an optional @PYTHON; "
+                         "python:FILE.py:FUNCTION; or plugin:FILE.so",
+                         fmt::join(built_in_names(), ", "), fmt::join(framework_names(), ", ")));
     command
         .add_option("--setup", options.setup_file,
                     "Runs first in each Python worker, to register a device or a kernel")

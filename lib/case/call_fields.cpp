@@ -203,6 +203,8 @@ std::optional<FieldValue> field_value(const Call& call, std::string_view name) {
 }
 
 bool field_matches(const std::string& name, const FieldValue& wanted, const FieldValue& actual) {
+  // What follows a "+" says how the kernel was reached, as in native-cpu+graph-break.
+  if (name == "path" && to_text(actual).starts_with(to_text(wanted) + "+")) return true;
   if (!name.ends_with("device")) return wanted == actual;
   const auto& device = std::get<std::string>(actual);
   const auto& wanted_device = std::get<std::string>(wanted);

@@ -177,12 +177,13 @@ std::string torch_versions(TorchEra first, TorchEra last) {
 }
 
 std::string path_family(const std::string& path) {
-  if (path == "cudnn-v8" || path == "cudnn-legacy" || path == "unknown-cuda") return "cudnn";
+  std::string kernel = path.substr(0, path.find('+'));
+  if (kernel == "cudnn-v8" || kernel == "cudnn-legacy" || kernel == "unknown-cuda") return "cudnn";
   // cuDNN called directly, as in "v8-deterministic". Its two algorithms are different code.
   for (const std::string_view entry : {"v8-", "legacy-"}) {
-    if (path.starts_with(entry)) return "cudnn-" + path.substr(entry.size());
+    if (kernel.starts_with(entry)) return "cudnn-" + kernel.substr(entry.size());
   }
-  return path;
+  return kernel;
 }
 
 const Conditions& conditions_of(CudnnEntry route) {

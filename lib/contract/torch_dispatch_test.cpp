@@ -116,6 +116,7 @@ TEST(PathFamily, JoinsCudnnsEntryPointsAndNothingElse) {
   EXPECT_EQ(path_family("v8-deterministic"), path_family("legacy-deterministic"));
   EXPECT_NE(path_family("v8-deterministic"), path_family("v8-non-deterministic"));
   EXPECT_EQ(path_family("native-cuda"), "native-cuda");
+  EXPECT_EQ(path_family("cudnn-v8+graph-break"), path_family("cudnn-legacy"));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-"""keras.ops.ctc_loss and keras.losses.CTC, on whichever engine Keras is set to use."""
+"""keras.ops.ctc_loss, keras.losses.CTC and ctc_batch_cost, on the engine that Keras is set to."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from ctc_conform_worker.invocation import Invocation
 from ctc_conform_worker.per_sample import PerSampleCall
 
 ENGINES = ("tensorflow", "jax", "torch")
-MODULE_NEEDS = "the module needs blank 0, labels padded with 0, and every Tn = T"
+MODULE_NEEDS = "the module needs blank 0, labels padded with 0 or less, and every Tn = T"
 
 Tensor = Any  # The engine's own type.
 
@@ -49,10 +49,12 @@ def _module(logits: Tensor, labels: Tensor, *_lengths: Tensor, dtype: str) -> Te
 
 
 def _require_implied_lengths(invocation: Invocation) -> None:
-    counted = np.count_nonzero(invocation.array("labels"), axis=1)
-    if (invocation.array("label_lengths") != counted).any() or (
-        invocation.call.pad_value != 0 and (counted < invocation.label_width).any()
-    ):
+    """The module has no lengths. Padding that is no class, as -1 was for Keras 2, is a fair call."""
+    labels, lengths = invocation.array("labels"), invocation.array("label_lengths")
+    is_label = labels != 0
+    if invocation.call.pad_value < 0:
+        is_label &= np.arange(invocation.label_width) < lengths[:, None]
+    if (is_label.sum(axis=1) != lengths).any():
         raise UnsupportedError(MODULE_NEEDS)
 
 
@@ -93,11 +95,18 @@ class KerasBackend:
         self.info = self._engine.describe(keras.__version__, _precision)
         self.info.offered.update(length_dtype=["int64"], api=["module"])
         self.info.offered["compile"] = [True] if self._path == "tensorflow" else []
-        self.info.also_taken.update(compile=[])
+        self.info.also_taken.update(compile=[], whole_graph=[])
         self.info.limits.insert(0, f"it runs on {self._path}; KERAS_BACKEND chooses another")
         self.info.limits.append(f"float64 is computed in {_precision('float64').arithmetic}")
         self.info.exclude(MODULE_NEEDS, api="module", blank_first=False)
         self.info.exclude(MODULE_NEEDS, api="module", full_length=False)
+        if self._path == "tensorflow":
+            from ..tensorflow import batch_cost
+
+            batch_cost.declare(self.info)
+        else:
+            reason = "ctc_batch_cost runs on TensorFlow only; -b tensorflow has it"
+            self.info.exclude(reason, api="batch-cost")
         if self._path == "torch":
             self.info.exclude("this adapter does not compile Keras on PyTorch", compile=True)
 
@@ -108,6 +117,11 @@ class KerasBackend:
         if invocation.call.api == "module":
             _require_implied_lengths(invocation)
             self._engine.run(call, _module, tensors, dtype=invocation.precision.loss)
+        elif invocation.call.api == "batch-cost":
+            from ..tensorflow import batch_cost
+
+            reply.path = batch_cost.PATH
+            self._engine.run(call, batch_cost.loss, tensors, time_major=False)
         else:
             self._engine.run(call, _function, tensors, blank=invocation.blank)
 

@@ -41,7 +41,7 @@ class OptaxBackend:
     def __init__(self, threads: int) -> None:
         self._engine = JaxEngine(threads)
         self.info = self._engine.describe(optax.__version__, _precision)
-        self.info.also_taken.update(length_dtype=[], compile=[])
+        self.info.also_taken.update(length_dtype=[], compile=[], whole_graph=[])
         self.info.infeasible_loss = -LOG_EPSILON
         self.info.infeasible_slack = INFEASIBLE_SLACK
         self.info.infeasible_is_floor = True

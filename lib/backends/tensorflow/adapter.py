@@ -1,4 +1,4 @@
-"""tf.nn.ctc_loss, with dense or sparse labels."""
+"""tf.nn.ctc_loss, with dense or sparse labels, and ctc_batch_cost."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from ctc_conform_worker.contract import Precision, Reply, UnsupportedError, devi
 from ctc_conform_worker.invocation import Invocation
 from ctc_conform_worker.per_sample import PerSampleCall
 
+from . import batch_cost
 from .engine import TensorFlowEngine
 
 
@@ -44,7 +45,8 @@ class TensorFlowBackend:
         self.info.offered.update(
             length_dtype=["int64"], label_form=["sparse"], strides=["permuted"], compile=[True]
         )
-        self.info.also_taken.update(length_form=[])
+        self.info.also_taken.update(length_form=[], whole_graph=[])
+        batch_cost.declare(self.info)
         self.info.repeatable_paths = ["sparse-cpu"]
 
     def run(self, invocation: Invocation, reply: Reply) -> None:
@@ -60,9 +62,12 @@ class TensorFlowBackend:
         # TensorFlow has no strides, so strides=permuted is given as a batch-major tensor.
         batch_major = invocation.layout == "NTC" or fields.strides == "permuted"
         call = PerSampleCall(invocation, reply, batch_major)
-        self._engine.run(
-            call, _loss, [labels, *lengths], blank=invocation.blank, time_major=not batch_major
-        )
+        tensors, time_major = [labels, *lengths], not batch_major
+        if fields.api == batch_cost.API:
+            reply.path = batch_cost.PATH
+            self._engine.run(call, batch_cost.loss, tensors, time_major=time_major)
+        else:
+            self._engine.run(call, _loss, tensors, blank=invocation.blank, time_major=time_major)
 
 
 make_backend = TensorFlowBackend

@@ -1,4 +1,4 @@
-"""Runs a loss under TensorFlow: eagerly, or with `compile` as a tf.function."""
+"""Runs a loss under TensorFlow: eagerly, as a tf.function, or with `whole_graph` by XLA."""
 
 from __future__ import annotations
 
@@ -96,12 +96,9 @@ class TensorFlowEngine(Engine):
                 # Lengths in lists become constants of the graph, so they belong in the key.
                 lists = [tuple(tensor) for tensor in tensors if isinstance(tensor, list)]
                 key = function, tuple(options.items()), tuple(lists)
+                graph = tf.function(evaluate, autograph=False, jit_compile=fields.whole_graph or None)
                 step = self._compile_once(
-                    invocation,
-                    key,
-                    lambda: tf.function(evaluate, autograph=False).get_concrete_function(
-                        *arguments
-                    ),
+                    invocation, key, lambda: graph.get_concrete_function(*arguments)
                 )
             losses, gradient = step(*arguments)
             # Reading the losses waits for all work on the device, the gradient's included.

@@ -21,10 +21,10 @@ from ctc_conform_worker.contract import (
     is_host,
     widened,
 )
-from ctc_conform_worker.engine import SECONDS_TO_COMPILE
 from ctc_conform_worker.invocation import Invocation
 
 from .call import CapturedCall, Criterion, EagerCall
+from .compiler import Compiler
 from .path import FallbackWatch, path_by_rule, path_in_graph
 from .tensors import accelerators, check_device, hand_back, require_device, warm_up_gpu
 
@@ -44,6 +44,14 @@ def prepare(invocation: Invocation, criterion: Criterion) -> EagerCall:
     if torch.are_deterministic_algorithms_enabled() != call.deterministic:
         torch._C._set_deterministic_algorithms(call.deterministic)
     return (CapturedCall if call.graph_capture else EagerCall)(invocation, criterion)
+
+
+def _criterion(invocation: Invocation) -> Criterion:
+    call, options = invocation.call, options_of(invocation)
+    if call.api == "module":
+        module: Criterion = torch.nn.CTCLoss(**options).to(call.device, getattr(torch, call.dtype))
+        return module
+    return functools.partial(torch.nn.functional.ctc_loss, **options)
 
 
 def _exclude_what_it_lacks(info: BackendInfo) -> None:
@@ -96,7 +104,7 @@ class TorchBackend:
                 "cudnn": [False],
                 "requires_grad": [False],
             },
-            also_taken={"device": [], "graph_capture": [], "compile": []},
+            also_taken={"device": [], "graph_capture": [], "compile": [], "whole_graph": []},
             precision=PRECISION,
             follows_torch_dispatch=True,
             normalises=False,
@@ -112,12 +120,16 @@ class TorchBackend:
         if "cuda" in devices:
             warm_up_gpu(with_cudnn=True)
         self._watch = FallbackWatch()
-        self._compiled: tuple[Any, Criterion] | None = None
+        self._compiler = Compiler()
 
     def run(self, invocation: Invocation, reply: Reply) -> None:
-        call = invocation.call
-        for device in call.tensor_devices:
+        for device in invocation.call.tensor_devices:
             require_device(device)
+        with self._compiler.noted_in(reply) if invocation.call.compile else contextlib.nullcontext():
+            self._run(invocation, reply)
+
+    def _run(self, invocation: Invocation, reply: Reply) -> None:
+        call = invocation.call
         on_host = is_host(call.device)
         reply.path = f"{'native' if on_host else 'unknown'}-{device_type(call.device)}"
         if not on_host:
@@ -127,14 +139,17 @@ class TorchBackend:
             if not on_host and not reply.fell_back_in and self._watch.fell_back(phase, call.device):
                 reply.fell_back_in, reply.path = phase, "cpu-fallback"
 
-        criterion = self._criterion(invocation)
+        criterion = _criterion(invocation)
 
         def ask_path_first(log_probs: torch.Tensor, *others: torch.Tensor) -> torch.Tensor:
             if reply.path == "unknown-cuda":
                 reply.path = path_by_rule(invocation, log_probs, others[0]) or reply.path
             return criterion(log_probs, *others)
 
-        made = prepare(invocation, ask_path_first)
+        # Asking would itself break a compiled graph.
+        made = prepare(invocation, criterion if call.compile else ask_path_first)
+        if call.compile:
+            made.step = self._compiler.compile(invocation, made.step)
         loss = made.forward()
         reply.path = path_in_graph(loss, call.device) or reply.path
         note_fallback("forward")
@@ -145,23 +160,6 @@ class TorchBackend:
                 reply.gradient = hand_back(made.backward(loss), invocation, "gradient")
             note_fallback("backward")
         reply.seconds = made.seconds()
-
-    def _criterion(self, invocation: Invocation) -> Criterion:
-        call, options = invocation.call, options_of(invocation)
-        criterion: Criterion = functools.partial(torch.nn.functional.ctc_loss, **options)
-        if call.api == "module":
-            criterion = torch.nn.CTCLoss(**options).to(call.device, getattr(torch, call.dtype))
-        if not call.compile:
-            return criterion
-        invocation.ask_for_time(SECONDS_TO_COMPILE)
-        key = [call, options, invocation.shape("input"), invocation.shape("labels")]
-        if call.length_form == "list":
-            key += [bytes(invocation.buffer(name)) for name in ("input_lengths", "label_lengths")]
-        if self._compiled is None or self._compiled[0] != key:
-            # After a few recompilations of one function, PyTorch silently runs it eagerly.
-            torch._dynamo.reset()
-            self._compiled = key, torch.compile(lambda *tensors: criterion(*tensors))
-        return self._compiled[1]
 
 
 def make_backend(threads: int) -> TorchBackend:

@@ -19,11 +19,21 @@ Criterion = Callable[[Any, Any, Any, Any], torch.Tensor]
 WARM_UP_RUNS = 3
 
 
+def _from_input(criterion: Criterion, takes_softmax: bool, strides: str) -> Criterion:
+    def step(x: torch.Tensor, *others: torch.Tensor) -> torch.Tensor:
+        # The strides are set after log_softmax, whose output is always packed.
+        log_probs = with_strides(x.log_softmax(-1) if takes_softmax else x, strides, math.nan)
+        return criterion(log_probs, *others)
+
+    return step
+
+
 class EagerCall:
     def __init__(self, invocation: Invocation, criterion: Criterion) -> None:
         call = invocation.call
         self._invocation = invocation
-        self._criterion = criterion
+        # All that a model would do, and so all that there is to compile.
+        self.step = _from_input(criterion, invocation.kind == "logits", call.strides)
         self.input = host_tensor(invocation, "input").to(call.device)
         self.input.requires_grad_(call.requires_grad)
         # The blank fills the gaps of sliced labels: reading it gives a wrong result, not a crash.
@@ -35,14 +45,8 @@ class EagerCall:
         self._upstream = host_tensor(invocation, "grad_output").to(call.device)
 
     def forward(self) -> torch.Tensor:
-        invocation = self._invocation
         with self._autocast():
-            log_probs = self.input.log_softmax(-1) if invocation.kind == "logits" else self.input
-            # The strides are set after log_softmax, whose output is always packed.
-            log_probs = with_strides(log_probs, invocation.call.strides, math.nan)
-            return self._criterion(
-                log_probs, self._labels, self._input_lengths, self._label_lengths
-            )
+            return self.step(self.input, self._labels, self._input_lengths, self._label_lengths)
 
     def backward(self, loss: torch.Tensor) -> torch.Tensor:
         # A loss of the wrong shape is a finding already.
