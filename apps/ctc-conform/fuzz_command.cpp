@@ -36,7 +36,7 @@ Shard parse_shard(const std::string& text) {
 }
 
 Caps parse_caps(const std::vector<std::string>& assignments) {
-  constexpr double kBytesForAnElement = 32;
+  constexpr double kBytesToFuzzAnElement = 32;
   Caps caps;
   for (const std::string& text : assignments) {
     try {
@@ -44,7 +44,7 @@ Caps parse_caps(const std::vector<std::string>& assignments) {
       if (caps.emplace(measure, most).first->second != most)
         throw InputError("", name_of(measure) + " already has another cap");
       if (measure == Measure::elements)
-        check_memory(kBytesForAnElement * static_cast<double>(most), "a case of that size");
+        check_memory(kBytesToFuzzAnElement * static_cast<double>(most), "a case of that size");
     } catch (const InputError& error) {
       throw error.inside("--cap " + text);
     }

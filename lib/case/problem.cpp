@@ -60,6 +60,17 @@ Problem select_samples(const Problem& problem, std::span<const std::size_t> samp
   return part;
 }
 
+void swap_classes(Problem& problem, std::int64_t first, std::int64_t second) {
+  for (std::size_t start = 0; start < problem.input.size(); start += problem.shape.classes) {
+    std::swap(problem.input[start + first], problem.input[start + second]);
+  }
+  const auto rename = [&](std::int64_t& id) {
+    if (id == first || id == second) id = first + second - id;
+  };
+  rename(problem.blank);
+  for (Label& label : problem.labels) std::ranges::for_each(label, rename);
+}
+
 std::vector<double> swap_leading_axes(std::span<const double> values, const Shape& from) {
   const Shape to{from.batch, from.frames, from.classes};
   std::vector<double> swapped(values.size());

@@ -65,6 +65,9 @@ struct Problem {
   // The sample's input length, kept inside the array even when it is invalid.
   [[nodiscard]] std::size_t real_frames(std::size_t sample) const;
   [[nodiscard]] std::size_t longest_label() const;
+  [[nodiscard]] bool has_class(std::int64_t id) const {
+    return id >= 0 && static_cast<std::size_t>(id) < shape.classes;
+  }
   // The inputs and lattice states of the padded batch: a measure of any backend's work.
   [[nodiscard]] std::size_t cells() const {
     return shape.frames * shape.batch * (shape.classes + 2 * longest_label() + 1);
@@ -95,6 +98,9 @@ struct Problem {
 
 // The batch that holds only the given samples, in that order.
 [[nodiscard]] Problem select_samples(const Problem& problem, std::span<const std::size_t> samples);
+
+// The same problem, with the two classes' names exchanged.
+void swap_classes(Problem& problem, std::int64_t first, std::int64_t second);
 
 // Swaps the first two axes of an array of `from`'s shape: TNC to NTC, or back.
 [[nodiscard]] std::vector<double> swap_leading_axes(std::span<const double> values,

@@ -27,7 +27,7 @@ struct Dialect {
   bool compiles = false;       // A first call may take far longer than the rest.
   bool returns_lists = false;  // Not arrays.
   std::string error_code;      // How the code starts that identifies an error, if there is one.
-  // Why there is no script, by the name of a check or of a call field that is true.
+  // Why there is no script, by the name of a check or of a call field that is true, or "sanitized".
   std::map<std::string, std::string> cannot_show;
 
   [[nodiscard]] bool is_python() const { return template_name.ends_with(".py"); }
@@ -46,6 +46,7 @@ struct BackendDescription {
   // Without this, the worker is the program ctc-conform-worker-NAME.
   std::optional<PythonDescription> python;
   bool independent_oracle = false;  // It is the fast evaluator, so another one must judge it.
+  bool declares_habits = false;     // It is the user's code, which states its own conventions.
   std::string if_missing = "its worker is not beside the program";
   std::string remedy = "keep the files of build/bin together";
 

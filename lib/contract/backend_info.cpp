@@ -65,7 +65,8 @@ bool Conventions::promises_repeatability(const std::string& path) const {
 }
 
 bool BackendInfo::offers(const std::string& field, const FieldValue& value) const {
-  if (field == "label_width" || field == "pad_value") return true;
+  if (field == "label_width" || (field == "pad_value" && !conventions.needs_usual_pad_value))
+    return true;
   if (field.ends_with("device")) {
     return std::ranges::any_of(
         devices, [&](const std::string& device) { return field_matches(field, device, value); });
@@ -102,6 +103,9 @@ Json backend_info_json(const BackendInfo& info) {
                 {"also_taken", choices_json(conventions.also_taken)},
                 {"exclusions", exclusions},
                 {"largest", conventions.largest},
+                {"blank", name_of(conventions.blank)},
+                {"needs_usual_pad_value", conventions.needs_usual_pad_value},
+                {"is_sanitized", conventions.is_sanitized},
                 {"follows_torch_dispatch", conventions.follows_torch_dispatch},
                 {"precision", precisions},
                 {"infeasible_loss", number_json(conventions.infeasible_loss)},
@@ -114,6 +118,8 @@ Json backend_info_json(const BackendInfo& info) {
                 {"limits", conventions.limits},
                 {"arrays", conventions.arrays},
                 {"missing_parameters", conventions.missing_parameters}}}};
+  if (conventions.frame_pad_value)
+    out["conventions"]["frame_pad_value"] = number_json(*conventions.frame_pad_value);
   if (info.pace) out["pace"] = pace_json(*info.pace);
   return out;
 }
@@ -138,6 +144,12 @@ BackendInfo read_backend_info(const JsonField& field) {
     conventions.missing_parameters = read_texts(*missing);
   if (const auto follows = stated.find("follows_torch_dispatch"))
     conventions.follows_torch_dispatch = follows->flag();
+  if (const auto blank = stated.find("blank")) conventions.blank = blank->named<OnlyBlank>();
+  if (const auto pad = stated.find("frame_pad_value")) conventions.frame_pad_value = pad->number();
+  if (const auto needs = stated.find("needs_usual_pad_value"))
+    conventions.needs_usual_pad_value = needs->flag();
+  if (const auto sanitized = stated.find("is_sanitized"))
+    conventions.is_sanitized = sanitized->flag();
   if (const auto taken = stated.find("also_taken")) conventions.also_taken = read_choices(*taken);
   if (const auto exclusions = stated.find("exclusions")) {
     for (const JsonField& item : exclusions->items())

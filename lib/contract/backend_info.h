@@ -32,17 +32,25 @@ struct Exclusion {
   std::string reason;
 };
 
+enum class OnlyBlank { any, first, last };
+constexpr auto enum_names(OnlyBlank /*tag*/) { return std::array{"any", "first", "last"}; }
+
 // What a backend documents about itself. The judge holds it to this.
 struct Conventions {
   Call usual_call;
   // The values that it takes for each call field, besides the usual one. A fuzzer keeps to these.
-  // Devices are in BackendInfo, and any label_width and pad_value will do.
+  // Devices are in BackendInfo, any label_width will do, and so will any pad_value as a rule.
   FieldChoices offered;
   // More values that it takes, which are not worth fuzzing. An empty list stands for any value.
   FieldChoices also_taken;
   std::vector<Exclusion> exclusions;
-  std::map<std::string, std::int64_t> largest;       // Limits on label_length, elements and cells.
+  std::map<std::string, std::int64_t> largest;       // Limits on the sizes of offer.cpp.
   std::array<Precision, kDtypes.size()> precisions;  // In the order of kDtypes.
+  // Problems are changed to suit these two; see suiting.h.
+  OnlyBlank blank = OnlyBlank::any;
+  std::optional<double> frame_pad_value;
+  bool needs_usual_pad_value = false;
+  bool is_sanitized = false;            // It was built with AddressSanitizer.
   bool follows_torch_dispatch = false;  // Its path on a GPU is the one of torch_dispatch.h.
   double infeasible_loss = kInfinity;
   double infeasible_slack = 0;       // How far a finite stand-in may lie from infeasible_loss.
@@ -52,12 +60,18 @@ struct Conventions {
   bool trusts_caller = false;  // It does not promise to reject an invalid call.
   std::vector<std::string> repeatable_paths;
   std::vector<std::string> limits;  // In words, for the user.
-  std::string arrays;               // What a user's function takes: "numpy" or "torch".
+  // What a user's function takes: "numpy", "torch", or with a reduction, "numpy-reducing".
+  std::string arrays;
   // Those of blank, reduction and zero_infinity that a function on tensors does not take.
   std::vector<std::string> missing_parameters;
 
   [[nodiscard]] const Precision& precision(Dtype input) const {
     return precisions.at(static_cast<std::size_t>(input));
+  }
+  // The kind of input that its call starts from. A function on tensors gets log-probs through
+  // log_softmax, which cancels the extra term that PyTorch's gradient has, so both kinds are right.
+  [[nodiscard]] InputKind takes_as(InputKind kind) const {
+    return arrays == "torch" && kind == InputKind::log_probs ? InputKind::logits : kind;
   }
   [[nodiscard]] bool promises_repeatability(const std::string& path) const;
 };

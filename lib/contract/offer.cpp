@@ -37,6 +37,24 @@ bool applies(const Exclusion& exclusion, const Problem& problem, const Call& cal
   });
 }
 
+std::size_t measure(const std::string& name, const Problem& problem, const Call& call) {
+  if (name == "label_length") return problem.longest_label();
+  if (name == "label_width") return call.padded_width(problem);
+  if (name == "frames") return problem.shape.frames;
+  if (name == "batch") return problem.shape.batch;
+  if (name == "classes") return problem.shape.classes;
+  if (name == "total_frames") return problem.shape.frames * problem.shape.batch;
+  if (name == "input_length") {
+    std::size_t longest = 0;
+    for (std::size_t n = 0; n < problem.shape.batch; ++n)
+      longest = std::max(longest, problem.real_frames(n));
+    return longest;
+  }
+  return name == "cells" ? problem.cells() : problem.shape.size();
+}
+
+}  // namespace
+
 bool takes(const BackendInfo& info, const Call& call, const std::string& name,
            const FieldValue& value) {
   // Only cuDNN reads these two, and it takes every value.
@@ -56,19 +74,14 @@ bool takes(const BackendInfo& info, const Call& call, const std::string& name,
   return info.offers(name, value);
 }
 
-std::size_t measure(const std::string& name, const Problem& problem) {
-  if (name == "label_length") return problem.longest_label();
-  return name == "cells" ? problem.cells() : problem.shape.size();
-}
-
-}  // namespace
-
 std::optional<std::string> why_not_offered(const BackendInfo& info, const Problem& problem,
                                            const Call& call) {
   const Conventions& conventions = info.conventions;
   if (problem.kind == InputKind::scores && conventions.normalises)
     return "it normalises its input, and these log_probs are not normalised";
   if (auto why = why_inexpressible(problem, call)) return why;
+  if (conventions.blank != OnlyBlank::any && !problem.has_class(problem.blank))
+    return "its blank is always the " + name_of(conventions.blank) + " class";
   for (const Exclusion& exclusion : conventions.exclusions) {
     if (applies(exclusion, problem, call)) return exclusion.reason;
   }
@@ -79,7 +92,7 @@ std::optional<std::string> why_not_offered(const BackendInfo& info, const Proble
       return "it has no call with " + name + "=" + to_text(*value);
   }
   for (const auto& [name, most] : conventions.largest) {
-    if (std::cmp_greater(measure(name, problem), most))
+    if (std::cmp_greater(measure(name, problem, call), most))
       return "its limit on " + name + " is " + std::to_string(most);
   }
   if (conventions.follows_torch_dispatch &&

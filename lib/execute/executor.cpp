@@ -333,6 +333,12 @@ bool Executor::mark_inherited(const Observation& seen, const Outcome& own,
   request[0].fields = info.offered_part(seen.test.fields);
   const Call call = resolve_call(request[0].fields, info.conventions.usual_call);
   if (call.dtype != seen.call.dtype || why_not_offered(info, problem, call)) return true;
+  // It gets the same call: a log_softmax in front would spread a NaN over its frame.
+  std::optional<Problem> as_logits;
+  if (backend().info->conventions.takes_as(problem.kind) != problem.kind) {
+    request[0].problem = &as_logits.emplace(problem);
+    as_logits->kind = InputKind::logits;
+  }
   baseline_->set_deadline({});  // It gets its turn even past the time.
   const Outcome outcome =
       std::move((find_violations(problem, call).empty() ? baseline_->run_shared(request)

@@ -16,7 +16,7 @@ std::string range_text(const std::string& name, const Condition& range) {
       {"elements", "T·N·C"},
       {"sample_elements", "T·C"},
       {"frame_elements", "N·C"},
-      {"rows", "T·N"},
+      {"total_frames", "T·N"},
       {"sample_states", "T·(2L+1)"},
       {"states", "T·N·(2L+1)"},
       {"cells", "T·N·(C+2L+1)"},

@@ -14,7 +14,7 @@ using Names = std::initializer_list<std::string_view>;
 
 constexpr std::array kAxisFacts{"frames",       "input_length",  "batch",      "classes",
                                 "label_length", "longest_label", "label_width"};
-constexpr std::array kProductFacts{"rows",          "sample_elements", "frame_elements", "elements",
+constexpr std::array kProductFacts{"total_frames",  "sample_elements", "frame_elements", "elements",
                                    "sample_states", "states",          "cells"};
 
 // A smaller loss or gap is within the range of every type.
@@ -53,14 +53,16 @@ Trigger with_consequences(Trigger t) {
 Trigger with_summaries(Trigger t) {
   const auto size = [&](const char* name) { return least_of(t, name, 1); };
   const std::int64_t states = 2 * least_of(t, "longest_label") + 1;
-  raise_to(t, "rows", size("frames") * size("batch"));
+  raise_to(t, "total_frames", size("frames") * size("batch"));
   raise_to(t, "sample_elements", size("frames") * size("classes"));
   raise_to(t, "frame_elements", size("batch") * size("classes"));
-  raise_to(t, "elements",
-           std::max({size("rows") * size("classes"), size("sample_elements") * size("batch"),
-                     size("frame_elements") * size("frames")}));
+  raise_to(
+      t, "elements",
+      std::max({size("total_frames") * size("classes"), size("sample_elements") * size("batch"),
+                size("frame_elements") * size("frames")}));
   raise_to(t, "sample_states", size("frames") * states);
-  raise_to(t, "states", std::max(size("rows") * states, size("sample_states") * size("batch")));
+  raise_to(t, "states",
+           std::max(size("total_frames") * states, size("sample_states") * size("batch")));
   raise_to(t, "cells", size("elements") + size("states"));
   raise_to(t, "log_range",
            needs(t, "masked_sample") || needs(t, "infeasible")

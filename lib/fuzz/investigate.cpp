@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "case/input_kinds.h"
+#include "contract/suiting.h"
 #include "findings/widening.h"
+#include "judge/habits.h"
 #include "reduce/corners.h"
 #include "reduce/refutation.h"
 #include "reduce/shrinker.h"
@@ -168,7 +170,11 @@ class Investigation {
     allow_for_first_hit(bug);
     bug.cut_short = cut_short || !is_complete || is_out_of_time();
     if (settings_.tries_neighbours) prepare_for_readers(bug, checks);
+    suit_to_backend(checks);
     describe(bug);
+    if (std::string& help = bug.result.verdict.findings.front().help;
+        help.empty() && !bug.cut_short)
+      help = habit_advice(bug.backend, bug.trigger, bug.finding());
     return bug;
   }
 
@@ -241,6 +247,22 @@ class Investigation {
     bug.neighbours =
         Experiments(sequence_, scene, executor_.backend().info.value(), settings_.pinned, effect_of)
             .neighbours();
+  }
+
+  // So that the saved case and its scripts show what the backend really gets.
+  void suit_to_backend(const Checks& checks) {
+    Sequence sequence = sequence_;
+    bool has_changed = false;
+    for (TestCall& test : sequence) {
+      std::optional<Problem> other = suited(test.problem(), executor_.backend().info->conventions);
+      if (other) test = {*std::move(other), test.fields};
+      has_changed = has_changed || other;
+    }
+    if (!has_changed) return;
+    Observation seen = observe(sequence, checks);
+    if (!seen.failure) return;
+    sequence_ = std::move(sequence);
+    seen_ = std::move(seen);
   }
 
   void describe(Bug& bug) const {

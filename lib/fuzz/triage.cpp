@@ -55,8 +55,7 @@ Bug* Triage::handle(std::size_t backend, std::uint64_t index, Observation& seen,
   }
   const bool shows_alone = rerun.failure && !rerun.failure_after_history;
   if (count_in(shows_alone ? list.find_cause(rerun, by_symptom_alone)
-                           : list.find_cause_in_history(seen.symptom()),
-               seen))
+                           : list.find_cause_in_history(seen.symptom())))
     return nullptr;
 
   ++investigations_;

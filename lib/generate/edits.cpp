@@ -106,15 +106,4 @@ void replace_with_plain_sample(Problem& problem, std::size_t frames, const Label
   if (!problem.grad_output.empty()) problem.grad_output.resize(1);
 }
 
-void swap_classes(Problem& problem, std::int64_t first, std::int64_t second) {
-  for (std::size_t start = 0; start < problem.input.size(); start += problem.shape.classes) {
-    std::swap(problem.input[start + first], problem.input[start + second]);
-  }
-  const auto rename = [&](std::int64_t& id) {
-    if (id == first || id == second) id = first + second - id;
-  };
-  rename(problem.blank);
-  for (Label& label : problem.labels) std::ranges::for_each(label, rename);
-}
-
 }  // namespace ctc

@@ -31,9 +31,6 @@ void append_frames(Problem& problem, std::size_t count, bool as_padding = false)
 void append_classes(Problem& problem, std::size_t count);
 void append_copy_of_sample(Problem& problem, std::size_t sample);
 
-// The same problem, with the two classes' names exchanged.
-void swap_classes(Problem& problem, std::int64_t first, std::int64_t second);
-
 // Keeps the options, for one sample of three classes whose blank, 0, lies `gap` below class 1.
 void replace_with_plain_sample(Problem& problem, std::size_t frames, const Label& label,
                                double gap);

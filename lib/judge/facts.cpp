@@ -143,7 +143,7 @@ const std::map<std::string, Fact>& problem_facts() {
       {"frame_elements",
        {Type::number, false,
         [](S s) { return count(s.problem.shape.batch * s.problem.shape.classes); }}},
-      {"rows",
+      {"total_frames",
        {Type::number, false,
         [](S s) { return count(s.problem.shape.frames * s.problem.shape.batch); }}},
       {"sample_states", {Type::number, false, [](S s) { return count(sample_states(s)); }}},

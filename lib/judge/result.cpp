@@ -6,6 +6,7 @@
 #include "case/validity.h"
 #include "contract/device_error.h"
 #include "judge/error_map.h"
+#include "judge/habits.h"
 #include "judge/judge.h"
 
 namespace ctc {
@@ -128,7 +129,9 @@ Result CallJudge::assess(const Outcome& outcome) const {
   if (mark_inherited && std::ranges::any_of(result.verdict.findings, fails))
     mark_inherited(outcome, result.verdict.findings);
   record(*this, scene, std::exchange(result.verdict.findings, {}), result);
-  for (const Finding& finding : result.verdict.findings) {
+  for (Finding& finding : result.verdict.findings) {
+    if (fails(finding))
+      finding.help = habit_advice(backend, place_of(finding, scene), outcome, finding);
     if (outcome.gradient.empty() || scene.broken_rule || result.error_map(finding) != nullptr)
       continue;
     result.error_maps.push_back(map_errors(reference, outcome.gradient, conventions(),

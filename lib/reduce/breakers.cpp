@@ -14,13 +14,11 @@ namespace {
 using enum Dimension;
 
 // The last stands for any other mix of sizes.
-const std::vector<Product> kProducts{{"rows", {batch, frames}},
-                                     {"sample_elements", {classes, frames}},
-                                     {"frame_elements", {classes, batch}},
-                                     {"elements", {classes, batch, frames}},
-                                     {"sample_states", {labels, frames}},
-                                     {"states", {labels, batch, frames}},
-                                     {"cells", {labels, classes, batch, frames}}};
+const std::vector<Product> kProducts{
+    {"total_frames", {batch, frames}},          {"sample_elements", {classes, frames}},
+    {"frame_elements", {classes, batch}},       {"elements", {classes, batch, frames}},
+    {"sample_states", {labels, frames}},        {"states", {labels, batch, frames}},
+    {"cells", {labels, classes, batch, frames}}};
 
 Breaker along(Dimension dimension) {
   return [=](Example& e, std::size_t size) { resize(e, dimension, size); };

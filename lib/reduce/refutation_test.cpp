@@ -50,7 +50,7 @@ class Refutation : public testing::TestWithParam<Fault> {
   TestCall random_hit() {
     const auto up_to = [&](std::size_t most) { return random_() % (most + 1); };
     while (true) {
-      Problem p = random_batch({1 + up_to(100), 1 + up_to(12), 3 + up_to(12)}, 0, random_());
+      Problem p = random_batch({1 + up_to(100), 1 + up_to(12), 3 + up_to(12)}, 0);
       p.blank = static_cast<std::int64_t>(up_to(1) * (p.shape.classes - 1));
       for (std::size_t n = 0; n < p.shape.batch; ++n) {
         p.input_lengths[n] -= static_cast<std::int64_t>(up_to(1) * up_to(p.shape.frames - 1));

@@ -227,7 +227,8 @@ Finding ReportReader::read_finding(const JsonField& field) {
       .samples = index_of(field, "samples").value_or(1),
       .error = text_of(field, "error"),
       .signature = field.require("signature").text(),
-      .inherited_from = text_of(field, "inherited_from")};
+      .inherited_from = text_of(field, "inherited_from"),
+      .help = text_of(field, "help")};
   if (const auto value = field.find("value")) {
     finding.mismatch = {value->number(), field.require("expected").number(),
                         field.require("bound").number()};

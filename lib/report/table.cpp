@@ -59,6 +59,7 @@ std::string details(const Group& group) {
     text += detail_line("in the call " + to_text(first.fields));
   for (const Finding& finding : first.verdict.findings) {
     text += detail_line(finding_text(finding));
+    if (!finding.help.empty()) text += detail_line("help: " + finding.help);
     if (finding.known != nullptr) text += detail_line("known as " + finding.known->id);
     if (!finding.inherited_from.empty())
       text += detail_line("inherited from " + finding.inherited_from);

@@ -1,6 +1,6 @@
 ctc_library(worker
-  SOURCES call_buffers.cpp child_process.cpp connection.cpp fork_server.cpp protocol.cpp serve.cpp
-          shared_memory.cpp signals.cpp worker.cpp
+  SOURCES call_buffers.cpp child_process.cpp connection.cpp fork_server.cpp last_output.cpp
+          protocol.cpp serve.cpp shared_memory.cpp signals.cpp worker.cpp
   USES ctc_contract
   PRIVATE fmt::fmt Threads::Threads)
 ctc_fuzzer(protocol USES ctc_worker)

@@ -10,6 +10,8 @@
 
 namespace ctc {
 
+inline constexpr std::size_t kGuardBytes = 256;  // On each side of each tensor.
+
 // One call, as an adapter gets it. Each tensor lies in shared memory between guard zones,
 // row-major and already of the type that the call names. Inputs are writable, so that a backend
 // that changes one is caught by comparison, and not by a fault of our making.

@@ -15,7 +15,6 @@ namespace ctc {
 namespace {
 
 constexpr std::size_t kAlignment = 64;
-constexpr std::size_t kGuardBytes = 256;
 // Large buffers are worked on in pieces, which threads share, and which stay in the cache.
 constexpr std::size_t kPieceBytes = 1U << 18U;
 

@@ -17,6 +17,7 @@ class CallBuffers {
   // Lays the tensors out from `offset`. `problem` must outlive this.
   CallBuffers(const Problem& problem, Call call, const Precision& precision, std::size_t offset);
 
+  [[nodiscard]] const Problem& problem() const { return *problem_; }
   [[nodiscard]] const CallLayout& layout() const { return layout_; }
   [[nodiscard]] std::size_t end() const { return end_; }
 

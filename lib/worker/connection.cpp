@@ -19,8 +19,6 @@
 namespace ctc {
 namespace {
 
-constexpr std::size_t kKeptOutputBytes = 2000;
-
 struct Ends {
   Descriptor ours;
   Descriptor theirs;
@@ -122,11 +120,7 @@ void Connection::lose(Ending how, const std::string& what_happened, bool by_sigk
   process_.reset();
   for (int round = 0; round < 64 && read_output(); ++round) {
   }
-  last_output_.erase(last_output_.find_last_not_of(" \r\n") + 1);
-  throw WorkerLost(how,
-                   "the worker " + what_happened +
-                       (last_output_.empty() ? "" : "; its last output: " + last_output_),
-                   by_sigkill);
+  throw WorkerLost(how, "the worker " + what_happened + last_output_.quoted(), by_sigkill);
 }
 
 void Connection::send_some() {
@@ -152,8 +146,7 @@ bool Connection::read_output() {
   const ssize_t count = read(output_.get(), chunk.data(), chunk.size());
   if (count == 0) output_ = Descriptor();  // Else poll would report its end for ever.
   if (count <= 0) return false;
-  last_output_.append(chunk.data(), count);
-  last_output_.erase(0, last_output_.size() - std::min(last_output_.size(), kKeptOutputBytes));
+  last_output_.add({chunk.data(), static_cast<std::size_t>(count)});
   return true;
 }
 

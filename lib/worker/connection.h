@@ -10,6 +10,7 @@
 #include "contract/outcome.h"
 #include "worker/child_process.h"
 #include "worker/deadline.h"
+#include "worker/last_output.h"
 
 namespace ctc {
 
@@ -56,7 +57,7 @@ class Connection {
   std::unique_ptr<ChildProcess> process_;
   std::string unsent_;
   std::string received_;
-  std::string last_output_;
+  LastOutput last_output_;
 };
 
 }  // namespace ctc

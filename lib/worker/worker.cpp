@@ -1,8 +1,10 @@
 #include "worker/worker.h"
 
 #include <algorithm>
+#include <deque>
 
 #include "base/input_error.h"
+#include "contract/suiting.h"
 #include "worker/call_buffers.h"
 
 namespace ctc {
@@ -49,17 +51,19 @@ std::vector<Outcome> Worker::run(std::span<const Request> requests, Seconds time
                                  const Deadline& deadline) {
   const Conventions& conventions = status_.info.value().conventions;
   std::vector<CallBuffers> calls;
+  std::deque<Problem> changed;
   std::size_t end = 0;
   for (std::size_t i = 0; i < requests.size() && end < kBytesInFlight; ++i) {
     const Call call = resolve_call(requests[i].fields, conventions.usual_call);
-    end = calls.emplace_back(*requests[i].problem, call, conventions.precision(call.dtype), end)
-              .end();
+    std::optional<Problem> other = suited(*requests[i].problem, conventions);
+    const Problem& problem = other ? changed.emplace_back(*std::move(other)) : *requests[i].problem;
+    end = calls.emplace_back(problem, call, conventions.precision(call.dtype), end).end();
   }
   if (const std::shared_ptr<OutputView> view = large_output_.lock()) view->detach();
   memory_->reserve(end);
   for (std::size_t i = 0; i < calls.size(); ++i) {
     calls[i].fill(memory_->bytes());
-    connection_.post(request_message(*requests[i].problem, requests[i].fields, calls[i].layout(),
+    connection_.post(request_message(calls[i].problem(), requests[i].fields, calls[i].layout(),
                                      memory_->bytes().size(), requests[i].timed_rounds));
   }
 
@@ -84,6 +88,7 @@ std::vector<Outcome> Worker::run(std::span<const Request> requests, Seconds time
       first_call_ = std::chrono::steady_clock::now() - start;
     Outcome& outcome =
         outcomes.emplace_back(calls[i].collect(memory_, std::move(reply), large_output_));
+    outcome.gradient = in_own_order(std::move(outcome.gradient), *requests[i].problem, conventions);
     outcome.earlier_calls = calls_++;
     outcome.killed = killed;
     usable_ =

@@ -5,9 +5,11 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include <climits>
 #include <filesystem>
 
 #include "backends/host_call.h"
+#include "backends/plugin/sanitizer.h"
 #include "base/input_error.h"
 #include "cpu/evaluation.h"
 #include "worker/serve.h"
@@ -50,7 +52,7 @@ int call_and_reduce(Function* function, const Invocation& in) {
   }
   const int status = call_plugin(function, in, upstream.data(), losses.data());
   losses.pop_back();
-  for (std::size_t n = 0; n < shape.batch && in.zero_infinity; ++n) {
+  for (std::size_t n = 0; n < shape.batch && in.zero_infinity && in.call.requires_grad; ++n) {
     if (losses[n] != std::numeric_limits<Real>::infinity()) continue;
     for (std::size_t t = 0; t < shape.frames; ++t)
       std::fill_n(as<Real>(in.gradient) + shape.offset(t, n), shape.classes, 0);
@@ -59,12 +61,33 @@ int call_and_reduce(Function* function, const Invocation& in) {
   return status;
 }
 
+std::map<std::string, std::int64_t> limits_in(const ctc_conform_limits& stated) {
+  std::map<std::string, std::int64_t> limits{{"frames", stated.frames},
+                                             {"input_length", stated.input_length},
+                                             {"batch", stated.batch},
+                                             {"classes", stated.classes},
+                                             {"label_length", stated.label_length},
+                                             {"label_width", stated.label_width},
+                                             {"total_frames", stated.total_frames},
+                                             {"elements", stated.elements},
+                                             {"cells", stated.cells}};
+  std::erase_if(limits, [](const auto& limit) { return limit.second <= 0; });
+  return limits;
+}
+
 class PluginBackend final : public Backend {
  public:
   // Absolute, or a bare name would be sought on the library path and not in this folder.
   explicit PluginBackend(const std::string& file)
       : library_(dlopen(std::filesystem::absolute(file).c_str(), RTLD_NOW)) {
-    if (library_ == nullptr) throw InputError("", dlerror(), "give the path of a shared library");
+    if (library_ == nullptr) {
+      const std::string error = dlerror();
+      throw InputError(
+          "", error,
+          error.find("__asan_") == std::string::npos
+              ? "give the path of a shared library"
+              : "with Clang's sanitizer, add -shared-libasan, and its folder with -rpath");
+    }
     float32_ = find<decltype(ctc_conform_loss_f32)>("ctc_conform_loss_f32");
     float64_ = find<decltype(ctc_conform_loss_f64)>("ctc_conform_loss_f64");
     if (float32_ == nullptr) {
@@ -73,12 +96,23 @@ class PluginBackend final : public Backend {
     }
     if (auto* describe = find<decltype(ctc_conform_describe)>("ctc_conform_describe"))
       describe(&declared_);
+    if (declared_.unavailable != nullptr) throw InputError("", declared_.unavailable);
+    if (declared_.blank < CTC_CONFORM_ANY || declared_.blank > CTC_CONFORM_LAST) {
+      throw InputError(file, fmt::format("it declares the blank {}", declared_.blank),
+                       "use CTC_CONFORM_ANY, CTC_CONFORM_FIRST or CTC_CONFORM_LAST");
+    }
+    if (std::abs(declared_.pad_value) > INT_MAX)
+      throw InputError(file, "the pad_value that it declares is no int");
   }
 
   BackendInfo describe() override {
     Conventions conventions{
         .usual_call = {.label_dtype = IntType::int32, .length_dtype = IntType::int32},
         .also_taken = {{"deterministic", {}}, {"cudnn", {}}},
+        .largest = limits_in(declared_.limits),
+        .blank = static_cast<OnlyBlank>(declared_.blank),
+        .needs_usual_pad_value = !std::isnan(declared_.pad_value),
+        .is_sanitized = is_sanitized(),
         .infeasible_loss = declared_.infeasible_loss,
         .infeasible_slack = declared_.infeasible_slack,
         .writes_padded_frames = declared_.writes_padded_frames != 0,
@@ -86,6 +120,11 @@ class PluginBackend final : public Backend {
         .limits = {"reductions and zero_infinity are done round the call, not by the plugin"}};
     for (std::size_t i = 0; i < kDtypes.size(); ++i)
       conventions.precisions[i] = Precision::all(kDtypes[i]);
+    conventions.usual_call.requires_grad = declared_.gradient != 0;
+    if (conventions.needs_usual_pad_value)
+      conventions.usual_call.pad_value = static_cast<std::int64_t>(declared_.pad_value);
+    if (!std::isnan(declared_.frame_pad_value))
+      conventions.frame_pad_value = declared_.frame_pad_value;
     if (float64_ != nullptr) conventions.offered["dtype"] = {"float64"};
     if (std::isfinite(declared_.infeasible_loss))
       conventions.exclusions = {{{{"zero_infinity", {true}}}, "its loss is never infinite"}};
@@ -96,6 +135,7 @@ class PluginBackend final : public Backend {
   void run(const Invocation& in, Reply& reply) override {
     if (!std::in_range<int>(in.blank)) return reply.end(Ending::unsupported, "its blank is an int");
     reply.path = kPath;
+    const PoisonedGuards guards(in);
     const int status = in.call.dtype == Dtype::float32 ? call_and_reduce<float>(float32_, in)
                                                        : call_and_reduce<double>(float64_, in);
     if (status == CTC_CONFORM_OK) return report_outputs(in, Precision::all(in.call.dtype), reply);
@@ -112,12 +152,20 @@ class PluginBackend final : public Backend {
   void* library_;  // Never closed: the process ends first.
   decltype(&ctc_conform_loss_f32) float32_ = nullptr;
   decltype(&ctc_conform_loss_f64) float64_ = nullptr;
-  ctc_conform_conventions declared_{sizeof declared_, "0", kInfinity, 0, 1, 0, 0};
+  ctc_conform_conventions declared_{.size = sizeof declared_,
+                                    .version = "0",
+                                    .infeasible_loss = kInfinity,
+                                    .writes_padded_frames = 1,
+                                    .gradient = 1,
+                                    .pad_value = kNan,
+                                    .frame_pad_value = kNan};
 };
 
 }  // namespace
 }  // namespace ctc
 
 int main(int argc, char** argv) {
-  return ctc::serve([&] { return std::make_unique<ctc::PluginBackend>(argc > 1 ? argv[1] : ""); });
+  const std::string file = argc > 1 ? argv[1] : ".";
+  ctc::restart_if_sanitized(file, argv);
+  return ctc::serve([&] { return std::make_unique<ctc::PluginBackend>(file); });
 }

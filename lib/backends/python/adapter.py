@@ -1,28 +1,19 @@
-"""The user's function. Its signature tells whether it is on NumPy arrays or like PyTorch's."""
+"""The user's function. It is on NumPy arrays or like PyTorch's, as it or its signature says."""
 
 from __future__ import annotations
 
 import functools
+import importlib.util
 import inspect
-import math
 import sys
 import types
-from typing import Any, Callable
+from typing import Any
 
-import numpy as np
-from ctc_conform_worker.contract import (
-    DTYPES,
-    BackendInfo,
-    Call,
-    Precision,
-    Reply,
-    UnavailableError,
-    UnsupportedError,
-)
-from ctc_conform_worker.invocation import Backend, Invocation
-from ctc_conform_worker.per_sample import PerSampleCall
+from ctc_conform_worker.contract import UnavailableError
+from ctc_conform_worker.invocation import Backend
 
-from .declaration import PATH, apply_declaration
+from .declaration import declaration_of
+from .numpy_function import NumPyFunctionBackend
 
 _SIGNATURES = (
     "write f(logits, labels, input_lengths, label_lengths, blank) on NumPy arrays, or "
@@ -49,15 +40,20 @@ def make_backend(threads: int, module: types.ModuleType, name: str) -> Backend:
     except ValueError:  # As for an extension's function.
         signature = inspect.signature(lambda *arguments, **options: None)
 
-    if _is_like_pytorch(signature):
+    arrays = declaration_of(function).get("arrays")
+    if arrays == "torch" or (arrays is None and _is_like_pytorch(signature)):
+        if importlib.util.find_spec("torch") is None:
+            raise UnavailableError(
+                f"{name} looks like a function on tensors, and {sys.executable} has no PyTorch",
+                f'if it takes NumPy arrays, declare it: {name}.ctc_conform = {{"arrays": "numpy"}}',
+            )
         from .torch_function import TorchFunctionBackend
 
         return TorchFunctionBackend(function, signature, threads)
     try:
-        signature.bind(*range(5))
+        return NumPyFunctionBackend(function, signature)
     except TypeError as error:
         raise UnavailableError(f"{name}{signature} does not fit: {error}", _SIGNATURES) from None
-    return NumPyFunctionBackend(function)
 
 
 def _is_like_pytorch(signature: inspect.Signature) -> bool:
@@ -68,44 +64,3 @@ def _is_like_pytorch(signature: inspect.Signature) -> bool:
         return True
     passes_on = any(item.kind == item.VAR_POSITIONAL for item in signature.parameters.values())
     return "torch" in sys.modules and (names[:1] == ["log_probs"] or passes_on)
-
-
-class NumPyFunctionBackend:
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
-        self.info = BackendInfo(
-            version="0",
-            devices=["cpu"],
-            usual_call=Call(label_dtype="int32", length_dtype="int32"),
-            offered={},
-            precision={name: Precision(name, name, name, name) for name in DTYPES},
-            trusts_caller=True,
-            limits=["reductions, zero_infinity and the upstream gradient are done round the call"],
-            arrays="numpy",
-        )
-        possible = {"dtype": ["float64"], "label_dtype": ["int64"], "length_dtype": ["int64"]}
-        apply_declaration(function, self.info, possible)
-        if self.info.devices != ["cpu"] or not self.info.normalises:
-            raise UnavailableError("a function on NumPy arrays takes logits, on the CPU")
-        if math.isfinite(self.info.infeasible_loss):
-            self.info.exclude("its loss is never infinite", zero_infinity=True)
-
-    def run(self, invocation: Invocation, reply: Reply) -> None:
-        reply.path = PATH
-        call = PerSampleCall(invocation, reply)
-        names = ("input", "labels", "input_lengths", "label_lengths")
-        try:
-            result = self._function(*map(invocation.array, names), invocation.blank)
-        except NotImplementedError as reason:
-            raise UnsupportedError(str(reason) or "it raised NotImplementedError") from None
-        if not isinstance(result, (tuple, list)) or len(result) != 2:
-            raise TypeError(f"the function returned {type(result).__name__}, not (loss, gradient)")
-
-        # Any float type will do for the outputs, since NumPy often widens to float64 unasked.
-        with np.errstate(all="ignore"):
-            losses, gradient = (np.asarray(part, invocation.call.dtype) for part in result)
-            call.give_loss(losses, "cpu")
-            invocation.begin_backward()
-            if gradient.shape == invocation.shape("gradient"):
-                gradient = gradient * call.upstream()[:, None]
-            call.give_gradient(gradient, "cpu")

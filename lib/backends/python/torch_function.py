@@ -18,7 +18,7 @@ from ctc_conform_worker.invocation import Invocation
 
 from ..torch.adapter import PRECISION, options_of, prepare
 from ..torch.tensors import accelerators, check_device, hand_back, require_device, warm_up_gpu
-from .declaration import PATH, apply_declaration
+from .declaration import OPTIONS, PATH, apply_declaration, exclude_lacking, only_the_loss_advice
 
 # Any function on tensors should take these. It gets the rest of _POSSIBLE only if it declares them.
 _OFFERED: dict[str, list[Any]] = {
@@ -33,12 +33,6 @@ _POSSIBLE: dict[str, list[Any]] = {
     "label_form": ["concatenated"],
     "length_form": ["list"],
     **{name: [True] for name in ("unbatched", "graph_capture", "autocast", "deterministic")},
-}
-# Each optional parameter, with the calls that a function without it cannot take.
-_NEEDED_FOR: dict[str, dict[str, object]] = {
-    "blank": {"blank_first": False},
-    "reduction": {"reduction": ("sum", "mean")},
-    "zero_infinity": {"zero_infinity": True},
 }
 
 
@@ -61,15 +55,13 @@ class TorchFunctionBackend:
             precision=PRECISION,
             normalises=False,
             trusts_caller=True,
-            limits=[f"it has no parameter {name}" for name in self._lacks],
             arrays="torch",
             missing_parameters=self._lacks,
         )
         apply_declaration(function, self.info, _POSSIBLE)
         self.info.exclude("it takes every tensor on one device", mixes_devices=True)
         self.info.exclude("it takes tensors with values", device="meta")
-        for name in self._lacks:
-            self.info.exclude(f"it has no parameter {name}", **_NEEDED_FOR[name])
+        exclude_lacking(self.info)
         if device_type(self.info.usual_call.device) == "cuda" and torch.cuda.is_available():
             warm_up_gpu(with_cudnn=False)
 
@@ -81,8 +73,7 @@ class TorchFunctionBackend:
         for name in self._lacks:
             del options[name]
 
-        # Normalised log-probs go through log_softmax too. PyTorch's gradient for them has an extra
-        # softmax term, which log_softmax cancels, so the function is right with or without it.
+        # See Conventions::takes_as.
         if invocation.kind == "log_probs":
             invocation.kind = "logits"
 
@@ -103,6 +94,8 @@ class TorchFunctionBackend:
         reply.loss = hand_back(loss, invocation, "loss")
         if call.requires_grad:
             invocation.begin_backward()
+            if not loss.requires_grad:
+                raise TypeError(f"the loss has no gradient; {only_the_loss_advice(self._function)}")
             reply.gradient = hand_back(made.backward(loss), invocation, "gradient")
         reply.seconds = made.seconds()
 
@@ -110,11 +103,11 @@ class TorchFunctionBackend:
 def _read_options(signature: inspect.Signature) -> tuple[list[str], bool]:
     """The options that it lacks, and whether it takes the others by position."""
     kinds = {item.kind for item in signature.parameters.values()}
-    named = [name for name in _NEEDED_FOR if name in signature.parameters]
+    named = [name for name in OPTIONS if name in signature.parameters]
     if not named and inspect.Parameter.VAR_POSITIONAL in kinds:
         return [], True  # As autograd.Function.apply needs.
     if inspect.Parameter.VAR_KEYWORD in kinds:
-        named = list(_NEEDED_FOR)
+        named = list(OPTIONS)
     try:
         signature.bind(*range(4), **dict.fromkeys(named))
     except TypeError as error:
@@ -122,4 +115,4 @@ def _read_options(signature: inspect.Signature) -> tuple[list[str], bool]:
             f"the signature {signature} does not fit: {error}",
             "take four tensors, and then blank, reduction and zero_infinity by those names",
         ) from None
-    return [name for name in _NEEDED_FOR if name not in named], False
+    return [name for name in OPTIONS if name not in named], False

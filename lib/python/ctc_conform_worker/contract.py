@@ -112,6 +112,10 @@ class BackendInfo:
     precision: dict[str, Precision]
     also_taken: dict[str, list[Any]] = field(default_factory=dict)
     exclusions: list[dict[str, Any]] = field(default_factory=list)
+    largest: dict[str, int] = field(default_factory=dict)
+    blank: str = "any"
+    frame_pad_value: float | None = None
+    needs_usual_pad_value: bool = False
     follows_torch_dispatch: bool = False
     infeasible_loss: float = math.inf
     infeasible_slack: float = 0
@@ -138,8 +142,11 @@ class BackendInfo:
             described["pace"] = vars(pace)
         conventions["usual_call"] = vars(self.usual_call)
         conventions["precision"] = {name: kind._asdict() for name, kind in self.precision.items()}
-        if not math.isfinite(self.infeasible_loss):
-            conventions["infeasible_loss"] = str(self.infeasible_loss)
+        for name in ("infeasible_loss", "frame_pad_value"):
+            if conventions[name] is None:
+                del conventions[name]
+            elif not math.isfinite(conventions[name]):
+                conventions[name] = str(conventions[name])
         return {**described, "conventions": conventions}
 
 

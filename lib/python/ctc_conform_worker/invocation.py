@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import mmap
 import time
+from collections.abc import Iterator
 from typing import Any, Callable, Protocol
 
 import numpy as np
@@ -12,6 +14,7 @@ from .contract import BackendInfo, Call, Reply
 
 # In the order of a request's regions.
 TENSORS = ("input", "labels", "input_lengths", "label_lengths", "grad_output", "loss", "gradient")
+_ALIGNMENT = 64
 
 
 def numpy_type(dtype: str) -> np.dtype:
@@ -47,6 +50,7 @@ class Invocation:
         # Adds seconds to this call's timeout, for work such as compiling.
         self.ask_for_time = ask_for_time
         self._memory = memory
+        self._inputs = memoryview(memory), 0  # Where they lie, and that place's own offset.
         self._regions: list[int] = request["regions"]
         self._backward_flag: int = request["backward_flag"]
 
@@ -70,7 +74,27 @@ class Invocation:
     def buffer(self, tensor: str) -> memoryview:
         at = 2 * TENSORS.index(tensor)
         offset, size = self._regions[at : at + 2]
-        return memoryview(self._memory)[offset : offset + size]
+        is_output = tensor in ("loss", "gradient")
+        memory, start = (memoryview(self._memory), 0) if is_output else self._inputs
+        return memory[offset - start : offset - start + size]
+
+    @contextlib.contextmanager
+    def inputs_of_its_own(self) -> Iterator[None]:
+        """For code that may keep a tensor, which the next call would overwrite in shared memory.
+
+        The guard zones are copied too, and all is copied back, so that a stray write still shows.
+        """
+        start, end = self._backward_flag + 1, self._regions[2 * TENSORS.index("loss")]
+        shared = memoryview(self._memory)[start:end]
+        space = np.empty(len(shared) + _ALIGNMENT, np.uint8)
+        skipped = (start - space.ctypes.data) % _ALIGNMENT
+        own = space[skipped : skipped + len(shared)].data
+        own[:] = shared
+        self._inputs = own, start
+        try:
+            yield
+        finally:
+            shared[:] = own
 
     def dtype(self, tensor: str) -> str:
         call, precision = self.call, self.precision

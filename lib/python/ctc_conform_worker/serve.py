@@ -86,7 +86,8 @@ def answer_requests(backend: Backend, line: Line, runs_user_code: bool) -> None:
         if memory is None or len(memory) != request["memory"]:
             memory = mmap.mmap(process.MEMORY, request["memory"])
         invocation = Invocation(request, backend.info, memory, line.ask_for_time)
-        with extra_time.allowances(invocation, runs_user_code):
+        inputs = invocation.inputs_of_its_own() if runs_user_code else contextlib.nullcontext()
+        with extra_time.allowances(invocation, runs_user_code), inputs:
             reply = answer(backend, invocation)
         line.send(reply)
 

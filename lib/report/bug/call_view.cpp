@@ -95,7 +95,7 @@ Json call_view(const Case& the_case, const Conventions& conventions, const Diale
             {"blank", problem.blank},
             {"reduction", name_of(problem.reduction)},
             {"zero_infinity", problem.zero_infinity},
-            {"is_logits", problem.kind == InputKind::logits},
+            {"is_logits", conventions.takes_as(problem.kind) == InputKind::logits},
             {"batch_major", batch_major},
             {"backward", backward && call.requires_grad},
             {"device_type", device_type(call.device)},

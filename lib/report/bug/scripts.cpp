@@ -10,6 +10,7 @@
 #include "base/quoting.h"
 #include "base/text.h"
 #include "case/validity.h"
+#include "contract/suiting.h"
 #include "report/bug/call_view.h"
 #include "report/bug/expected_behaviour.h"
 #include "report/bug/users_files.h"
@@ -35,6 +36,8 @@ Json users_code_view(const Bug& bug) {
   if (bug.description().python && !setup.name.empty()) view["setup"] = python_string(setup.name);
   for (const std::string& parameter : bug.conventions().missing_parameters)
     view["lacks_" + parameter] = true;
+  view["lacks_gradient"] = !bug.conventions().usual_call.requires_grad;
+  view["is_sanitized"] = bug.conventions().is_sanitized;
   return view;
 }
 
@@ -200,9 +203,12 @@ Json script_view(const Bug& bug, const ExpectedBehaviour& expected, const Dialec
 std::optional<std::string> why_cannot_show(const Bug& bug, const ExpectedBehaviour& expected,
                                            const Dialect& dialect) {
   for (const auto& [name, why] : dialect.cannot_show) {
-    if (name == name_of(expected.check) || field_value(expected.call, name) == FieldValue(true))
+    if (name == name_of(expected.check) || field_value(expected.call, name) == FieldValue(true) ||
+        (name == "sanitized" && bug.conventions().is_sanitized))
       return why;
   }
+  if (suited(expected.problem, bug.conventions()))
+    return "the time ran out before its case was put in the form that the backend takes";
   if (bug.result.path == "cpu-fallback" && expected.check == Check::placement)
     return "a fall-back to the CPU changes no output";
   return std::nullopt;

@@ -46,6 +46,16 @@ CTC_CONFORM_EXPORT int ctc_conform_loss_f64(int frames, int batch, int classes, 
                                             const double* grad_output, double* loss,
                                             double* gradient);
 
+enum { CTC_CONFORM_ANY = 0, CTC_CONFORM_FIRST = 1, CTC_CONFORM_LAST = 2 };
+
+/* The largest sizes that it takes, or 0 for no limit. The fuzzer keeps within them. */
+struct ctc_conform_limits {
+  long long frames, input_length, batch, classes, label_length, label_width;
+  long long total_frames; /* frames * batch */
+  long long elements;     /* frames * batch * classes */
+  long long cells;        /* frames * batch * (classes + 2 * the longest label + 1) */
+};
+
 /* Later releases add fields only at the end. */
 struct ctc_conform_conventions {
   size_t size;              /* Of the caller's struct. Write nothing beyond it. */
@@ -55,6 +65,13 @@ struct ctc_conform_conventions {
   int writes_padded_frames; /* Default 1. */
   int trusts_caller;        /* 1 if it need not reject an invalid input. Default 0. */
   int repeatable;           /* 1 if the same call gives the same bits. Default 0. */
+  /* The rest came after release 0.1. */
+  const char* unavailable; /* Why it cannot run on this machine. Default null. */
+  int blank;               /* Its only blank; classes are swapped to suit. Default ANY. */
+  int gradient;            /* 0 if it gives only the loss; `gradient` is then empty. Default 1. */
+  double pad_value;        /* What labels must be padded with. Default NaN, for any value. */
+  double frame_pad_value;  /* What padded frames must hold. Likewise. */
+  struct ctc_conform_limits limits;
 };
 
 /* Optional: changes the fields that differ from their defaults, with which they arrive. */

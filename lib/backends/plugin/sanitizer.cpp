@@ -1,0 +1,82 @@
+#include "backends/plugin/sanitizer.h"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <memory>
+
+#include "base/platform.h"
+#include "base/quoting.h"
+
+namespace ctc {
+namespace {
+
+using Marker = void(const volatile void*, std::size_t);
+
+Marker* find_marker(const char* name) {
+  return reinterpret_cast<Marker*>(dlsym(RTLD_DEFAULT, name));
+}
+
+// Among the libraries that the plugin needs, directly or not. Empty if there is none.
+std::string runtime_of(const std::string& plugin) {
+  const std::string command =
+      "ldd " + shell_word(std::filesystem::absolute(plugin).string()) + " 2>/dev/null";
+  // NOLINTNEXTLINE(cert-env33-c): the path is quoted.
+  const std::unique_ptr<FILE, int (*)(FILE*)> list(popen(command.c_str(), "r"), pclose);
+  for (std::array<char, 4096> buffer{};
+       list && std::fgets(buffer.data(), buffer.size(), list.get());) {
+    const std::string line = buffer.data();  // "libasan.so.8 => /lib/libasan.so.8 (0x…)"
+    const std::size_t arrow = line.find(" => /");
+    const std::string name = line.substr(0, arrow);
+    if (arrow != std::string::npos && (name.find("libasan.") != std::string::npos ||
+                                       name.find("libclang_rt.asan") != std::string::npos))
+      return line.substr(arrow + 4, line.rfind(" (") - arrow - 4);
+  }
+  return "";
+}
+
+void put_first(const char* variable, const std::string& value) {
+  const char* before = std::getenv(variable);
+  setenv(variable, (before == nullptr ? value : value + ":" + before).c_str(), 1);
+}
+
+void mark_guards(Marker* mark, const Invocation& in) {
+  if (mark == nullptr) return;
+  for (const std::span<std::byte> buffer : {in.input, in.labels, in.input_lengths, in.label_lengths,
+                                            in.grad_output, in.loss, in.gradient}) {
+    mark(buffer.data() - kGuardBytes, kGuardBytes);
+    mark(buffer.data() + buffer.size(), kGuardBytes);
+  }
+}
+
+}  // namespace
+
+void restart_if_sanitized(const std::string& plugin, char** argv) {
+  if (is_sanitized()) return;
+  const std::string runtime = runtime_of(plugin);
+  const char* preloaded = std::getenv("LD_PRELOAD");
+  if (runtime.empty() || (preloaded != nullptr && std::string(preloaded).starts_with(runtime)))
+    return;
+  put_first("LD_PRELOAD", runtime);
+  // A worker never frees what it holds. The user's own options come later, and so prevail.
+  put_first("ASAN_OPTIONS", "detect_leaks=0:color=never");
+  execv(running_program().c_str(), argv);
+}
+
+bool is_sanitized() { return find_marker("__asan_poison_memory_region") != nullptr; }
+
+PoisonedGuards::PoisonedGuards(const Invocation& invocation) : invocation_(invocation) {
+  static Marker* const poison = find_marker("__asan_poison_memory_region");
+  mark_guards(poison, invocation);
+}
+
+PoisonedGuards::~PoisonedGuards() {
+  static Marker* const unpoison = find_marker("__asan_unpoison_memory_region");
+  mark_guards(unpoison, invocation_);
+}
+
+}  // namespace ctc
