@@ -24,7 +24,7 @@ TEST_F(Program, PlantedFaultsAreCaughtAndTheirSavedCasesReplay) {
       {"skip-over-repeat", "a repeated label; not dtype"},
       {"host-reads-device", "label_form = concatenated"},
       {"negative-length", "needs an invalid call"},
-      {"unordered-sums", "L ≥"},
+      {"unordered-sums", "a class twice in a label"},
       {"sticky-flag", "needs 1 earlier call"}};
   std::vector<std::string> arguments{"selftest", "--cases", "40000", "--json", "-"};
   for (const auto& [fault, trigger] : triggers) arguments.push_back(fault);

@@ -162,6 +162,10 @@ Bug* BugList::add(Bug bug) {
     return is_new ? &entry->second : nullptr;
   }
   for (Bug& earlier : new_) {
+    // The broader of two has the plainer case, so it takes the other's place.
+    if (!are_twins(earlier, bug) && !meets(bug.facts, reach_of(earlier.trigger)) &&
+        explanation(bug, earlier) == bug.trigger)
+      continue;
     const std::optional<Trigger> both =
         are_twins(earlier, bug) && !have_different_laws(earlier, bug)
             ? widened(earlier.trigger, bug.trigger)

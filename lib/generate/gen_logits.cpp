@@ -89,6 +89,11 @@ void open_gaps(Family family, double gap, std::size_t n, Noise& noise, Problem& 
         family == Family::confidently_wrong && (wrong_throughout || t == wrong_frame);
     const std::size_t miss = wrong ? 1 + noise.below(std::max<std::size_t>(classes, 2) - 1) : 0;
     problem.frame(t, n)[(path[t] + miss) % classes] += gap;
+    // A model may be sure of the label, and yet not of the frame in which a sound starts.
+    const bool may_start_here = t + 1 < path.size() && path[t] == problem.blank &&
+                                path[t + 1] != problem.blank &&
+                                (t == 0 || path[t - 1] != path[t + 1]);
+    if (may_start_here && !wrong && noise.below(2) == 0) problem.frame(t, n)[path[t + 1]] += gap;
   }
 }
 

@@ -17,15 +17,15 @@ constexpr std::uint64_t kDenseSpacing = 100;
 constexpr std::uint64_t kSparseSpacing = 2000;
 constexpr std::uint64_t kMostInvalidCases = 1000;
 
-// Where a round's planned cases go. All are multiples of 5, which no invalid case's index is, and
-// the spacing is odd, so that the checks on every eighth case fall on planned ones too.
+// Where a round's planned cases go. All are multiples of 5, which no later invalid case's index is,
+// and the spacing is odd, so that the checks on every eighth case fall on planned ones too.
 struct Schedule {
   std::uint64_t round;
   std::uint64_t first;
   std::uint64_t spacing;
 };
 constexpr Schedule kUsualSchedule{30'000, 100, 25};
-constexpr Schedule kLargeSchedule{2000, 0, 5};
+constexpr Schedule kLargeSchedule{2000, 100, 5};
 
 // Mutating a larger case would lose the boundary that it was built for, or cost too much.
 constexpr std::size_t kMostCellsToMutate = 5000;
@@ -142,8 +142,7 @@ std::optional<Blueprint> Generator::designed(std::uint64_t index) const {
   }
   const Schedule& schedule = is_large ? kLargeSchedule : kUsualSchedule;
   const std::uint64_t offset = index % schedule.round;
-  if (offset < schedule.first || offset % schedule.spacing != 0 || is_invalid_index(index))
-    return std::nullopt;
+  if (offset < schedule.first || offset % schedule.spacing != 0) return std::nullopt;
   const std::lock_guard lock(round_->mutex);
   if (const std::uint64_t number = index / schedule.round; round_->number != number) {
     round_->cases = plan_round(seed_, number, caps_);

@@ -69,7 +69,7 @@ TEST(Generator, ValidCasesKeepWithinTheCapsAndReachThem) {
       ASSERT_TRUE(is_invalid_index(index) || allows(caps, extent)) << index;
       longest = std::max(longest, extent.label_length);
     }
-    EXPECT_EQ(longest, 39);
+    EXPECT_GE(longest, profile == Profile::standard ? 39 : 33);
   }
 }
 

@@ -92,6 +92,8 @@ class Planner {
       std::size_t& length = *lengths.at(axis);
       const std::size_t least = length;
       length = draw_(edge_sizes(least, lengths_of(axis, levels[axis]).second));
+      if (const auto cap = caps_.find(static_cast<Measure>(axis)); cap != caps_.end())
+        length = std::min(length, cap->second);
       while (length > least && (!affords(extent, style, work) ||
                                 extent.shape.frames < frames_for(extent.label_length, style)))
         length = std::midpoint(least, length);

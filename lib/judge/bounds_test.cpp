@@ -184,8 +184,9 @@ TEST(WrongResult, ScaleErrorsAreCaughtDownToTheStatedSize) {
     double on_normal_logits, on_confident_logits;
   };
   for (const Row& row :
-       {Row{8, 5, 3, 1, 1}, Row{50, 29, 10, 1, 1}, Row{200, 32, 40, 1, 1}, Row{500, 500, 100, 1, 1},
-        Row{1000, 5000, 100, 1, 1}, Row{1500, 500, 250, 1, 1}, Row{3000, 1024, 500, 1, 1}}) {
+       {Row{8, 5, 3, 0.0001, 0.005}, Row{50, 29, 10, 0.001, 0.0005}, Row{200, 32, 40, 0.005, 0.001},
+        Row{500, 500, 100, 0.05, 0.002}, Row{1000, 5000, 100, 0.1, 0.005},
+        Row{1500, 500, 250, 0.2, 0.005}, Row{3000, 1024, 500, 0.5, 0.01}}) {
     const Problem normal = random_batch({row.frames, 1, row.classes}, row.label);
     EXPECT_DOUBLE_EQ(smallest_scale_error_caught(normal), row.on_normal_logits) << row.frames;
     EXPECT_DOUBLE_EQ(smallest_scale_error_caught(confident(normal, 12)), row.on_confident_logits)

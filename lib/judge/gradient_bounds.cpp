@@ -9,6 +9,9 @@ namespace {
 // The share of the widest bound for an element whose terms add up to this. scan_masked has it too.
 double size_of(double terms) { return std::min(1.0, 4 * std::abs(terms)); }
 
+// Its posterior may be worked out as what the labels leave of 1, which has their errors.
+constexpr double kSizeOfBlank = 1;
+
 double share_of(double error, double bound) { return error > 0 ? error / bound : 0; }
 
 }  // namespace
@@ -142,6 +145,7 @@ void GradientBounds::size_by_gradient(std::size_t t) {
   const bool narrow = has_narrow_softmax(precision_);
   for (std::size_t i = 0; i < spares_.on_label.size(); ++i)
     spares_.sizes[i] = narrow ? 1 : size_of(right_.frame(t)[spares_.on_label[i]]);
+  spares_.sizes[0] = kSizeOfBlank;
 }
 
 void GradientBounds::size_by_terms(std::size_t t, double off_label_mass) {
@@ -159,6 +163,7 @@ void GradientBounds::size_by_terms(std::size_t t, double off_label_mass) {
     const double element = right_.frame(t)[spares_.on_label[i]];
     spares_.sizes[i] = size_of(std::max(2 * softmax - element, std::abs(element)));
   }
+  spares_.sizes[0] = kSizeOfBlank;
 }
 
 }  // namespace ctc

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "case/recipe.h"
+#include "findings/bug.h"
 #include "generate/edits.h"
 #include "judge/facts.h"
 
@@ -136,12 +137,44 @@ void shift_peak_to_zero(Problem& p, std::size_t n, std::size_t /*value*/) {
   for (double& value : p.input) value -= std::isfinite(peak) ? peak : 0;
 }
 
+void shift_each_frame_to_zero(Problem& p, std::size_t n, std::size_t /*value*/) {
+  for (std::size_t t = 0; t < p.real_frames(n); ++t) {
+    const double peak = std::ranges::max(p.frame(t, n));
+    for (double& value : p.frame(t, n)) value -= std::isfinite(peak) ? peak : 0;
+  }
+}
+
 // The same loss, from many frames with a small gap.
 void spread_gap_over_frames(Example& e, std::size_t gap) {
   constexpr std::size_t kGap = 4;
   if (gap <= kGap || gap > 4000) return;
   replace_with_plain_sample(e.test.edit_problem(), gap / kGap + 8, {}, kGap);
   e.sample = 0;
+}
+
+// A fault that needs an alignment loses it when frames or labels are cut. So this makes the sample
+// anew at the other size, with a peak in each frame, and all its speech at one end.
+Breaker as_speech(Dimension dimension, bool at_end) {
+  return [=](Example& e, std::size_t size) {
+    constexpr double kGap = 20;
+    const Problem& p = e.problem();
+    if (p.real_frames(e.sample) <= kSmallSize || std::ranges::max(p.input) < kSmallSize) return;
+    // More frames make up for a shorter label. One way has few classes, and the other no duplicate.
+    const std::size_t length = dimension == frames ? size : 3 * size_along(e, frames);
+    Label label(std::min(length, dimension == labels ? size : size_along(e, labels)));
+    const std::size_t ids = dimension == frames ? 2 : std::clamp<std::size_t>(label.size(), 2, 256);
+    Problem speech{.shape = {length, 1, ids + 1},
+                   .input = std::vector<double>(length * (ids + 1)),
+                   .input_lengths = {static_cast<std::int64_t>(length)}};
+    const std::size_t start = at_end ? length - label.size() : 0;
+    for (std::size_t t = 0; t < length; ++t) {
+      const bool is_spoken = t >= start && t - start < label.size();
+      if (is_spoken) label[t - start] = static_cast<std::int64_t>(1 + t % ids);
+      speech.frame(t, 0)[is_spoken ? 1 + t % ids : 0] = kGap;
+    }
+    speech.labels = {label};
+    if (length > 0) e = {{std::move(speech), e.test.fields}, 0};
+  };
 }
 
 Breaker by_largest_factor(const Product& product) {
@@ -156,11 +189,15 @@ Breaker by_largest_factor(const Product& product) {
 std::map<std::string, std::vector<Breaker>> all_breakers() {
   using S = std::size_t;
   std::map<std::string, std::vector<Breaker>> all{
-      {"input_length", {along(frames), of_problem(set_own_frames)}},
+      {"input_length",
+       {along(frames), of_problem(set_own_frames), as_speech(frames, true),
+        as_speech(frames, false)}},
       {"frames", {set_all_frames}},
       {"batch", {along(batch)}},
       {"classes", {along(classes)}},
-      {"label_length", {along(labels), shorten_label_beside_a_copy}},
+      {"label_length",
+       {along(labels), shorten_label_beside_a_copy, as_speech(labels, true),
+        as_speech(labels, false)}},
       {"longest_label", {set_longest_label}},
       {"label_width", {set_label_width}},
       {"label_padding",
@@ -181,7 +218,9 @@ std::map<std::string, std::vector<Breaker>> all_breakers() {
       {"masked_sample", {of_problem(make_finite)}},
       {"non_finite_padding", {of_problem(make_finite)}},
       {"logit_gap", {spread_gap_over_frames, by_scaling("logit_gap")}},
-      {"logit_peak", {of_problem(shift_peak_to_zero), by_scaling("logit_peak")}},
+      {"logit_peak",
+       {of_problem(shift_peak_to_zero), of_problem(shift_each_frame_to_zero),
+        by_scaling("logit_peak")}},
       {"loss", {by_scaling("loss")}},
       {"log_range", {by_scaling("log_range")}},
       {"upstream", {of_problem(unit_upstream)}},

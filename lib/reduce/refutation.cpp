@@ -101,13 +101,29 @@ class Refuter {
     return true;
   }
 
+  // False if there are too many, or if one still meets the trigger.
+  bool break_other_samples(Example& e, const Breaker& breaker, std::size_t value) const {
+    const std::size_t own = e.sample;
+    const std::size_t batch = e.problem().shape.batch;
+    for (std::size_t n = 0; n < batch && batch <= kSmallSize; ++n) {
+      e.sample = n;
+      if (n < e.problem().shape.batch && is_covered(e)) breaker(e, value);
+    }
+    e.sample = std::min(own, e.problem().shape.batch - 1);
+    return !with_scene(e, [&](const Scene& scene) { return meets(scene.at({}), trigger_); });
+  }
+
   // The call is made only if it breaks the trigger.
   bool refutes(Example& base, const Breaker& breaker, std::size_t value) {
     if (exhausted_) return false;
     Example e = base;
     breaker(e, value);
+    const Trigger before = trigger_;
     if (is_covered(e) || !fails(e)) return false;
-    if (e.problem().cells() <= base.problem().cells()) base = std::move(e);
+    // It may have failed only for another sample, which still meets the trigger.
+    if (trigger_ == before && (!break_other_samples(e, breaker, value) || !fails(e))) return false;
+    if (trigger_ == before) return false;
+    if (e.problem().cells() < base.problem().cells()) base = std::move(e);
     return true;
   }
 
@@ -227,10 +243,14 @@ class Refuter {
     return false;
   }
 
-  [[nodiscard]] bool has_large_limit(Dimension dimension) const {
-    const Condition own = condition(facts_along(dimension).front());
-    return size_along(smallest_, dimension) >= kLarge && own.min > kSmallSize && !own.max &&
-           own.multiple_of == 1;
+  // The least size along it; 0 if there is no such limit, or another kind.
+  [[nodiscard]] std::size_t limit_along(Dimension dimension) const {
+    std::size_t limit = 0;
+    for (const char* name : facts_along(dimension)) {
+      if (condition(name).max || condition(name).multiple_of > 1) return 0;
+      limit = std::max(limit, least(name));
+    }
+    return std::min(limit, size_along(smallest_, dimension));
   }
 
   // The smallest example with two sizes changed; nothing if that takes a change to a third.
@@ -248,11 +268,12 @@ class Refuter {
   void find_product() {
     std::vector<Dimension> large;
     std::ranges::copy_if(kDimensions, std::back_inserter(large),
-                         [&](Dimension dimension) { return has_large_limit(dimension); });
+                         [&](Dimension dimension) { return limit_along(dimension) >= kLarge; });
     if (large.empty()) return;
     std::ranges::stable_sort(large, std::greater{},
                              [&](Dimension d) { return size_along(smallest_, d); });
-    const Trigger before = trigger_;
+    std::map<Dimension, std::size_t> limits;
+    for (const Dimension dimension : large) limits[dimension] = limit_along(dimension);
     std::set<Dimension> factors;
     for (const Dimension less : large) {
       for (const Dimension more : kDimensions) {
@@ -265,7 +286,7 @@ class Refuter {
     if (factors.empty()) return find_sum(large.front());
     const Dimension finest =
         *std::ranges::find_if(large, [&](Dimension d) { return factors.contains(d); });
-    const auto passing = static_cast<std::size_t>(*before.at(facts_along(finest).front()).min - 1);
+    const std::size_t passing = limits.at(finest) - 1;
     const Product& product = product_of({factors.begin(), factors.end()});
     replace_by(product, product.value_at(resized(smallest_, finest, passing)) + 1);
   }
@@ -283,6 +304,7 @@ class Refuter {
         const std::size_t growth = size / std::max<std::size_t>(1, size_along(smallest_, more));
         if (reduced.problem().cells() * growth > kCostlyCells) break;
         const Example both = resized(reduced, more, size);
+        if (both.problem().cells() > kCostlyCells) break;
         if (size_along(both, less) > fewer || !fails(both)) continue;
         const Example alone = resized(both, less, less == Dimension::classes ? 3 : 1);
         const bool is_another_bug = fails(alone);

@@ -59,6 +59,7 @@ class CallShrinker {
     reset_options();
     gather_loss_into_one_frame();
     drop_samples();
+    keep_shortest_label_in_its_row();
     drop_padding();
     edit([](Problem& p) { std::ranges::fill(p.input, 0); });
     drop_labels_with_their_frames();
@@ -94,11 +95,22 @@ class CallShrinker {
     if (!failing || position_ + 1 != search_.best().size()) return;
     const std::size_t n = *failing;
     if (edit([&](Problem& p) { p = select_samples(p, std::array{n}); })) return;
-    // Its neighbours may matter only by widening its row of labels.
+    keep_in_its_row(n);
+  }
+
+  // Its neighbours may matter only by widening its row of labels.
+  void keep_in_its_row(std::size_t n) {
     edit_call([&](TestCall& call) {
       call.fields.emplace("label_width", static_cast<std::int64_t>(call.problem().longest_label()));
       call.edit_problem() = select_samples(call.problem(), std::array{n});
     });
+  }
+
+  // An error names no sample.
+  void keep_shortest_label_in_its_row() {
+    const std::vector<Label>& labels = problem().labels;
+    if (labels.size() > 1 && !search_.culprit().sample)
+      keep_in_its_row(std::ranges::min_element(labels, {}, &Label::size) - labels.begin());
   }
 
   // A large case affords few attempts, so this one drops all but its sizes at once.
@@ -374,11 +386,15 @@ class CallShrinker {
   }
 
   void round_logits() {
-    edit([](Problem& p) {
+    edit_call([](TestCall& call) {
+      // A bug in rounding needs the very differences that the backend saw.
+      const Dtype dtype = resolve_call(call.fields).dtype;
+      Problem& p = call.edit_problem();
       for (std::size_t start = 0; start < p.input.size(); start += p.shape.classes) {
         const std::span<double> frame = std::span(p.input).subspan(start, p.shape.classes);
-        const double offset = frame[0];
-        for (double& value : frame) value -= std::isfinite(offset) ? offset : 0;
+        const double offset = round_to(dtype, frame[0]);
+        for (double& value : frame)
+          value = round_to(dtype, value) - (std::isfinite(offset) ? offset : 0);
       }
     });
     map_logits([](double x) { return std::trunc(x); });

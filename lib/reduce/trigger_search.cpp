@@ -30,6 +30,7 @@ class TriggerSearch {
     try_blank();
     try_sizes();
     try_label();
+    if (trigger_.contains("infeasible")) trigger_.erase("any_infeasible");
   }
 
  private:
@@ -115,7 +116,7 @@ class TriggerSearch {
     } else if (holds("ragged")) {
       require("ragged");
     }
-    if (holds("any_infeasible") && !holds("infeasible")) require("any_infeasible");
+    if (holds("any_infeasible")) require("any_infeasible");
     if (experiments_.test().fields.contains("label_width")) require_above("label_padding", 0);
   }
 

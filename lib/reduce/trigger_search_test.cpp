@@ -71,7 +71,7 @@ TEST_F(Triggers, OneSampleIsNoConditionWhereItIsTheLackOfPadding) {
   EXPECT_EQ(sentence(uniform(1, 1, {}), none_padded),
             "needs every Tn = T; not dtype, batch size or the label");
   EXPECT_THAT(neighbours_, Contains(Pair("with a frame of padding", true)));
-  EXPECT_THAT(neighbours_, Contains(Pair("with one more class", false)));
+  EXPECT_THAT(neighbours_, Contains(Pair("with 2 more frames", false)));
 }
 
 TEST_F(Triggers, FieldIsAConditionOnlyIfAnotherValueCuresTheBug) {
@@ -106,8 +106,14 @@ TEST_F(Triggers, CallThatDidNotRunIsEvidenceOfNothing) {
 
 TEST_F(Triggers, EachExperimentIsMadeOnce) {
   sentence(uniform(3, 4, {1, 2}), [](const Problem&, const Call&) { return true; });
-  EXPECT_GT(neighbours_.size(), 5);
   EXPECT_EQ(calls_, 0);
+}
+
+TEST_F(Triggers, NeighboursThatFailAlikeAreListedOnlyIfTheyRuleOutRoundingOrSize) {
+  sentence(uniform(3, 4, {1, 2}), [](const Problem&, const Call&) { return true; });
+  EXPECT_THAT(neighbours_, testing::UnorderedElementsAre(
+                               Pair("with 2 more frames", false), Pair("with dtype=float64", false),
+                               Pair(testing::StartsWith("with one more label"), false)));
 }
 
 }  // namespace

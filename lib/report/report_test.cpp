@@ -119,7 +119,7 @@ TEST(Report, MergeAddsTheCountsAndStatesNoneThatAShardLacks) {
 TEST(Report, EveryDocumentTellsOfTheBugAndTheObstacle) {
   const Report report = shard_with_a_bug(1);
   for (const auto document : {html_page, junit_xml, markdown_summary}) {
-    EXPECT_THAT(document(report), HasSubstr("it shows with N ≥ 9"));
+    EXPECT_THAT(document(report), HasSubstr("search was cut short; it was seen with N ≥ 9"));
     EXPECT_THAT(document(report), HasSubstr("no room"));
   }
 }

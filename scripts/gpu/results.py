@@ -42,7 +42,7 @@ def pack(folder: Path, sizes: dict[Path, int]) -> tuple[bytes, list[str]]:
     """The archive, and the files that did not fit. Findings go first, and small files first."""
     left_out = []
     packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=3) as archive:
+    with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=3, dereference=True) as archive:
         for file in sorted(sizes, key=lambda file: (not is_of_a_finding(file), sizes[file])):
             if packed.tell() + sizes[file] > MOST_BYTES:
                 left_out.append(str(file))

@@ -94,7 +94,7 @@ def test_bug_report_and_its_file_names():
     assert_printable(conform("report", case, "-b", backend, *flags, status=1).stdout)
     assert set(outcomes("out.json").values()) == {"reproduced"}
     assert_markdown_has_no_markup_of_theirs("a/b/bug/report.md")
-    names = {"case.json", "finding.json", "report.md", "repro.cpp", "repro.py"}
+    names = {"case.json", "finding.json", "report.md", "repro.cpp", "repro.py", "mine.so"}
     assert set(os.listdir("a/b/bug")) == names
     assert (os.listdir("a"), os.listdir("a/b")) == (["b"], ["bug"])
 

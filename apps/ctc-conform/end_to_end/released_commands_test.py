@@ -102,7 +102,11 @@ def test_exit_status_and_json_fields(use, fields):
         build_plugin(("*= upstream", "*= 2 * upstream"))
         shutil.copy("mine.so", "twin.so")
     conform(*shlex.split(line), "--json", "out.json", status=status)
-    assert set(fields) <= fields_in(read_json("out.json"))
+    present = fields_in(read_json("out.json"))
+    # A number is written as text only if it is not finite, which depends on the case.
+    for number in ("/results/*/findings/*/expected", "/results/*/reference_loss/*"):
+        present |= {f"{number}: str"} if f"{number}: number" in present else set()
+    assert set(fields) <= present
 
 
 @pytest.mark.parametrize("line", ["", "walk", "run --fast", "eval", "fuzz --jobs 0", "eval lost"])
