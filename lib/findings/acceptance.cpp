@@ -26,6 +26,11 @@ std::vector<Kind> kinds_like(const Symptom& symptom, Kind own) {
   }
 }
 
+// What an index out of range hits differs from call to call.
+bool is_luck(const Symptom& symptom) {
+  return symptom.invalid_call && symptom.family == Family::memory;
+}
+
 void add_kinds_and_phase(const Bug& bug, Json& entry) {
   const Symptom symptom = bug.symptom();
   std::set<Kind> kinds;
@@ -34,6 +39,7 @@ void add_kinds_and_phase(const Bug& bug, Json& entry) {
     kinds.insert(shape.kind);
     phases.insert(shape.phase);
   }
+  if (is_luck(symptom)) kinds.insert({Kind::crash, Kind::memory_error, Kind::accepts_invalid});
   if (bug.shapes.empty()) {
     for (const Kind kind : kinds_like(symptom, bug.finding().kind)) kinds.insert(kind);
     Symptom elsewhere = symptom;
@@ -41,7 +47,7 @@ void add_kinds_and_phase(const Bug& bug, Json& entry) {
     if (!symptom.explains(elsewhere)) phases = {symptom.phase};
   }
   for (const Kind kind : kinds) entry["kind"].push_back(name_of(kind));
-  if (phases.size() == 1) entry["phase"] = name_of(*phases.begin());
+  if (phases.size() == 1 && !is_luck(symptom)) entry["phase"] = name_of(*phases.begin());
 }
 
 // The start of the backend's error, up to its first number, which is the same in other cases.
@@ -87,7 +93,8 @@ Json known_entry_for(const Bug& bug, const BackendStatus& backend, const Accepta
       bug.shapes, [](const ErrorShape& shape) { return shape.words.has_value(); });
   if (const std::string words = fixed_words(finding); always_said && !words.empty())
     entry["message"] = words;
-  if (!bug.shapes.empty()) entry["error_shapes"] = error_shapes_json(bug.shapes);
+  if (!bug.shapes.empty() && !is_luck(symptom))
+    entry["error_shapes"] = error_shapes_json(bug.shapes);
   entry["reason"] = acceptance.reason;
   if (!acceptance.link.empty()) entry["link"] = acceptance.link;
   return entry;
@@ -95,10 +102,10 @@ Json known_entry_for(const Bug& bug, const BackendStatus& backend, const Accepta
 
 bool shows_on_demand(const Bug& bug) {
   const Symptom symptom = bug.symptom();
-  // A hang would cost every run its timeout, and what an index out of range hits is luck.
+  // A hang would cost every run its timeout.
   return bug.stands_alone() && symptom.family != Family::repeat &&
          symptom.family != Family::history && symptom.family != Family::timeout &&
-         (symptom.family != Family::memory || !symptom.invalid_call);
+         !is_luck(symptom);
 }
 
 bool would_cover_everything(const Bug& bug) {

@@ -35,8 +35,11 @@ Symptom::Symptom(const Finding& finding, const std::string& code_path, bool call
 bool Symptom::explains(const Symptom& other) const {
   if (invalid_call != other.invalid_call) return false;
   // What a stray access does is a matter of luck, and a dead worker reports no path.
-  if (family == Family::memory)
-    return other.family == Family::memory || other.family == Family::value;
+  if (family == Family::memory) {
+    return other.family == Family::memory || other.family == Family::value ||
+           (invalid_call &&
+            (other.family == Family::acceptance || other.family == Family::timeout));
+  }
   if (family != other.family) return false;
   if (family == Family::acceptance || family == Family::history) return true;
   const bool follows = family == Family::value || family == Family::repeat;

@@ -58,6 +58,7 @@ std::string condition_text(const std::string& name, const Condition& condition) 
       {"non_finite_padding = true", "a non-finite value in a padded frame"},
       {"infeasible = true", "an infeasible sample"},
       {"any_infeasible = true", "an infeasible sample in the batch"},
+      {"certain = true", "a nearly certain label"},
       {"zero_infinity = true", "zero_infinity"},
       {"ragged = true", "some Tn < T"},
       {"ragged = false", "every Tn = T"},

@@ -216,7 +216,7 @@ bool share_a_rare_condition(const Trigger& first, const Trigger& second) {
       return false;
     const Condition& other = all_of_second.at(name);
     if (!own.values.empty())
-      return is_among(name, {"masked_sample", "non_finite_padding", "any_infeasible"});
+      return is_among(name, {"masked_sample", "non_finite_padding", "any_infeasible", "certain"});
     if (own.max && own.max == other.max) return true;
     const auto [low, high] = std::minmax({own.min.value_or(0), other.min.value_or(0)});
     if (is_among(name, {"repeats", "duplicates"})) return low > 0;

@@ -65,6 +65,11 @@ FieldValue log_range(const Scene& scene) {
   return rounded_down(std::max(loss, largest_over_frames(scene, widest_gap)));
 }
 
+// Sums of probabilities then round to exactly 1, and their logs to 0.
+FieldValue certain(const Scene& scene) {
+  return !scene.losses.empty() && frames_of(scene) > 0 && std::abs(loss_of(scene)) < 1e-4;
+}
+
 std::size_t sample_states(const Scene& scene) {
   return scene.problem.shape.frames * (2 * scene.longest_label + 1);
 }
@@ -172,6 +177,7 @@ const std::map<std::string, Fact>& problem_facts() {
        {Type::number, true, [](S s) { return rounded_down(largest_over_frames(s, widest_gap)); }}},
       {"logit_peak",
        {Type::number, true, [](S s) { return rounded_down(largest_over_frames(s, peak_size)); }}},
+      {"certain", {Type::flag, true, certain}},
       {"log_range", {Type::number, true, log_range}},
       {"masked_logit", {Type::flag, true, masked_logit}},
       {"masked_sample", {Type::flag, true, masked_sample}},

@@ -214,6 +214,10 @@ std::map<std::string, std::vector<Breaker>> all_breakers() {
        })}},
       {"infeasible", {of_problem(make_feasible)}},
       {"any_infeasible", {of_problem(make_feasible)}},
+      {"certain", {[](Example& e, S) {
+         scale_inputs(e, 0);
+         resize(e, classes, size_along(e, classes) + 1);
+       }}},
       {"masked_logit", {of_problem(make_finite)}},
       {"masked_sample", {of_problem(make_finite)}},
       {"non_finite_padding", {of_problem(make_finite)}},

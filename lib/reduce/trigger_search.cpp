@@ -24,7 +24,7 @@ class TriggerSearch {
       trigger_[problem_.shape.batch == 0 ? "batch" : "frames"].max = 0;
       return;
     }
-    if (needs_only_infeasibility() || needs_only_a_large_loss()) return;
+    if (needs_only_infeasibility() || needs_only_a_large_loss() || needs_only_certainty()) return;
     note_sizes();
     try_logits();
     try_blank();
@@ -101,6 +101,18 @@ class TriggerSearch {
       return false;
     }
     require_above("loss", 0);
+    return true;
+  }
+
+  // A label can be certain through a wide gap, or because there is no other class.
+  bool needs_only_certainty() {
+    constexpr double kGap = 40;  // Even float64 rounds the rest away.
+    if (!holds("certain") || experiments_.with_plain_sample(1, {1}, kGap) != Effect::persists ||
+        experiments_.with_plain_sample(1, {1}, 0) != Effect::gone ||
+        experiments_.with_plain_sample(1, {2}, kGap) != Effect::gone) {
+      return false;
+    }
+    require("certain");
     return true;
   }
 
