@@ -8,6 +8,7 @@
 #include "execute/case_files.h"
 #include "execute/known_replay.h"
 #include "execute/python_backends.h"
+#include "generate/caps.h"
 #include "judge/expectation.h"
 #include "report/campaign_text.h"
 #include "report/table.h"
@@ -28,6 +29,24 @@ std::vector<std::string> default_frameworks(const std::vector<std::string>& path
   if (has_folder)
     std::erase_if(frameworks, [](const std::string& name) { return name != "torch"; });
   return frameworks;
+}
+
+// Nothing unless the backend is too slow for the case. Naming a built-in one asks for every case.
+std::optional<std::vector<Observation>> spare(const Executor& executor, const CaseCalls& calls,
+                                              bool was_named) {
+  const std::optional<BackendInfo>& info = executor.backend().info;
+  if (!info || !info->pace || (was_named && !info->pace->is_guess) ||
+      allows(caps_named(info->pace->suite_caps), extent_of(calls.calls.at(0).problem())))
+    return std::nullopt;
+  std::vector<Observation> skipped;
+  for (const TestCall& test : calls.calls) {
+    Result& result = skipped.emplace_back(executor.prepare(test)).result;
+    result.case_name = calls.name;
+    result.file = calls.file;
+    result.status = Status::skipped;
+    result.reason = "it would be slow at this size; name the case's file to run it";
+  }
+  return skipped;
 }
 
 }  // namespace
@@ -80,7 +99,10 @@ ExitStatus run_command(const RunOptions& options, Output& output) {
     const CaseCalls calls(std::move(the_case), setup.pinned);
     for (const std::string& backend : backends) {
       Executor& executor = *executors.at(backend).get();
-      std::vector<Observation> observations = calls.run(executor);
+      std::optional<std::vector<Observation>> spared;
+      if (std::ranges::count(options.paths, file) == 0)
+        spared = spare(executor, calls, setup.backends_were_named);
+      std::vector<Observation> observations = spared ? *std::move(spared) : calls.run(executor);
       std::vector<Result> results = executor.take_incidents();
       for (Observation& seen : observations) {
         for (Requirement& requirement : setup.requirements)

@@ -46,6 +46,9 @@ std::optional<Pace> read_pace(const std::optional<JsonField>& field) {
             field->require("most_dense_work").natural()};
   for (const auto& [name, value] : field->require("caps").members())
     pace.caps[name] = value.integer();
+  if (const auto suite_caps = field->find("suite_caps")) {
+    for (const auto& [name, value] : suite_caps->members()) pace.suite_caps[name] = value.integer();
+  }
   pace.is_guess = field->require("is_guess").flag();
   return pace;
 }
@@ -55,7 +58,8 @@ Json pace_json(const Pace& pace) {
           {"own_shape_every", pace.own_shape_every},
           {"most_dense_work", pace.most_dense_work},
           {"caps", pace.caps},
-          {"is_guess", pace.is_guess}};
+          {"is_guess", pace.is_guess},
+          {"suite_caps", pace.suite_caps}};
 }
 
 }  // namespace

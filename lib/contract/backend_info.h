@@ -83,6 +83,7 @@ struct Pace {
   std::size_t most_dense_work = 0;  // For one whose cost is that of dense_work; 0 for no limit.
   std::map<std::string, std::int64_t> caps;  // The sizes that it can afford, named as for --cap.
   bool is_guess = false;                     // It runs the user's code, so timing it tells more.
+  std::map<std::string, std::int64_t> suite_caps;  // Larger cases in a folder are skipped.
 };
 
 // What a worker says of its backend when it starts.

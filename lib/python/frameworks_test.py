@@ -101,6 +101,25 @@ class Reported(ProgramTest):
         results = self.check(0, "run", case, "-b", pinned("keras"), *KNOWN).results
         self.assertEqual([result["status"] for result in results], ["pass", "known"])
 
+    def test_the_calls_that_people_make_show_their_faults(self):
+        faults = {
+            "torch": {"compile-whole-graph": "pytorch-no-whole-graph", "compiled": None},
+            "tensorflow": {
+                "tf-xla": "tensorflow-sparse-no-xla",
+                "batch-cost": None,
+                "batch-cost-unlikely-label": "tensorflow-batch-cost-epsilon",
+            },
+            "keras": {"keras-minus-one-padding": "keras-module-counts-negative-padding"},
+        }
+        for backend, known in faults.items():
+            files = cases(*(f"calls/{name}" for name in known))
+            report = self.check(0, "run", *files, "-b", pinned(backend), *KNOWN).report
+            seen = {bug["case"]: bug["known"]["id"] for bug in report["bugs"]}
+            self.assertEqual(seen, {name: entry for name, entry in known.items() if entry})
+            self.assertEqual(report["summary"]["unsupported"], 0)
+            if backend == "torch":
+                self.assertEqual(report["results"][-1]["path"], "native-cpu+graph-break")
+
     def test_only_the_old_pytorch_is_wrong_with_no_frames(self):
         backends = "-b", OLD_TORCH, "-b", pinned("torch")
         finished = self.check(1, "run", *cases("lengths/no-frames"), *backends)

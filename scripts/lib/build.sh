@@ -15,7 +15,7 @@ test_packages+=(python3-jsonschema python3-junitparser python3-markdown-it pytho
 
 # shellcheck disable=SC2034 # Each is for the script that runs a check, and for .ci/run.
 {
-  readonly tested_frameworks=(torch torch@1.13.1 tensorflow optax keras)
+  readonly tested_frameworks=(torch torch@1.13.1 tensorflow optax keras paddle)
   readonly lint_packages=(git:git clang-format-14:clang-format-14 clang-tidy-14:clang-tidy-14 shellcheck:shellcheck)
   readonly fuzzer_packages=(clang-14:clang++-14 libclang-rt-14-dev)
 }

@@ -101,6 +101,7 @@ class Pace:
     most_dense_work: int = 0
     caps: dict[str, int] = field(default_factory=dict)
     is_guess: bool = False
+    suite_caps: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass

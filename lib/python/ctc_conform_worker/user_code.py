@@ -50,6 +50,7 @@ def guess_pace(info: BackendInfo) -> Pace:
     caps = {} if "cuda" in map(device_type, info.devices) else _CAPS_FOR_PYTHON
     if os.environ.get("TRITON_INTERPRET") == "1":
         caps = _CAPS_FOR_TRITON_INTERPRETER
+        pace = dataclasses.replace(pace, suite_caps=caps)
     return dataclasses.replace(pace, caps={**pace.caps, **caps}, is_guess=True)
 
 
