@@ -100,7 +100,7 @@ ExitStatus run_command(const RunOptions& options, Output& output) {
     for (const std::string& backend : backends) {
       Executor& executor = *executors.at(backend).get();
       std::optional<std::vector<Observation>> spared;
-      if (std::ranges::count(options.paths, file) == 0)
+      if (std::ranges::count(options.paths, file.string()) == 0)
         spared = spare(executor, calls, setup.backends_were_named);
       std::vector<Observation> observations = spared ? *std::move(spared) : calls.run(executor);
       std::vector<Result> results = executor.take_incidents();

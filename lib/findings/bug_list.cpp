@@ -195,6 +195,12 @@ Bug* BugList::find_cause(const Observation& seen, bool by_symptom_alone) {
 void BugList::count_hit(Bug& bug, const Observation& seen) {
   ++bug.count;
   bug.note_errors_of(seen.result, *seen.failure);
+  // A fixed blank shows as such only where no label is that class, which a tiny case's often is.
+  std::string& help = bug.result.verdict.findings.at(0).help;
+  const Trigger defining = defining_part(bug.trigger);
+  if (help.empty() && defining.size() == defining.count("blank") && seen.failure->mismatch &&
+      std::isfinite(seen.failure->mismatch->expected))
+    help = seen.failure->help;
   const Scene scene = seen.scene();
   if (meets(scene, bug.trigger)) return;
   const bool is_outlier = !meets(scene, reach_of(bug.trigger));

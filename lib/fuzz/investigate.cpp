@@ -174,7 +174,7 @@ class Investigation {
     describe(bug);
     if (std::string& help = bug.result.verdict.findings.front().help;
         help.empty() && !bug.cut_short)
-      help = habit_advice(bug.backend, bug.trigger, bug.finding());
+      help = habit_advice(bug.backend, bug.trigger, bug.call(), bug.finding());
     return bug;
   }
 
