@@ -30,6 +30,7 @@ IMPLEMENTATIONS = {
     "keras": ("Keras on JAX", "install-backend"),
     "paddle": ("Paddle", "install-backend"),
     "warp-ctc": ("warp-ctc", "install-example"),
+    "warp-ctc-cuda": ("warp-ctc's CUDA, emulated,", "install-example"),
     "openvino": ("OpenVINO", "install-example"),
     "returnn": ("RETURNN", "install-example"),
     "triton": ("Our Triton example, interpreted", "install-example"),

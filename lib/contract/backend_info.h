@@ -61,6 +61,7 @@ struct Conventions {
   std::vector<std::string> repeatable_paths;
   std::vector<std::string> limits;  // In words, for the user.
   // What a user's function takes: "numpy", "torch", or with a reduction, "numpy-reducing".
+  // For a plugin on a device, "device".
   std::string arrays;
   // Those of blank, reduction and zero_infinity that a function on tensors does not take.
   std::vector<std::string> missing_parameters;

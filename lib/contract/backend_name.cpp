@@ -24,8 +24,11 @@ BackendName split_backend_name(const std::string& name) {
 }
 
 std::string short_backend_name(const std::string& name) {
-  if (name.find_first_of("@/") == std::string::npos) return name;
-  const BackendName parts = split_backend_name(name);
+  if (name.find_first_of("@/,") == std::string::npos) return name;
+  BackendName parts = split_backend_name(name);
+  // What follows a CUDA file is how to build it.
+  if (const std::size_t end = parts.argument.find(".cu,"); end != std::string::npos)
+    parts.argument.resize(end + 3);
   std::string plain = parts.family;
   if (!parts.argument.empty()) plain += ":" + parts.argument.substr(parts.argument.rfind('/') + 1);
   return parts.function.empty() ? plain : plain + ":" + parts.function;

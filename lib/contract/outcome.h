@@ -28,6 +28,12 @@ struct Placement {
   std::vector<std::int64_t> shape;
 };
 
+// A fault that the CUDA emulator saw in the backend's source. It does not harm the worker.
+struct SourceFault {
+  std::string site;     // The same for every hit: "a race at ctc.cu:41 and ctc.cu:44".
+  std::string message;  // It completes "the backend …".
+};
+
 // What an adapter says of one call.
 struct Reply {
   Ending ending = Ending::returned;
@@ -38,6 +44,7 @@ struct Reply {
   bool spoils_worker = false;  // As an error on a GPU may: the process must be replaced.
   // What only the worker can see, as on a device. Each completes "the backend …".
   std::vector<std::string> memory_faults;
+  std::vector<SourceFault> source_faults;
   std::optional<Phase> fell_back_in;  // The first that ran on the CPU, though not asked to.
 
   std::optional<double> seconds;  // For one round of its work, if that was to be timed.

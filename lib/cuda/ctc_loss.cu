@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <climits>
 #include <string>
 
+#include "cuda/cudart_check.h"
 #include "cuda/kernel/emissions.h"
 #include "cuda/kernel/labels.h"
 #include "cuda/kernel/outputs.h"
@@ -47,8 +49,8 @@ class Carver {
   explicit Carver(void* workspace) : workspace_(static_cast<char*>(workspace)) {}
 
   template <class Value>
-  void carve(DeviceArray<Value>& part, const char* name, Index count) {
-    if (workspace_ != nullptr) part = {name, workspace_ + bytes_, count};
+  void carve(Value*& part, Index count) {
+    if (workspace_ != nullptr) part = reinterpret_cast<Value*>(workspace_ + bytes_);
     bytes_ += divide_up(count * sizeof(Value), kWorkspaceAlignment) * kWorkspaceAlignment;
   }
   [[nodiscard]] std::size_t bytes() const { return std::max(bytes_, kWorkspaceAlignment); }
@@ -66,20 +68,20 @@ struct Workspace {
     const Index cells = rows * positions;
     walks = (with_gradient ? 2 : 1) * sizes.batch;
     Carver carver(memory);
-    carver.carve(batch.samples, "samples", sizes.batch);
-    carver.carve(batch.faults, "faults", sizes.batch);
-    carver.carve(batch.lacks_softmax, "softmax flags", sizes.batch);
-    carver.carve(batch.links, "links", sizes.batch * sizes.max_label_length);
-    carver.carve(lattice.losses, "sample losses", sizes.batch);
-    carver.carve(lattice.states, "states", walks * positions);
-    carver.carve(lattice.softmax, "softmax", rows);
-    carver.carve(lattice.emissions, "emissions", cells);
+    carver.carve(batch.samples, sizes.batch);
+    carver.carve(batch.faults, sizes.batch);
+    carver.carve(batch.lacks_softmax, sizes.batch);
+    carver.carve(batch.links, sizes.batch * sizes.max_label_length);
+    carver.carve(lattice.losses, sizes.batch);
+    carver.carve(lattice.states, walks * positions);
+    carver.carve(lattice.softmax, rows);
+    carver.carve(lattice.emissions, cells);
     if (with_gradient) {
-      carver.carve(lattice.blank_paths, "blank paths", cells);
-      carver.carve(lattice.label_paths, "label paths", cells);
+      carver.carve(lattice.blank_paths, cells);
+      carver.carve(lattice.label_paths, cells);
     }
     if (sizes.max_label_length >= kMostWalkers)
-      carver.carve(lattice.tile_edges, "tile edges", walks * (sizes.frames + kChunk<Real>));
+      carver.carve(lattice.tile_edges, walks * (sizes.frames + kChunk<Real>));
     bytes = carver.bytes();
   }
 
@@ -89,9 +91,9 @@ struct Workspace {
   std::size_t bytes;
 };
 
-IntegerArray integer_array(const char* name, const Integers& integers, Index count) {
-  if (integers.are_int64) return {{}, {name, integers.data, count}};
-  return {{name, integers.data, count}, {}};
+IntegerArray integer_array(const Integers& integers) {
+  if (integers.are_int64) return {nullptr, static_cast<const std::int64_t*>(integers.data)};
+  return {static_cast<const std::int32_t*>(integers.data), nullptr};
 }
 
 bool is_aligned(const void* address, std::size_t bytes) {
@@ -100,16 +102,22 @@ bool is_aligned(const void* address, std::size_t bytes) {
 
 template <class Stored>
 Rows<Stored> rows_of(const CtcCall& call) {
-  const Index count = call.sizes.frames * call.sizes.batch * call.sizes.classes;
-  const Index packs = count / Pack<Stored>::kSize;
   const auto if_packed = [&](auto* address) {
     const bool fits = call.sizes.classes % Pack<Stored>::kSize == 0;
     return fits && is_aligned(address, sizeof(Pack<Stored>)) ? address : nullptr;
   };
-  return {{"input", call.input, count},
-          {"gradient", call.gradient, count},
-          {"input packs", if_packed(call.input), packs},
-          {"gradient packs", if_packed(call.gradient), packs}};
+  return {static_cast<const Stored*>(call.input), static_cast<Stored*>(call.gradient),
+          static_cast<const Pack<Stored>*>(if_packed(call.input)),
+          static_cast<Pack<Stored>*>(if_packed(call.gradient))};
+}
+
+template <class Kernel, class... Arguments>
+void launch(const char* name, Kernel kernel, Index blocks, int threads, Stream stream,
+            const Arguments&... arguments) {
+  // Clamped, so that too many blocks are refused and do not wrap round.
+  const auto grid = static_cast<unsigned>(std::min<Index>(blocks, UINT_MAX));
+  kernel<<<grid, threads, 0, stream>>>(arguments...);
+  check(cudaGetLastError(), name);
 }
 
 // Runs `threads` threads for each of `tasks`. A block holds one large task, or several small ones
@@ -137,16 +145,12 @@ void enqueue_as(const CtcCall& call, Stream stream) {
   batch.reduction = call.reduction;
   batch.zero_infinity = call.zero_infinity;
   batch.batch_major = call.batch_major;
-  batch.status = {"status", call.status, 1};
-  const RawLabels raw{integer_array("labels", call.labels, call.label_count),
-                      integer_array("input lengths", call.input_lengths, sizes.batch),
-                      integer_array("label lengths", call.label_lengths, sizes.batch),
-                      call.label_count,
-                      call.label_width.has_value(),
-                      call.label_width.value_or(0)};
+  batch.status = call.status;
+  const RawLabels raw{integer_array(call.labels),        integer_array(call.input_lengths),
+                      integer_array(call.label_lengths), call.label_count,
+                      call.label_width.has_value(),      call.label_width.value_or(0)};
   const Index frames = sizes.frames * sizes.batch;
-  const Index losses = call.reduction == Reduce::none ? sizes.batch : 1;
-  lattice.grad_output = {"grad_output", call.grad_output, losses};
+  lattice.grad_output = static_cast<const Real*>(call.grad_output);
   const Rows<Stored> rows = rows_of<Stored>(call);
   const int lanes =
       threads_for(std::max(sizes.classes, sizes.max_label_length + 1), kItemsInThread, kWarp);
@@ -173,7 +177,7 @@ void enqueue_as(const CtcCall& call, Stream stream) {
     walk(walk_lattices<Real, Leg::from_middle>);
   }
   launch_tasks("write_losses", write_losses<Real>, 1, summers, stream, batch, lattice,
-               DeviceArray<Real>("loss", call.loss, losses), summers);
+               static_cast<Real*>(call.loss), summers);
   if (call.gradient == nullptr) return;
   launch_tasks("finish_gradient", finish_gradient<Real, Stored>, frames, lanes, stream, batch,
                lattice, rows, lanes);
@@ -208,8 +212,8 @@ void enqueue_ctc_loss(const CtcCall& call, Stream stream) {
   switch (call.element) {
     case Element::float32: return enqueue_as<float, float>(call, stream);
     case Element::float64: return enqueue_as<double, double>(call, stream);
-    case Element::float16: return enqueue_as<float, Half>(call, stream);
-    case Element::bfloat16: return enqueue_as<float, BFloat16>(call, stream);
+    case Element::float16: return enqueue_as<float, __half>(call, stream);
+    case Element::bfloat16: return enqueue_as<float, __nv_bfloat16>(call, stream);
   }
 }
 

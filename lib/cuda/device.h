@@ -6,8 +6,9 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
-// The little that we need of the CUDA runtime. device_cudart.cpp has it for a GPU, and
+// The little that we need of CUDA. device_driver.cpp has it for a GPU, and
 // emulator/device.cpp for the CPU; a program links one of them.
 
 struct CUstream_st;
@@ -28,6 +29,12 @@ class KernelFault : public DeviceError {
   using DeviceError::DeviceError;
 };
 
+// The emulator met CUDA that it does not have.
+class Unsupported : public DeviceError {
+ public:
+  using DeviceError::DeviceError;
+};
+
 // Not for a fork server, whose copies could not use CUDA. Throws DeviceError if there is none.
 [[nodiscard]] int device_count();
 
@@ -42,6 +49,19 @@ using DeviceMemory = std::unique_ptr<std::byte, Release>;
 
 // Aligned to 256 bytes. Throws std::bad_alloc if the device is full.
 [[nodiscard]] DeviceMemory allocate(std::size_t bytes);
+
+// For the emulator, which then holds kernels to this part of an allocation. Unless it `has_values`,
+// it must be written before it is read.
+void declare_bounds(const char* name, const std::byte* start, std::size_t bytes, bool has_values);
+
+// What the emulator has found since it was last asked; on a GPU, nothing. Any that are not taken
+// make the next wait throw KernelFault.
+struct FaultInSource {
+  std::string site;     // "a race at ctc.cu:41 and ctc.cu:44"
+  std::string message;  // It completes "the backend …".
+  bool halts = false;   // As on a GPU, nothing ran after it.
+};
+[[nodiscard]] std::vector<FaultInSource> take_faults_in_source();
 
 // Each waits for the stream, before and after.
 void upload(std::span<const std::byte> from, std::byte* to, Stream stream);

@@ -7,6 +7,7 @@
 #include <sstream>
 #include <system_error>
 
+#include "base/cache_folder.h"
 #include "base/environment.h"
 #include "base/platform.h"
 #include "contract/backend_description.h"
@@ -69,11 +70,7 @@ std::string users_python() {
 }
 
 // Where scripts/install-backend puts each environment, as NAME-VERSION, with NAME for its default.
-fs::path installed_backends_folder() {
-  if (!variable("CTC_CONFORM_CACHE").empty()) return variable("CTC_CONFORM_CACHE") / "backends";
-  const fs::path caches = variable("XDG_CACHE_HOME");
-  return (caches.empty() ? variable("HOME") / ".cache" : caches) / "ctc-conform" / "backends";
-}
+fs::path installed_backends_folder() { return cache_folder() / "backends"; }
 
 std::string python_in(const fs::path& environment) { return environment / "bin" / "python"; }
 

@@ -7,13 +7,14 @@
 
 #include "base/text.h"
 #include "case/synthetic.h"
+#include "contract/backend_description.h"
 
 namespace ctc {
 namespace {
 
 // Loading a framework from a cold network disk can take far longer than any call.
 constexpr Seconds kLeastStartupTimeout{60};
-constexpr Seconds kLeastPythonStartupTimeout{300};  // The user's file may build an extension.
+constexpr Seconds kLeastTimeToBuild{300};  // The user's code may have to be compiled.
 
 // Shrinking a crash costs a worker for each step. Each spare takes its share of memory, though.
 constexpr std::size_t kSpares = 3;
@@ -65,7 +66,9 @@ std::vector<Outcome> WorkerPool::run_fresh(std::span<const Request> requests,
 
 Seconds WorkerPool::startup_timeout() const {
   return std::max(timeouts_.call,
-                  spec_.interpreter.empty() ? kLeastStartupTimeout : kLeastPythonStartupTimeout);
+                  spec_.interpreter.empty() && !describe_backend(spec_.name).declares_habits
+                      ? kLeastStartupTimeout
+                      : kLeastTimeToBuild);
 }
 
 Launch WorkerPool::way_to_launch(bool by_fork) const {

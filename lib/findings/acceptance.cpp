@@ -109,7 +109,7 @@ bool shows_on_demand(const Bug& bug) {
 }
 
 bool would_cover_everything(const Bug& bug) {
-  return bug.trigger.empty() && fixed_words(bug.finding()).empty();
+  return bug.trigger.empty() && bug.finding().site.empty() && fixed_words(bug.finding()).empty();
 }
 
 }  // namespace ctc

@@ -79,7 +79,7 @@ bool keeps_a_large_size(const Trigger& trigger) {
 // For two bugs of which neither's trigger covers the other's case.
 bool have_one_cause(const Bug& general, const Bug& special) {
   if (!may_cover(general, special) || special.cut_short) return false;
-  if (meet_one_end_of_range(general, special)) return true;
+  if (meet_one_end_of_range(general, special) || !general.finding().site.empty()) return true;
   if (have_different_laws(general, special)) return false;
   return share_a_rare_condition(general.trigger, special.trigger) ||
          (share_a_law(general, special) &&

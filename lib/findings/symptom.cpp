@@ -30,10 +30,12 @@ Symptom::Symptom(const Finding& finding, const std::string& code_path, bool call
       phase(finding.phase),
       path(path_family(code_path)),
       error(finding.error_gist()),
+      site(finding.site),
       invalid_call(call_is_invalid) {}
 
 bool Symptom::explains(const Symptom& other) const {
   if (invalid_call != other.invalid_call) return false;
+  if (!site.empty() || !other.site.empty()) return site == other.site;
   // What a stray access does is a matter of luck, and a dead worker reports no path.
   if (family == Family::memory) {
     return other.family == Family::memory || other.family == Family::value ||

@@ -26,6 +26,7 @@ struct Symptom {
   Phase phase = Phase::forward;
   std::string path;
   std::string error;  // The gist of a rejection's message.
+  std::string site;
   bool invalid_call;
 
   Symptom(const Finding& finding, const std::string& code_path, bool call_is_invalid);

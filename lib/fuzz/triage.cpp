@@ -83,7 +83,8 @@ void Triage::avoid(std::size_t backend, const Finding& finding, Trigger trigger)
     trigger.erase("invalid");
   // An invalid call costs a worker in any case, so only a hang makes it cost more.
   const bool loses_worker =
-      finding.kind == Kind::crash || (finding.kind == Kind::memory_error && !finding.mismatch);
+      finding.kind == Kind::crash ||
+      (finding.kind == Kind::memory_error && !finding.mismatch && finding.site.empty());
   const bool is_costly =
       finding.kind == Kind::timeout || (loses_worker && !trigger.contains("invalid"));
   const auto is_same = [&](const Avoidance& other) {

@@ -37,6 +37,7 @@ void note(ErrorShapes& shapes, const Seen& seen, const ErrorShape& first) {
 ErrorShape ErrorShape::of(const Finding& finding) {
   ErrorShape shape{finding.kind, finding.phase};
   if (!finding.error.empty()) shape.words = finding.error_gist();
+  if (!finding.site.empty()) shape.words = finding.site;
   // What follows a semicolon is the worker's last output, which varies.
   if (finding.kind == Kind::crash)
     shape.words = finding.message.substr(0, finding.message.find(';'));

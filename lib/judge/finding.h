@@ -62,6 +62,7 @@ struct Finding {
   const KnownFinding* known = nullptr;  // Points into the KnownFindings, which must outlive this.
   std::string inherited_from;           // The baseline, if it has this finding too.
   std::string help;                     // The declaration that would explain it, if one would.
+  std::string site;                     // See SourceFault.
 
   // How `error` starts, less its numbers, which tells one error from another in any case.
   [[nodiscard]] std::string error_gist() const;

@@ -92,7 +92,8 @@ std::optional<Habit> habit_behind(const Conventions& conventions, const Scene& s
   return Habit{"it gives only the loss", R"("gradient": False)", "gradient = 0"};
 }
 
-std::optional<Habit> habit_behind(const Trigger& trigger, const Call& call, const Finding& finding) {
+std::optional<Habit> habit_behind(const Trigger& trigger, const Call& call,
+                                  const Finding& finding) {
   // Shrinking would have made it 0, had the bug stayed.
   if (call.pad_value != 0) {
     return Habit{"its labels must be padded with 0", R"("pad_value": 0)", "pad_value = 0"};
@@ -130,7 +131,8 @@ std::string habit_advice(const BackendStatus& backend, const Scene& scene, const
   return advice_on(habit_behind(backend.info->conventions, scene, outcome, finding), backend);
 }
 
-std::string habit_advice(const BackendStatus& backend, const Trigger& trigger, const Call& call, const Finding& finding) {
+std::string habit_advice(const BackendStatus& backend, const Trigger& trigger, const Call& call,
+                         const Finding& finding) {
   return is_users(backend) ? advice_on(habit_behind(trigger, call, finding), backend) : "";
 }
 

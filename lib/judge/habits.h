@@ -14,8 +14,9 @@ namespace ctc {
 [[nodiscard]] std::string habit_advice(const BackendStatus& backend, const Scene& scene,
                                        const Outcome& outcome, const Finding& finding);
 
-// From a bug's trigger and its smallest call, which show what one call cannot: a size limit, or the padding that it
-// needs.
-[[nodiscard]] std::string habit_advice(const BackendStatus& backend, const Trigger& trigger, const Call& call, const Finding& finding);
+// From a bug's trigger and its smallest call, which show what one call cannot: a size limit, or the
+// padding that it needs.
+[[nodiscard]] std::string habit_advice(const BackendStatus& backend, const Trigger& trigger,
+                                       const Call& call, const Finding& finding);
 
 }  // namespace ctc

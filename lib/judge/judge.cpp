@@ -30,7 +30,8 @@ bool mentions(const std::string& message, std::string_view word) {
 
 std::optional<Finding> judge_error(const Call& call, const Outcome& outcome) {
   const std::string& error = outcome.reply.message;
-  if (!outcome.reply.memory_faults.empty()) return std::nullopt;  // That is the finding.
+  if (!outcome.reply.memory_faults.empty() || !outcome.reply.source_faults.empty())
+    return std::nullopt;  // That is the finding.
   // Mixed devices may be refused, but not after a kernel or the forward pass has taken them.
   if (!call.mixes_devices() || outcome.phase == Phase::backward || device_error_in(error)) {
     return Finding{.kind = Kind::rejects_valid,
@@ -128,6 +129,12 @@ Verdict judge(Reference& reference, const Call& call, const Outcome& outcome,
   if (!outcome.memory_faults.empty()) {
     verdict.findings.push_back(
         {Kind::memory_error, outcome.phase, "the backend " + listed(outcome.memory_faults, "and")});
+  }
+  for (const auto& [site, message] : outcome.reply.source_faults) {
+    verdict.findings.push_back({.kind = Kind::memory_error,
+                                .phase = outcome.phase,
+                                .message = "the backend " + message,
+                                .site = site});
   }
   const std::vector<Violation> violations = find_violations(reference.problem(), call);
   if (violations.empty()) {

@@ -102,8 +102,8 @@ Result CallJudge::assess(const Outcome& outcome) const {
                 .values = values_asked(problem, resolved),
                 .loss = outcome.loss};
   const bool excused = reply.ending == Ending::raised && outcome.phase == Phase::forward &&
-                       outcome.memory_faults.empty() && !device_error_in(reply.message) &&
-                       may_be_refused(problem);
+                       outcome.memory_faults.empty() && reply.source_faults.empty() &&
+                       !device_error_in(reply.message) && may_be_refused(problem);
   if (excused || reply.ending == Ending::unsupported || reply.ending == Ending::skipped) {
     result.status = reply.ending == Ending::skipped ? Status::skipped : Status::unsupported;
     result.reason = reply.message;

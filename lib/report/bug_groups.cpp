@@ -54,7 +54,7 @@ std::vector<Lookalikes> sort_failures(const std::vector<ReportRow>& rows) {
         findings, "new", [&](const Finding& finding) { return standing_of(result, finding); });
     if (rows[i].bug != nullptr || failure == findings.end()) continue;
     const auto [place, is_first] = places.try_emplace(
-        {result.backend, failure->signature, failure->error_gist()}, sorts.size());
+        {result.backend, failure->signature, failure->error_gist(), failure->site}, sorts.size());
     if (is_first) {
       const std::vector<std::string> traits = rare_traits(*failure);
       sorts.push_back({{rows[i], &*failure},

@@ -228,7 +228,8 @@ Finding ReportReader::read_finding(const JsonField& field) {
       .error = text_of(field, "error"),
       .signature = field.require("signature").text(),
       .inherited_from = text_of(field, "inherited_from"),
-      .help = text_of(field, "help")};
+      .help = text_of(field, "help"),
+      .site = text_of(field, "site")};
   if (const auto value = field.find("value")) {
     finding.mismatch = {value->number(), field.require("expected").number(),
                         field.require("bound").number()};

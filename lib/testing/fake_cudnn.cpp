@@ -59,13 +59,12 @@ cudnnStatus_t status_of(Work work) {
 
 template <class Value>
 Value* on_device(const void* address, std::size_t count) {
-  const auto extent = gpu::emulator::find_extent(address);
-  demand(extent && extent->size >= count * sizeof(Value));
-  return reinterpret_cast<Value*>(extent->bytes);
+  demand(gpu::emulator::is_within_a_buffer(address, count * sizeof(Value)));
+  return static_cast<Value*>(const_cast<void*>(address));
 }
 
 std::vector<int> read_integers(const int* address, std::size_t count, bool from_host) {
-  demand(!from_host || !gpu::emulator::find_extent(address));
+  demand(!from_host || !gpu::emulator::space.has(address));
   const int* const first = from_host ? address : on_device<int>(address, count);
   return {first, first + count};
 }

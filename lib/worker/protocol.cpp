@@ -113,6 +113,8 @@ std::string reply_message(const Reply& reply) {
   if (reply.gradient) message["gradient"] = placement_json(*reply.gradient);
   if (reply.spoils_worker) message["spoils_worker"] = true;
   if (!reply.memory_faults.empty()) message["memory_faults"] = reply.memory_faults;
+  for (const auto& [site, words] : reply.source_faults)
+    message["source_faults"].push_back({{"site", site}, {"message", words}});
   if (reply.fell_back_in) message["fell_back_in"] = name_of(*reply.fell_back_in);
   if (reply.seconds) message["seconds"] = *reply.seconds;
   return line_of(message);
@@ -143,6 +145,11 @@ Reply read_reply(std::string_view message) {
   if (const auto spoils = field.find("spoils_worker")) reply.spoils_worker = spoils->flag();
   if (const auto phase = field.find("fell_back_in")) reply.fell_back_in = phase->named<Phase>();
   if (const auto seconds = field.find("seconds")) reply.seconds = seconds->finite_number();
+  if (const auto faults = field.find("source_faults")) {
+    for (const JsonField& fault : faults->items())
+      reply.source_faults.push_back(
+          {fault.require("site").text(), fault.require("message").text()});
+  }
   if (const auto faults = field.find("memory_faults")) {
     for (const JsonField& fault : faults->items()) reply.memory_faults.push_back(fault.text());
   }

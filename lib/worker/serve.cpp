@@ -56,6 +56,13 @@ void ask_for_time(double seconds) {
   static_cast<void>(write_all(kSocketDescriptor, wait_message(seconds)));
 }
 
+void hand_over_to(const std::string& worker, const std::string& argument) {
+  for (const int inherited : {kSocketDescriptor, kMemoryDescriptor, kLifelineDescriptor})
+    fcntl(inherited, F_SETFD, 0);
+  execl(worker.c_str(), worker.c_str(), argument.c_str(), nullptr);
+  throw std::system_error(errno, std::generic_category(), "cannot start " + worker);
+}
+
 void remove_openmp_marker() {
   shm_unlink(("/__KMP_REGISTERED_LIB_" + std::to_string(getpid()) + "_" + std::to_string(getuid()))
                  .c_str());

@@ -19,4 +19,7 @@ void remove_openmp_marker();
 // Adds to the timeout of the call that is being served.
 void ask_for_time(double seconds);
 
+// From `make_backend`: makes this process another worker, which answers in its place.
+[[noreturn]] void hand_over_to(const std::string& worker, const std::string& argument);
+
 }  // namespace ctc

@@ -28,9 +28,9 @@ set(headers_folder include)
 export_part(program ctc-conform)
 export_part(plugin ctc_plugin_header)
 set(headers_folder include/ctc-conform)
-export_part(reference ctc_base ctc_case ctc_cpu ctc_cuda_emulated)
+export_part(reference ctc_base ctc_case ctc_cpu ctc_cuda_emulated ctc_emulator)
 if(TARGET ctc_cuda)
-  export_part(cuda ctc_cuda ctc_cuda_driver)
+  export_part(cuda ctc_cuda ctc_cuda_device ctc_cuda_driver)
 endif()
 
 install(DIRECTORY lib/base lib/case lib/cpu DESTINATION ${headers_folder} COMPONENT Development

@@ -7,7 +7,6 @@
 #include "backends/gpu/device_backend.h"
 #include "backends/host_call.h"
 #include "base/text.h"
-#include "worker/serve.h"
 
 namespace ctc {
 namespace {
@@ -17,7 +16,7 @@ using Bytes = std::vector<std::byte>;
 // Like most callers, we give the padded width as max_label_length, unless it is far too large.
 constexpr std::int64_t kMostSlackInLabelBound = 32;
 
-BackendInfo kernel_info(const KernelPlatform& platform) {
+BackendInfo kernel_info(const DevicePlatform& platform) {
   Conventions conventions{
       .usual_call = call_on(platform.device, LabelForm::padded),
       .offered = {{"dtype", {"float64", "float16", "bfloat16"}},
@@ -87,21 +86,7 @@ struct KernelOutputs {
   Bytes gradient;
   unsigned status = ~0U;
   std::vector<std::string> memory_faults;
-
-  bool operator==(const KernelOutputs&) const = default;
 };
-
-// Captures and replays on zeros first, so that a graph that froze its input gives a wrong result.
-void replay_on_changed_input(const gpu::CtcCall& call, std::span<const std::byte> input,
-                             std::byte* on_device, gpu::Stream stream) {
-  gpu::upload(Bytes(input.size()), on_device, stream);
-  const std::function<void()> replay =
-      gpu::capture(stream, [&] { gpu::enqueue_ctc_loss(call, stream); });
-  replay();
-  gpu::upload(input, on_device, stream);
-  replay();
-  gpu::synchronise(stream);
-}
 
 KernelOutputs call_kernel(gpu::CtcCall call, const Invocation& in, gpu::Stream stream,
                           std::optional<double>& seconds) {
@@ -121,7 +106,8 @@ KernelOutputs call_kernel(gpu::CtcCall call, const Invocation& in, gpu::Stream s
   if (in.call.requires_grad) call.gradient = buffers.output("gradient", outputs.gradient);
   add_status_and_workspace(call, outputs.status, buffers);
   if (in.call.graph_capture) {
-    replay_on_changed_input(call, input, input_on_device, stream);
+    replay_on_changed_input(stream, input, input_on_device,
+                            [&] { gpu::enqueue_ctc_loss(call, stream); });
   } else {
     gpu::enqueue_ctc_loss(call, stream);
   }
@@ -142,47 +128,30 @@ std::string status_text(unsigned status) {
   return "the status word reports an invalid " + listed(invalid, "and");
 }
 
-double cells_of(const Invocation& in) {
-  const auto [frames, batch, classes] = in.shape;
-  return static_cast<double>(frames * batch * (classes + 2 * longest_label(in) + 1));
-}
-
 class KernelBackend final : public DeviceBackend {
  public:
-  explicit KernelBackend(KernelPlatform platform)
+  explicit KernelBackend(DevicePlatform platform)
       : DeviceBackend(kernel_info(platform)), platform_(std::move(platform)) {}
 
  private:
   void run_on(gpu::Stream stream, const Invocation& in, Reply& reply) override {
     const gpu::CtcCall call = kernel_call(in);
     reply.path = platform_.name + "-" + gpu::ctc_geometry(call.sizes);
-    if (platform_.extra_seconds_for_a_cell > 0)
-      ask_for_time(platform_.extra_seconds_for_a_cell * cells_of(in) *
-                   static_cast<double>(1 + in.timed_rounds));
-    std::optional<KernelOutputs> first;
-    for (const KernelPlatform::Schedule& schedule : platform_.schedules) {
-      schedule.choose();
-      KernelOutputs outputs = call_kernel(call, in, stream, reply.seconds);
-      if (!first) {
-        first = std::move(outputs);
-        reply.memory_faults = first->memory_faults;
-      } else if (outputs != *first) {
-        reply.memory_faults.push_back("has a race: its bits differ in " + schedule.name +
-                                      " thread order");
-      }
-    }
-    if (first.value().status != 0) return reply.end(Ending::raised, status_text(first->status));
-    std::ranges::copy(first->loss, in.loss.begin());
-    std::ranges::copy(first->gradient, in.gradient.begin());
+    platform_.ask_for_time(in);
+    KernelOutputs outputs = call_kernel(call, in, stream, reply.seconds);
+    reply.memory_faults = std::move(outputs.memory_faults);
+    if (outputs.status != 0) return reply.end(Ending::raised, status_text(outputs.status));
+    std::ranges::copy(outputs.loss, in.loss.begin());
+    std::ranges::copy(outputs.gradient, in.gradient.begin());
     report_outputs(in, precision(in.call.dtype), reply);
   }
 
-  KernelPlatform platform_;
+  DevicePlatform platform_;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> make_kernel_backend(KernelPlatform platform) {
+std::unique_ptr<Backend> make_kernel_backend(DevicePlatform platform) {
   return std::make_unique<KernelBackend>(std::move(platform));
 }
 

@@ -7,7 +7,6 @@ if(TARGET cudnn::headers)
   if(CTC_BUILD_TESTS)
     # It holds the emulator, so that it and a program that links it see the same device.
     add_library(fake_cudnn SHARED ../../testing/fake_cudnn.cpp)
-    set_target_properties(ctc_cuda_emulated PROPERTIES POSITION_INDEPENDENT_CODE ON)
     target_link_libraries(fake_cudnn PRIVATE ctc_cuda_emulated cudnn::headers)
     ctc_test(cudnn SOURCES cudnn_test.cpp USES ctc_cudnn_backend fake_cudnn)
     target_compile_definitions(cudnn_test PRIVATE FAKE_CUDNN="$<TARGET_FILE:fake_cudnn>")

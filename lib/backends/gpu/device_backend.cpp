@@ -6,6 +6,7 @@
 
 #include "backends/host_call.h"
 #include "base/input_error.h"
+#include "worker/serve.h"
 
 namespace ctc {
 namespace {
@@ -17,12 +18,34 @@ int count_devices() {
     static_cast<void>(gpu::use_device(0));
     return count;
   } catch (const gpu::DeviceError& error) {
-    throw InputError("", error.what(),
-                     "run it on a machine with an NVIDIA GPU; cuda-emulated needs none");
+    throw InputError(
+        "", error.what(),
+        "run it on a machine with an NVIDIA GPU; cuda-emulated and cu-emulated:FILE.cu need none");
   }
 }
 
 }  // namespace
+
+DevicePlatform DevicePlatform::emulator() {
+  return {.name = "emulated",
+          .device = "cpu",
+          .largest = {{"cells", 20'000'000}},
+          .pace = Pace{.caps = {{"total_frames", 1 << 14}, {"cells", 2'500'000}},
+                       .suite_caps = {{"total_frames", 1 << 10}, {"cells", 100'000}}},
+          .extra_seconds_for_a_cell = 1e-4,
+          .limits = {"emulated: this is the CUDA source on the CPU, and no GPU's result"}};
+}
+
+void DevicePlatform::ask_for_time(const Invocation& in) const {
+  const auto [frames, batch, classes] = in.shape;
+  // Even a tiny frame may get a whole block of threads.
+  const std::size_t cells =
+      frames * batch * (classes + 2 * std::min<std::size_t>(in.label_width, 1U << 16U) + 100) +
+      1000 * batch;
+  if (extra_seconds_for_a_cell > 0)
+    ctc::ask_for_time(extra_seconds_for_a_cell *
+                      static_cast<double>(cells * (1 + in.timed_rounds)));
+}
 
 DeviceBackend::DeviceBackend(BackendInfo info)
     : info_(std::move(info)), devices_(count_devices()) {}
@@ -34,6 +57,8 @@ void DeviceBackend::run(const Invocation& in, Reply& reply) {
     run_on(gpu::use_device(index), in, reply);
   } catch (const std::bad_alloc&) {
     reply.end(Ending::skipped, "the device has too little free memory");
+  } catch (const gpu::Unsupported& lack) {
+    reply.end(Ending::unsupported, lack.what());
   } catch (const gpu::KernelFault& fault) {
     reply.end(Ending::raised, "a kernel failed");
     reply.memory_faults.push_back(std::string("faulted on the device: ") + fault.what());
@@ -41,6 +66,17 @@ void DeviceBackend::run(const Invocation& in, Reply& reply) {
     reply.end(Ending::raised, error.what());
     reply.spoils_worker = true;
   }
+}
+
+void replay_on_changed_input(gpu::Stream stream, std::span<const std::byte> input,
+                             std::byte* on_device, const std::function<void()>& enqueue,
+                             const std::function<void()>& after_first_replay) {
+  gpu::upload(std::vector<std::byte>(input.size()), on_device, stream);
+  const std::function<void()> replay = gpu::capture(stream, enqueue);
+  replay();
+  after_first_replay();
+  gpu::upload(input, on_device, stream);
+  replay();
 }
 
 int device_index(const std::string& device) {

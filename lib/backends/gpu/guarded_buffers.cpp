@@ -21,6 +21,7 @@ std::byte* GuardedBuffers::scratch(const char* name, std::size_t bytes) {
   std::byte* const start = buffers_.back().memory.get() + kDeviceGuardBytes;
   gpu::upload(guard_zone(), start - kDeviceGuardBytes, stream_);
   gpu::upload(guard_zone(), start + bytes, stream_);
+  gpu::declare_bounds(name, start, bytes, /*has_values=*/false);
   return start;
 }
 
@@ -34,6 +35,7 @@ std::byte* GuardedBuffers::input(const char* name, std::span<const std::byte> ho
 std::byte* GuardedBuffers::output(const char* name, std::span<std::byte> host) {
   std::byte* const start = scratch(name, host.size());
   gpu::upload(host, start, stream_);
+  gpu::declare_bounds(name, start, host.size(), /*has_values=*/false);  // A marker is none.
   buffers_.back().destination = host;
   return start;
 }

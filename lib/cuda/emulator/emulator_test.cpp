@@ -1,176 +1,149 @@
-// Each fault that the emulator must catch, beside the same kernel without it.
-
 #include <gmock/gmock.h>
 
-#include <numeric>
+#include <bit>
+#include <cmath>
 #include <vector>
 
 #include "case/dtype.h"
-#include "cuda/emulator/thread_order.h"
-#include "cuda/language.h"
+#include "cuda/device.h"
+#include "cuda/emulator/test_kernels.h"
 
 namespace ctc::gpu {
 namespace {
 
-using emulator::ThreadOrder;
+using namespace test_kernels;
 using testing::AllOf;
+using testing::ContainsRegex;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-constexpr int kTestThreads = 64;
-constexpr std::array kOrderNames{"forward", "reverse", "shuffled"};
-
-enum class Slip {
-  none,
-  no_barrier_after_write,
-  no_barrier_before_rewrite,
-  some_skip_barrier,
-  two_barriers,
-  unwritten_shared,
-  write_past_end,
-};
-
-// Each thread gets the number of the thread opposite.
-__global__ void mirror(DeviceArray<int> output, Slip slip) {
-  __shared__ SharedArray<int, kTestThreads> numbers;
-  const int thread = static_cast<int>(threadIdx.x);
-  if (slip != Slip::unwritten_shared || thread != 7) numbers.store(thread, thread);
-  if (slip == Slip::some_skip_barrier && thread >= 40) return;
-  if (slip == Slip::two_barriers && thread >= 40) {
-    __syncthreads();
-    return;
-  }
-  if (slip != Slip::no_barrier_after_write) __syncthreads();
-  const int opposite = numbers.load(kTestThreads - 1 - thread);
-  if (slip != Slip::no_barrier_before_rewrite) __syncthreads();
-  numbers.store(thread, -1);
-  output.store(thread + (slip == Slip::write_past_end ? 1 : 0), opposite);
-}
-
-__global__ void increment(DeviceArray<int> values) {
-  values.store(threadIdx.x, values.load(threadIdx.x) + 1);
-}
-
-// Threads from `first_to_leave` on exit at once, and so does `leaver`.
-__global__ void shift_in_eights(DeviceArray<int> output, unsigned first_to_leave, unsigned leaver) {
-  if (threadIdx.x >= first_to_leave || threadIdx.x == leaver) return;
-  output.store(threadIdx.x, __shfl_up_sync(~0U, static_cast<int>(threadIdx.x), 2, 8));
-}
-
-__global__ void shuffle_in_two_places() {
-  if (threadIdx.x % 2 == 0) __shfl_up_sync(~0U, 0, 1, 32);
-  __shfl_xor_sync(~0U, 0, 1, 32);
-}
-
-__global__ void last_writer_wins(DeviceArray<int> output) {
-  output.store(0, static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x));
-}
-
-class Emulator : public testing::TestWithParam<ThreadOrder> {
+class Emulator : public testing::Test {
  protected:
-  void SetUp() override { emulator::set_thread_order(GetParam()); }
+  void SetUp() override {
+    upload(std::as_bytes(std::span<const int>(zeros_)), memory_.get(), nullptr);
+    declare_bounds("values", memory_.get(), 64 * sizeof(int), true);
+  }
 
   std::vector<int> values() {
-    std::vector<int> host(kTestThreads);
-    download(memory_.get(), std::as_writable_bytes(std::span(host)), nullptr);
-    return host;
-  }
-  auto mirroring(Slip slip) {
-    return [this, slip] { launch("mirror", mirror, 1, kTestThreads, nullptr, array_, slip); };
-  }
-  static auto incrementing(const DeviceArray<int>& array, Index blocks = 1,
-                           int threads = kTestThreads) {
-    return [=] { launch("increment", increment, blocks, threads, nullptr, array); };
-  }
-  static auto faults_with(const std::string& text) {
-    return ThrowsMessage<KernelFault>(HasSubstr(text));
+    std::vector<int> all(64);
+    download(memory_.get(), std::as_writable_bytes(std::span(all)), nullptr);
+    return all;
   }
 
-  DeviceMemory memory_ = allocate(kTestThreads * sizeof(int));
-  DeviceArray<int> array_{"numbers", memory_.get(), kTestThreads};
+  static std::string first_fault() {
+    const std::vector<FaultInSource> faults = take_faults_in_source();
+    return faults.empty() ? "" : faults.front().message;
+  }
+
+  std::vector<int> zeros_ = std::vector<int>(64);
+  DeviceMemory memory_ = allocate(64 * sizeof(int));
+  int* array_ = reinterpret_cast<int*>(memory_.get());
 };
 
-INSTANTIATE_TEST_SUITE_P(InEachOrder, Emulator,
-                         testing::Values(ThreadOrder::forward, ThreadOrder::reverse,
-                                         ThreadOrder::shuffled),
-                         [](const auto& test) { return kOrderNames.at(test.index); });
-
-TEST_P(Emulator, RunsACorrectKernelEvenAfterAFault) {
-  EXPECT_THROW(mirroring(Slip::some_skip_barrier)(), KernelFault);
-  mirroring(Slip::none)();
-  std::vector<int> descending(kTestThreads);
-  std::iota(descending.rbegin(), descending.rend(), 0);
-  EXPECT_EQ(values(), descending);
+TEST_F(Emulator, RunsACorrectKernelEvenAfterAFault) {
+  mirror(array_, Slip::two_barriers, 1);
+  EXPECT_THROW(values(), KernelFault);
+  mirror(array_, Slip::none, 3);
+  EXPECT_EQ(values().front(), 63);
+  EXPECT_EQ(values().back(), 0);
 }
 
-TEST_P(Emulator, CatchesAMissingBarrier) {
-  // The first thread reads too soon, whichever it is.
-  EXPECT_THAT(mirroring(Slip::no_barrier_after_write), faults_with("of shared memory"));
-  EXPECT_THAT(mirroring(Slip::no_barrier_before_rewrite), faults_with("with no barrier since"));
+TEST_F(Emulator, ARaceNamesBothAccesses) {
+  mirror(array_, Slip::no_barrier, 1);
+  const std::vector<FaultInSource> faults = take_faults_in_source();
+  ASSERT_EQ(faults.size(), 2);  // The first reader also comes before any writer.
+  EXPECT_THAT(
+      faults[1].message,
+      ContainsRegex(
+          "a race at test_kernels.cu:[0-9]+, in mirror_kernel: thread 32 of block 0 writes byte "
+          "128 of the 256 in __shared__ kept, and thread 31 of block 0 reads it at test_k"));
 }
 
-TEST_P(Emulator, CatchesABarrierThatSomeThreadsSkip) {
-  EXPECT_THAT(mirroring(Slip::some_skip_barrier), faults_with("a barrier that some threads skip"));
-  EXPECT_THAT(mirroring(Slip::two_barriers), faults_with("is at another"));
+TEST_F(Emulator, CatchesABarrierThatOnlySomeThreadsReach) {
+  mirror(array_, Slip::two_barriers, 1);
+  EXPECT_THAT(first_fault(), AllOf(HasSubstr("thread 0 of block 0 waits there"),
+                                   HasSubstr("while thread 8 of block 0 waits at")));
 }
 
-TEST_P(Emulator, CatchesAReadOfSharedMemoryThatOnlyAnEarlierBlockWrote) {
-  mirroring(Slip::none)();
-  EXPECT_THAT(mirroring(Slip::unwritten_shared),
-              faults_with("in mirror, thread 56 of block 0 reads element 7 of shared memory, which "
-                          "was never written"));
+TEST_F(Emulator, CatchesAnAccessOutOfBounds) {
+  mirror(array_, Slip::past_shared, 1);
+  EXPECT_THAT(first_fault(), HasSubstr("writes byte 256 of the 256 in __shared__ kept"));
+  mirror(array_, Slip::past_global, 1);
+  EXPECT_THAT(first_fault(),
+              HasSubstr("thread 63 of block 0 writes byte 256 of the 256 in values"));
 }
 
-TEST_P(Emulator, CatchesAWriteOutOfBounds) {
-  EXPECT_THAT(mirroring(Slip::write_past_end),
-              faults_with("writes element 64 of numbers, which is out of bounds"));
-  array_ = {"numbers", memory_.get(), 1000};  // The allocation has the last word.
-  EXPECT_THAT(mirroring(Slip::write_past_end), faults_with("out of bounds"));
+TEST_F(Emulator, CatchesAReadOfWhatWasNeverWrittenOrOnlyByAnEarlierBlock) {
+  mirror(array_, Slip::unwritten_shared, 2);
+  EXPECT_THAT(first_fault(), AllOf(HasSubstr("unwritten"), HasSubstr("of block 1 reads")));
+  declare_bounds("values", memory_.get(), 64 * sizeof(int), false);
+  increment(array_, 1, 1, 0);
+  EXPECT_THAT(first_fault(), HasSubstr("unwritten"));
 }
 
-TEST_P(Emulator, CatchesBadPointers) {
-  std::vector<int> host(kTestThreads);
-  EXPECT_THAT(incrementing({"numbers", host.data(), kTestThreads}),
-              faults_with("not in device memory"));
-  EXPECT_THAT(incrementing({"numbers", memory_.get() + 2, 1}), faults_with("misaligned"));
-  EXPECT_THAT(incrementing(array_), faults_with("never written"));
-  const std::byte* const stale = memory_.get();
-  memory_.reset();
-  EXPECT_THROW(download(stale, std::as_writable_bytes(std::span(host)), nullptr), DeviceError);
+TEST_F(Emulator, KeepsTheHostsMemoryAndTheDevicesApart) {
+  increment(zeros_.data(), 1, 1, 0);
+  EXPECT_THAT(first_fault(), HasSubstr("an access outside device memory"));
+  read_on_host(array_);
+  EXPECT_THAT(first_fault(), HasSubstr("the host reads byte 0 of the 256 in values"));
+  increment(reinterpret_cast<int*>(memory_.get() + 2), 1, 1, 0);
+  EXPECT_THAT(first_fault(), HasSubstr("misaligned"));
 }
 
-TEST_P(Emulator, RefusesAnOversizedOrEmptyLaunch) {
-  const auto refused = [](const char* text) {
-    return ThrowsMessage<DeviceError>(AllOf(HasSubstr(text), HasSubstr("limits")));
-  };
-  EXPECT_THAT(incrementing(array_, 1, 1025), refused("1025 threads"));
-  EXPECT_THAT(incrementing(array_, Index{1} << 31U), refused("2147483648 blocks"));
-  EXPECT_THAT(incrementing(array_, 0), refused("0 blocks"));
+TEST_F(Emulator, RefusesALaunchOverEachLimit) {
+  increment(array_, 1, 1025, 0);
+  EXPECT_THAT(first_fault(), HasSubstr("1025 threads in a block; the limit is 1024"));
+  increment(array_, 65536, 1, 0);
+  EXPECT_THAT(first_fault(), HasSubstr("65536 blocks along y; the limit is 65535"));
+  increment(array_, 1, 1, 49153);
+  EXPECT_THAT(first_fault(), HasSubstr("49153 bytes of dynamic shared memory"));
 }
 
-TEST_P(Emulator, ShufflesWithinSegmentsAndDoesNotWaitForLanesThatExit) {
-  launch("shift", shift_in_eights, 1, kTestThreads, nullptr, array_, 48U, 99U);
-  const std::vector<int> shifted = values();
-  EXPECT_THAT(std::span(shifted).subspan(38, 6), testing::ElementsAre(36, 37, 40, 41, 40, 41));
+TEST_F(Emulator, ShufflesWithinSegmentsAndVotesAmongLiveLanes) {
+  sum_in_warps(array_);
+  // 0 + … + 15 = 120; 16 lanes are odd; 20 are left.
+  EXPECT_EQ(values()[0], 120 + 16'000 + 2'000'000);
+  EXPECT_EQ(values()[48], 120 + 48 * 16 + 16'000 + 2'000'000);
 }
 
-TEST_P(Emulator, CatchesAShuffleThatReadsAnExitedLaneOrThatSomeLanesSkip) {
-  EXPECT_THAT([&] { launch("shift", shift_in_eights, 1, kTestThreads, nullptr, array_, 99U, 13U); },
-              faults_with("thread 15 of block 0 reads a lane that has exited"));
-  EXPECT_THAT([] { launch("skip", shuffle_in_two_places, 1, kTestThreads, nullptr); },
-              faults_with("lanes that never come"));
+TEST_F(Emulator, HasThreeDimensionsDynamicSharedMemoryAndAtomics) {
+  count_in_three_dimensions(array_);
+  EXPECT_EQ(std::ranges::count(values(), 60'000 + 59 * 60 / 2), 8);
 }
 
-TEST_P(Emulator, ARaceInGlobalMemoryShowsTheOrder) {
-  launch("race", last_writer_wins, 5, kTestThreads, nullptr, array_);
-  const int winner = values()[0];
-  EXPECT_EQ(winner == 5 * kTestThreads - 1, GetParam() == ThreadOrder::forward);
-  EXPECT_EQ(winner == 0, GetParam() == ThreadOrder::reverse);
+TEST_F(Emulator, LanesOfAWarpRaceUnlessTheySynchronise) {
+  pass_along_warp(array_, true);
+  EXPECT_EQ(values()[6], 7);
+  pass_along_warp(array_, false);
+  EXPECT_THAT(take_faults_in_source(),
+              testing::Contains(testing::Field(&FaultInSource::site, HasSubstr("a race"))));
 }
 
-TEST_P(Emulator, AGraphRunsOnlyWhenReplayedAndMayNotSynchronise) {
-  mirroring(Slip::none)();
-  const auto replay = capture(nullptr, incrementing(array_));
+TEST_F(Emulator, BlocksRaceEvenIfTheyWriteTheSameValue) {
+  write_from_each_block(array_, true);
+  EXPECT_EQ(values()[0], 7);
+  write_from_each_block(array_, false);
+  EXPECT_THAT(first_fault(), AllOf(HasSubstr("block 1 writes"), HasSubstr("block 0 writes it")));
+}
+
+TEST_F(Emulator, TwoHalvesOfAWordAreNoRace) {
+  write_halves_of_words(array_);
+  EXPECT_EQ(values()[0], 0x3C003C00);
+}
+
+TEST_F(Emulator, AThreadMayWaitInALoopForAnother) {
+  wait_for_a_later_thread(array_);
+  EXPECT_EQ(values()[0], 1);
+}
+
+TEST_F(Emulator, NamesWhatItLacks) {
+  use_ptx(array_);
+  EXPECT_THAT([&] { values(); },
+              ThrowsMessage<Unsupported>(HasSubstr("inline PTX, as at test_kernels.cu:")));
+}
+
+TEST_F(Emulator, AGraphRunsOnlyWhenReplayedAndMayNotSynchronise) {
+  const auto replay = capture(nullptr, [&] { increment(array_, 1, 64, 0); });
   EXPECT_EQ(values().back(), 0);
   replay();
   replay();
@@ -179,20 +152,16 @@ TEST_P(Emulator, AGraphRunsOnlyWhenReplayedAndMayNotSynchronise) {
               ThrowsMessage<DeviceError>(HasSubstr("captured")));
 }
 
-template <class Short>
-void expect_to_round_as(Dtype dtype) {
+TEST(EmulatedHalves, RoundToTheNearestEven) {
   // Every pattern of the leading 20 bits, which covers each tie, and the values just beside them.
   for (std::uint32_t leading = 0; leading < 1U << 20U; ++leading) {
     const auto value = std::bit_cast<float>(leading << 12U | (leading >> 9U & 1U));
-    const double rounded = static_cast<float>(Short(value));
-    if (std::isnan(value) ? !std::isnan(rounded) : rounded != round_to(dtype, value))
-      FAIL() << value;
+    for (const auto& [dtype, rounded] : {std::pair{Dtype::float16, rounded_to_half(value)},
+                                         std::pair{Dtype::bfloat16, rounded_to_bfloat16(value)}}) {
+      if (std::isnan(value) ? !std::isnan(rounded) : rounded != round_to(dtype, value))
+        FAIL() << value;
+    }
   }
-}
-
-TEST(EmulatedHalves, RoundToTheNearestEven) {
-  expect_to_round_as<Half>(Dtype::float16);
-  expect_to_round_as<BFloat16>(Dtype::bfloat16);
 }
 
 }  // namespace

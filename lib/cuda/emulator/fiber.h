@@ -4,6 +4,7 @@
 #include <boost/context/protected_fixedsize_stack.hpp>
 
 #ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
 #include <sanitizer/common_interface_defs.h>
 #endif
 
@@ -13,28 +14,40 @@ namespace ctc::gpu::emulator {
 // fast contexts do not. It is never destroyed, since Boost would unwind it without telling.
 class Fiber {
  public:
-  explicit Fiber(void (*job)()) {
-    boost::context::protected_fixedsize_stack allocator(kStackBytes);
-    const boost::context::stack_context stack = allocator.allocate();
-    own_ = {static_cast<char*>(stack.sp) - stack.size, stack.size};
-    // Stacks whose tops are a whole number of pages apart would compete for the same cache lines.
-    static std::size_t count = 0;
-    const std::size_t stagger = count++ % 32 * 640;
-    const boost::context::preallocated place(static_cast<char*>(stack.sp) - stagger,
-                                             stack.size - stagger, stack);
-    other_side_ = {std::allocator_arg, place, allocator,
-                   [this, job](boost::context::fiber&& caller) -> boost::context::fiber {
-                     arrive(nullptr, &callers_);
-                     other_side_ = std::move(caller);
-                     while (true) {
-                       job();
-                       suspend();
-                     }
-                   }};
+  explicit Fiber(void (*job)()) : job_(job), stack_(allocator_.allocate()) {
+    own_ = {static_cast<char*>(stack_.sp) - stack_.size, stack_.size};
+    restart();
   }
   Fiber(const Fiber&) = delete;
   Fiber& operator=(const Fiber&) = delete;
   ~Fiber() = delete;
+
+  // From outside. What it was doing is dropped, with no unwinding.
+  void restart() {
+#ifdef __SANITIZE_ADDRESS__
+    __asan_unpoison_memory_region(own_.bottom, own_.size);
+#endif
+    // Stacks whose tops are a whole number of pages apart would compete for the same cache lines.
+    static std::size_t count = 0;
+    const std::size_t stagger = count++ % 32 * 640;
+    const boost::context::preallocated place(static_cast<char*>(stack_.sp) - stagger,
+                                             stack_.size - stagger, stack_);
+    new (&other_side_)
+        boost::context::fiber(std::allocator_arg, place, allocator_,
+                              [this](boost::context::fiber&& caller) -> boost::context::fiber {
+                                arrive(nullptr, &callers_);
+                                other_side_ = std::move(caller);
+                                while (true) {
+                                  job_();
+                                  suspend();
+                                }
+                              });
+  }
+
+  [[nodiscard]] std::uintptr_t stack_bottom() const {
+    return reinterpret_cast<std::uintptr_t>(own_.bottom);
+  }
+  [[nodiscard]] std::size_t stack_bytes() const { return own_.size; }
 
   void resume() { switch_to(own_, nullptr); }         // From outside.
   void suspend() { switch_to(callers_, &callers_); }  // From inside.
@@ -68,6 +81,9 @@ class Fiber {
   static void arrive(void* /*own_frames*/, Stack* /*origin*/) {}
 #endif
 
+  void (*job_)();
+  boost::context::protected_fixedsize_stack allocator_{kStackBytes};
+  boost::context::stack_context stack_;
   boost::context::fiber other_side_;
   Stack own_;
   Stack callers_;

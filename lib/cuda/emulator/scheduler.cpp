@@ -1,228 +1,309 @@
 #include "cuda/emulator/scheduler.h"
 
-#include <algorithm>
 #include <array>
 #include <bit>
-#include <exception>
-#include <numeric>
-#include <random>
-#include <vector>
+#include <cstring>
+#include <deque>
 
-#include "cuda/device.h"
+#include "cuda/emulator/clock.h"
 #include "cuda/emulator/fiber.h"
-#include "cuda/emulator/thread_order.h"
+
+// threadIdx and blockIdx; blockDim and gridDim.
+extern "C" {
+uint3 ctc_emulator_place[2];
+dim3 ctc_emulator_sizes[2];
+}
 
 namespace ctc::gpu::emulator {
 namespace {
 
-constexpr unsigned kLanes = 32;
-constexpr unsigned kMostWarps = 32;
-
-enum class State { unstarted, running, at_barrier, among_lanes, finished };
+enum class Waits { no, for_block, for_warp, has_exited };
 
 struct Thread {
   Fiber* fiber = nullptr;
-  State state = State::unstarted;
-  int line = 0;  // Where it waits.
+  uint3 index{};
+  Waits waits = Waits::has_exited;
+  // Where it waits, and with what.
+  CodeAddress code = nullptr;
+  int line = 0;
   unsigned mask = 0;
-  unsigned source = 0;
-  std::uint64_t offered = 0;
+  bool orders_memory = false;
+  std::uint64_t value = 0;
+  unsigned source_lane = 0;
+  // What it gets.
   std::uint64_t received = 0;
-  bool source_has_exited = false;
+  Votes votes{};
 };
 
-struct Abandoned {};  // Unwinds a waiting thread after another has failed.
+// A bit for each lane.
+struct Warp {
+  unsigned live = 0;
+  unsigned waiting = 0;
+};
 
-template <class Visit>
-void for_each_bit(unsigned bits, Visit visit) {
-  for (; bits != 0; bits &= bits - 1) visit(static_cast<unsigned>(std::countr_zero(bits)));
+uint3 index_in(const dim3& sizes, std::size_t number) {
+  return {static_cast<unsigned>(number % sizes.x),
+          static_cast<unsigned>(number / sizes.x % sizes.y),
+          static_cast<unsigned>(number / sizes.x / sizes.y)};
+}
+
+std::string index_text(const dim3& sizes, std::size_t number) {
+  const auto [x, y, z] = index_in(sizes, number);
+  if (sizes.y == 1 && sizes.z == 1) return std::to_string(x);
+  return "(" + std::to_string(x) + ", " + std::to_string(y) +
+         (sizes.z == 1 ? "" : ", " + std::to_string(z)) + ")";
+}
+
+template <class Use>
+void for_each_lane(unsigned lanes, Use use) {
+  for (; lanes != 0; lanes &= lanes - 1) use(static_cast<unsigned>(std::countr_zero(lanes)));
 }
 
 class Scheduler {
  public:
-  void set_order(ThreadOrder order) {
-    order_ = order;
-    random_.seed();
-  }
-
-  void run_grid(const char* kernel, unsigned blocks, unsigned threads,
-                const std::function<void()>& body) {
-    kernel_ = kernel;
-    body_ = &body;
-    position.block_size.x = threads;
-    std::vector<unsigned> order(blocks);
-    std::iota(order.begin(), order.end(), 0);
-    if (order_ == ThreadOrder::reverse) std::reverse(order.begin(), order.end());
-    if (order_ == ThreadOrder::shuffled) std::shuffle(order.begin(), order.end(), random_);
-    for (const unsigned block : order) run_block(block);
-  }
-
-  [[nodiscard]] KernelFault fault_of(unsigned thread, const std::string& what) const {
-    return KernelFault(std::string("in ") + kernel_ + ", thread " + std::to_string(thread) +
-                       " of block " + std::to_string(position.block.x) + " " + what);
-  }
-
-  void meet_block(int line) {
-    Thread& self = threads_[position.thread.x];
-    self.line = line;
-    self.state = State::at_barrier;
-    if (++at_barrier_ == position.block_size.x) {
-      for (unsigned other = 0; other < position.block_size.x; ++other) {
-        if (threads_[other].line != line) {
-          fault("is at the barrier on line " + std::to_string(line) + ", but thread " +
-                std::to_string(other) + " is at another");
-        }
-      }
-      start_phase();
+  void run(const Grid& grid) {
+    grid_ = &grid;
+    ctc_emulator_sizes[0] = grid.threads;
+    ctc_emulator_sizes[1] = grid.blocks;
+    count_ = grid.threads.x * grid.threads.y * grid.threads.z;
+    for (unsigned i = 0; i < count_; ++i) {
+      if (threads_[i].fiber == nullptr) threads_[i].fiber = new Fiber(run_thread);
+      threads_[i].index = index_in(grid.threads, i);
     }
-    wait(self);
+    ticks.start_launch();
+    const std::size_t blocks = std::size_t{grid.blocks.x} * grid.blocks.y * grid.blocks.z;
+    for (block_ = 0; block_ < blocks && !is_halted(); ++block_) run_block();
+    for (unsigned i = 0; i < count_; ++i) {
+      if (std::exchange(threads_[i].waits, Waits::has_exited) != Waits::has_exited)
+        threads_[i].fiber->restart();
+    }
+    ready_.clear();
   }
 
-  std::uint64_t meet_lanes(unsigned mask, int line, unsigned source, std::uint64_t value) {
-    const unsigned warp = position.thread.x / kLanes;
-    const unsigned own_bit = 1U << (position.thread.x % kLanes);
-    if ((mask & own_bit) == 0) fault("is missing from its own mask");
-    if (source >= kLanes || (mask >> source & 1U) == 0)
-      fault("reads a lane that is not in its mask");
-    if (mask == own_bit) return value;
-    Thread& self = threads_[position.thread.x];
-    self = {self.fiber, State::among_lanes, line, mask, source, value};
-    among_lanes_[warp] |= own_bit;
-    exchange(warp, self);
-    wait(self);
-    if (self.source_has_exited) fault("reads a lane that has exited");
-    return self.received;
+  [[nodiscard]] const Grid& grid() const { return *grid_; }
+  [[nodiscard]] std::size_t block() const { return block_; }
+  [[nodiscard]] Thread& own() { return threads_[turn.thread]; }
+
+  void wait_for_block(bool vote, int line, CodeAddress code) {
+    Thread& thread = own();
+    thread.waits = Waits::for_block;
+    thread.code = code;
+    thread.line = line;
+    thread.value = vote ? 1 : 0;
+    thread.fiber->suspend();
+  }
+
+  // Its mask, value and source are set.
+  void wait_for_warp(int line, CodeAddress code) {
+    Thread& thread = own();
+    if (thread.mask != kConverged && (thread.mask >> lane() & 1U) == 0) {
+      note_fault("a bad mask", code, nullptr, [&] {
+        return "has a bad mask at " + describe_turn(code) + " is not among the lanes that it names";
+      });
+      abandon_grid();
+    }
+    thread.waits = Waits::for_warp;
+    thread.code = code;
+    thread.line = line;
+    warps_[turn.thread / kWarpSize].waiting |= 1U << lane();
+    if (thread.mask != kConverged) release_if_complete(turn.thread / kWarpSize, thread.mask);
+    thread.fiber->suspend();
+  }
+
+  void let_others_run() {
+    if (ready_.empty()) return;
+    ready_.push_back(turn.thread);
+    own().fiber->suspend();
   }
 
  private:
   static void run_thread();
 
-  // Ends the meeting that `waiting` is at, if all have come. Some of the lanes may still be at an
-  // earlier meeting, with other lanes.
-  void exchange(unsigned warp, const Thread& waiting) {
-    const unsigned live = waiting.mask & ~exited_[warp];
-    if ((among_lanes_[warp] & live) != live) return;
-    Thread* const lanes = &threads_[warp * kLanes];
-    bool together = true;
-    for_each_bit(live, [&](unsigned lane) {
-      together = together && lanes[lane].mask == waiting.mask && lanes[lane].line == waiting.line;
-    });
-    if (!together) return;
-    for_each_bit(live, [&](unsigned lane) {
-      lanes[lane].received = lanes[lanes[lane].source].offered;
-      lanes[lane].source_has_exited = (live >> lanes[lane].source & 1U) == 0;
-    });
-    among_lanes_[warp] &= ~live;
-    ready_[warp] |= live;
-    ready_warps_ |= 1U << warp;
+  void run_block() {
+    ctc_emulator_place[1] = index_in(grid_->blocks, block_);
+    ticks.start_block();
+    for (unsigned first = 0; first < count_; first += kWarpSize)
+      warps_[first / kWarpSize] = {~0U >> (kWarpSize - std::min(kWarpSize, count_ - first)), 0};
+    for (unsigned i = 0; i < count_; ++i) wake(i);
+    live_ = count_;
+    while (live_ > 0 && !is_halted()) {
+      if (ticks.is_spent()) return note_lack("the room to follow so long a launch");
+      if (ready_.empty() && !release_converged_lanes()) release_barrier();
+      while (!ready_.empty() && !is_halted()) take_turn();
+    }
   }
 
-  // The other lanes of its warp may have been waiting only for this one.
+  void take_turn() {
+    const Thread& thread = threads_[ready_.front()];
+    turn = {true, ready_.front(), thread.fiber->stack_bottom(), thread.fiber->stack_bytes()};
+    ready_.pop_front();
+    ctc_emulator_place[0] = thread.index;
+    thread.fiber->resume();
+    turn.in_kernel = false;
+  }
+
+  void wake(unsigned thread) {
+    threads_[thread].waits = Waits::no;
+    ready_.push_back(thread);
+  }
+
+  // Nobody waits for a thread that has returned.
   void exit_thread() {
-    const unsigned warp = position.thread.x / kLanes;
-    threads_[position.thread.x].state = State::finished;
-    exited_[warp] |= 1U << (position.thread.x % kLanes);
-    for_each_bit(among_lanes_[warp],
-                 [&](unsigned lane) { exchange(warp, threads_[warp * kLanes + lane]); });
+    own().waits = Waits::has_exited;
+    --live_;
+    const unsigned warp = turn.thread / kWarpSize;
+    warps_[warp].live &= ~(1U << lane());
+    for_each_lane(warps_[warp].waiting, [&](unsigned other) {
+      const Thread& thread = threads_[warp * kWarpSize + other];
+      if (thread.waits == Waits::for_warp && thread.mask != kConverged)
+        release_if_complete(warp, thread.mask);
+    });
   }
 
-  void wait(Thread& self) const {
-    self.fiber->suspend();
-    if (failure_) throw Abandoned();
-    self.state = State::running;
+  void release_if_complete(unsigned warp, unsigned mask) {
+    const unsigned lanes = mask & warps_[warp].live;
+    if ((lanes & ~warps_[warp].waiting) != 0) return;
+    bool agree = true;
+    for_each_lane(
+        lanes, [&](unsigned i) { agree = agree && threads_[warp * kWarpSize + i].mask == mask; });
+    if (agree) release_lanes(warp, lanes);
   }
 
-  void start_phase() {
-    ++position.phase;
-    at_barrier_ = 0;
-    for (unsigned first = 0; first < position.block_size.x; first += kLanes) {
-      ready_[first / kLanes] = ~0U >> (kLanes - std::min(kLanes, position.block_size.x - first));
-      ready_warps_ |= 1U << (first / kLanes);
+  void release_lanes(unsigned warp, unsigned lanes) {
+    Thread* const first = &threads_[warp * kWarpSize];
+    Votes votes{0, lanes};
+    for_each_lane(lanes, [&](unsigned i) { votes.yes |= first[i].value != 0 ? 1U << i : 0; });
+    if (first[std::countr_zero(lanes)].orders_memory) ticks.join_lanes(warp * kWarpSize, lanes);
+    warps_[warp].waiting &= ~lanes;
+    for_each_lane(lanes, [&](unsigned i) {
+      // What comes from an absent lane is undefined. Many kernels drop it, so it is only made NaN.
+      const unsigned source = first[i].source_lane % kWarpSize;
+      first[i].received = (lanes >> source & 1U) != 0 ? first[source].value : ~std::uint64_t{0};
+      first[i].votes = votes;
+      wake(warp * kWarpSize + i);
+    });
+  }
+
+  // Those at the earliest line go first, since the others may be waiting for them to catch up.
+  bool release_converged_lanes() {
+    for (unsigned warp = 0; warp * kWarpSize < count_; ++warp) {
+      int line = INT32_MAX;
+      unsigned lanes = 0;
+      for_each_lane(warps_[warp].waiting, [&](unsigned i) {
+        const Thread& thread = threads_[warp * kWarpSize + i];
+        if (thread.mask != kConverged || thread.line > line) return;
+        lanes = (std::exchange(line, thread.line) == thread.line ? lanes : 0) | 1U << i;
+      });
+      if (lanes != 0) release_lanes(warp, lanes);
+    }
+    return !ready_.empty();
+  }
+
+  // No thread can run, so all that live must be at one barrier.
+  void release_barrier() {
+    Votes votes{0, live_};
+    unsigned first = count_;
+    for (unsigned i = 0; i < count_; ++i) {
+      if (threads_[i].waits == Waits::has_exited) continue;
+      first = std::min(first, i);
+      if (threads_[i].waits != threads_[first].waits || threads_[i].line != threads_[first].line ||
+          (threads_[i].waits == Waits::for_warp && threads_[i].mask != threads_[first].mask))
+        return note_divergence(first, i);
+      votes.yes += static_cast<unsigned>(threads_[i].value);
+    }
+    ticks.pass_barrier();
+    for (unsigned i = first; i < count_; ++i) {
+      threads_[i].votes = votes;
+      if (threads_[i].waits != Waits::has_exited) wake(i);
     }
   }
 
-  unsigned choose(unsigned bits) {
-    if (order_ == ThreadOrder::forward) return std::countr_zero(bits);
-    if (order_ == ThreadOrder::reverse) return kLanes - 1 - std::countl_zero(bits);
-    const auto turn = static_cast<int>(random_() >> 8U & (kLanes - 1));
-    return (std::countr_zero(std::rotr(bits, turn)) + turn) % kLanes;
+  void note_divergence(unsigned one, unsigned other) {
+    const CodeAddress code = threads_[one].code;
+    const CodeAddress other_code = threads_[other].code;
+    turn.thread = one;
+    note_fault("a divergent barrier", code, other_code, [&] {
+      return "has a barrier that only some threads reach at " + describe_turn(code) +
+             " waits there, while " + describe_thread(other, block_) + " waits at " +
+             source_line(other_code);
+    });
+    halt_device();
   }
 
-  void run_block(unsigned block) {
-    position.block.x = block;
-    ++position.block_serial;
-    among_lanes_.fill(0);
-    exited_.fill(0);
-    ready_.fill(0);
-    ready_warps_ = 0;
-    for (unsigned i = 0; i < position.block_size.x; ++i) {
-      if (threads_[i].fiber == nullptr) threads_[i].fiber = new Fiber(run_thread);
-      threads_[i].state = State::unstarted;
-    }
-    start_phase();
-    while (ready_warps_ != 0 && !failure_) {
-      const unsigned warp = choose(ready_warps_);
-      const unsigned lane = choose(ready_[warp]);
-      ready_[warp] &= ~(1U << lane);
-      if (ready_[warp] == 0) ready_warps_ &= ~(1U << warp);
-      position.thread.x = warp * kLanes + lane;
-      threads_[position.thread.x].fiber->resume();
-    }
-    for (unsigned i = 0; i < position.block_size.x; ++i) {
-      if (threads_[i].state == State::unstarted || threads_[i].state == State::finished) continue;
-      if (!failure_) failure_ = std::make_exception_ptr(fault_of(i, why_stuck(threads_[i])));
-      position.thread.x = i;
-      threads_[i].fiber->resume();
-    }
-    if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
-  }
-
-  static std::string why_stuck(const Thread& thread) {
-    return (thread.state == State::at_barrier ? "waits at a barrier that some threads skip"
-                                              : "waits for lanes that never come") +
-           (", on line " + std::to_string(thread.line));
-  }
-
-  std::array<Thread, kMostWarps * kLanes> threads_;
-  std::array<unsigned, kMostWarps> ready_{};  // A bit for each lane.
-  std::array<unsigned, kMostWarps> among_lanes_{};
-  std::array<unsigned, kMostWarps> exited_{};
-  unsigned ready_warps_ = 0;
-  unsigned at_barrier_ = 0;
-  const char* kernel_ = "";
-  const std::function<void()>* body_ = nullptr;
-  std::exception_ptr failure_;
-  ThreadOrder order_ = ThreadOrder::forward;
-  std::minstd_rand random_;
+  const Grid* grid_ = nullptr;
+  std::size_t block_ = 0;
+  unsigned count_ = 0;
+  unsigned live_ = 0;
+  std::array<Thread, kMostThreads> threads_;
+  std::array<Warp, kMostThreads / kWarpSize> warps_;
+  std::deque<unsigned> ready_;
 };
-
 Scheduler scheduler;
 
-void Scheduler::run_thread() {
-  scheduler.threads_[position.thread.x].state = State::running;
-  try {
-    (*scheduler.body_)();
-  } catch (...) {
-    if (!scheduler.failure_) scheduler.failure_ = std::current_exception();
-  }
+// Not on AddressSanitizer's own stack, since a kernel may only use its fiber's.
+[[gnu::no_sanitize_address]] void Scheduler::run_thread() {
+  const Grid& grid = scheduler.grid();
+  alignas(64) std::byte parameters[kMostParameterBytes];
+  std::memcpy(parameters, grid.parameters.data(), grid.parameters.size());
+  grid.run(parameters);
   scheduler.exit_thread();
+}
+
+Thread& meet_lanes(unsigned mask, std::uint64_t value, unsigned source_lane, bool orders_memory,
+                   int line, CodeAddress code) {
+  Thread& thread = scheduler.own();
+  thread.mask = mask;
+  thread.value = value;
+  thread.source_lane = source_lane;
+  thread.orders_memory = orders_memory;
+  scheduler.wait_for_warp(line, code);
+  return thread;
 }
 
 }  // namespace
 
-void set_thread_order(ThreadOrder order) { scheduler.set_order(order); }
+void run_grid(const Grid& grid) { scheduler.run(grid); }
 
-void run_grid(const char* kernel, unsigned blocks, unsigned threads,
-              const std::function<void()>& thread) {
-  scheduler.run_grid(kernel, blocks, threads, thread);
+std::string describe_thread(unsigned thread, std::size_t block) {
+  const Grid& grid = scheduler.grid();
+  return "thread " + index_text(grid.threads, thread) + " of block " +
+         index_text(grid.blocks, block);
 }
 
-void fault(const std::string& what) { throw scheduler.fault_of(position.thread.x, what); }
+std::string describe_turn(CodeAddress code) {
+  return source_line(code) + ", in " + scheduler.grid().kernel + ": " +
+         describe_thread(turn.thread, scheduler.block());
+}
 
-void meet_block(int line) { scheduler.meet_block(line); }
+void yield() { scheduler.let_others_run(); }
 
-std::uint64_t meet_lanes(unsigned mask, int line, unsigned source, std::uint64_t value) {
-  return scheduler.meet_lanes(mask, line, source, value);
+void abandon_grid() {
+  halt_device();
+  while (true) scheduler.own().fiber->suspend();
+}
+
+void lacks(const char* construct) {
+  note_lack(std::string(construct) + ", as at " + source_line(__builtin_return_address(0)));
+  if (turn.in_kernel) abandon_grid();
+}
+
+unsigned lane() { return turn.thread % kWarpSize; }
+
+Votes meet_block(bool vote, int line) {
+  scheduler.wait_for_block(vote, line, __builtin_return_address(0));
+  return scheduler.own().votes;
+}
+
+Votes vote_in_warp(unsigned mask, bool vote, int line) {
+  return meet_lanes(mask, vote ? 1 : 0, 0, false, line, __builtin_return_address(0)).votes;
+}
+
+std::uint64_t shuffle(unsigned mask, std::uint64_t value, unsigned source_lane, int line) {
+  return meet_lanes(mask, value, source_lane, false, line, __builtin_return_address(0)).received;
+}
+
+void meet_warp(unsigned mask, int line) {
+  meet_lanes(mask, 0, 0, true, line, __builtin_return_address(0));
 }
 
 }  // namespace ctc::gpu::emulator

@@ -1,41 +1,44 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
 #include <string>
+#include <vector>
 
-// Runs a grid one block at a time, with each thread as a fiber. For one host thread only.
+#include "cuda/emulator/faults.h"
+#include "cuda/emulator/include/cuda_emulator/entry_points.h"
+
+// Runs a grid, one block at a time. Each thread is a fiber, which runs until it must wait.
 
 namespace ctc::gpu::emulator {
 
-struct Coordinate {
-  unsigned x = 0;
+inline constexpr std::size_t kMostParameterBytes = 4096;
+
+struct Grid {
+  const char* kernel = "";
+  void (*run)(void* parameters) = nullptr;
+  std::vector<std::byte> parameters;
+  dim3 blocks;
+  dim3 threads;
 };
 
-// Of the thread that is running.
-struct Position {
-  Coordinate thread;
-  Coordinate block;
-  Coordinate block_size;
-  std::uint64_t block_serial = 0;  // Unique in the process, from 1.
-  std::uint64_t phase = 0;         // Likewise, for each stretch between a block's barriers.
+void run_grid(const Grid& grid);
+
+// The thread whose turn it is. The access hooks read this, so it is kept plain.
+struct Turn {
+  bool in_kernel = false;
+  unsigned thread = 0;
+  std::uintptr_t stack = 0;
+  std::size_t stack_bytes = 0;
 };
-inline Position position;
+inline Turn turn;
 
-// Runs `thread` for each thread of the grid. Throws KernelFault.
-void run_grid(const char* kernel, unsigned blocks, unsigned threads,
-              const std::function<void()>& thread);
+// "thread (3, 1) of block 7", by their numbers in the block and in the grid.
+[[nodiscard]] std::string describe_thread(unsigned thread, std::size_t block);
+// "ctc.cu:41, in alpha_kernel: thread 3 of block 7", for the running thread.
+[[nodiscard]] std::string describe_turn(CodeAddress code);
 
-// The rest is for a running thread.
-
-// Ends the kernel. `what` completes "thread 3 of block 0 …".
-[[noreturn]] void fault(const std::string& what);
-
-// Waits until every thread of the block is at the barrier on this line.
-void meet_block(int line);
-
-// Waits until each lane in `mask` has exited or is at this line with that mask, and gives the
-// `value` of lane `source`.
-std::uint64_t meet_lanes(unsigned mask, int line, unsigned source, std::uint64_t value);
+// Lets the block's other threads run, in case this one is waiting for them in a loop.
+void yield();
+// Halts the device, and drops the grid.
+[[noreturn]] void abandon_grid();
 
 }  // namespace ctc::gpu::emulator

@@ -35,14 +35,14 @@ __global__ void __launch_bounds__(kWidestGroup, 1)
   const Group group(lanes);
   if (group.index() >= batch.sizes.frames * batch.sizes.batch) return;
   const Row row(batch, group.index());
-  const Sample sample = batch.samples.load(row.n);
-  if (row.t >= sample.frames || batch.faults.load(row.n) != 0) return;
+  const Sample sample = batch.samples[row.n];
+  if (row.t >= sample.frames || batch.faults[row.n] != 0) return;
 
   const Index classes = batch.sizes.classes;
   RowPart<Real, Stored> part(batch, rows, row, group);
   Softmax<Real> softmax{0, 1};
   if (batch.kind == Input::logits) softmax = softmax_of(part, classes, group);
-  if (rows.gradient.exists()) {
+  if (rows.gradient != nullptr) {
     const Real upstream = upstream_of(batch, lattice, row.n, sample);
     for (Index first = 0; first < classes; first += part.capacity()) {
       part.load(first);
@@ -52,15 +52,15 @@ __global__ void __launch_bounds__(kWidestGroup, 1)
 
   const auto emission = [&](Index id) {
     constexpr auto kInfinity = static_cast<Real>(INFINITY);
-    const auto given = static_cast<Real>(rows.input.load(row.start + id));
-    if (!(given < kInfinity && softmax.factor < kInfinity)) batch.lacks_softmax.atomic_or(row.n, 1);
+    const auto given = static_cast<Real>(rows.input[row.start + id]);
+    if (!(given < kInfinity && softmax.factor < kInfinity))
+      atomicOr(&batch.lacks_softmax[row.n], 1);
     return weight_from_log(given - softmax.peak) * Weight<Real>{softmax.factor, 0};
   };
   const Index start = batch.lattice_row(row.n, row.t);
   for (Index i = group.lane; i <= sample.label_length; i += lanes)
-    lattice.emissions.store(start + i,
-                            emission(i == 0 ? batch.blank : batch.link(row.n, i - 1).id));
-  if (group.lane == 0) lattice.softmax.store(row.number, softmax);
+    lattice.emissions[start + i] = emission(i == 0 ? batch.blank : batch.link(row.n, i - 1).id);
+  if (group.lane == 0) lattice.softmax[row.number] = softmax;
 }
 
 }  // namespace ctc::gpu

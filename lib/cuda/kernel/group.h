@@ -68,12 +68,12 @@ class Group {
       value = combine(value, shuffled(value, across));
     }
     if (width <= kWarp) return value;
-    __shared__ SharedArray<Value, kWidestGroup / kWarp> of_warps;
-    if (lane % kWarp == 0) of_warps.store(lane / kWarp, value);
+    __shared__ Value of_warps[kWidestGroup / kWarp];
+    if (lane % kWarp == 0) of_warps[lane / kWarp] = value;
     __syncthreads();
-    value = of_warps.load(0);
+    value = of_warps[0];
     CTC_NO_UNROLL
-    for (int warp = 1; warp < width / kWarp; ++warp) value = combine(value, of_warps.load(warp));
+    for (int warp = 1; warp < width / kWarp; ++warp) value = combine(value, of_warps[warp]);
     __syncthreads();
     return value;
   }

@@ -9,31 +9,30 @@ inline constexpr int kItemsInThread = 4;
 
 template <class Real>
 __device__ Real loss_of(const Batch& batch, const Lattice<Real>& lattice, Index n, Index length) {
-  if (batch.faults.load(n) != 0 || batch.lacks_softmax.load(n) != 0) return static_cast<Real>(NAN);
-  const double loss = -log_of(lattice.states.load(batch.state_of(n, false, length)).blank);
+  if (batch.faults[n] != 0 || batch.lacks_softmax[n] != 0) return static_cast<Real>(NAN);
+  const double loss = -log_of(lattice.states[batch.state_of(n, false, length)].blank);
   // Rounding can lift a probability of nearly 1 above it.
   return batch.kind != Input::scores && loss < 0 ? 0 : static_cast<Real>(loss);
 }
 
 // One group.
 template <class Real>
-__global__ void write_losses(Batch batch, Lattice<Real> lattice, DeviceArray<Real> output,
-                             int lanes) {
+__global__ void write_losses(Batch batch, Lattice<Real> lattice, Real* output, int lanes) {
   const Group group(lanes);
   if (group.index() > 0) return;
   double sum = 0;
   for (Index n = group.lane; n < batch.sizes.batch; n += lanes) {
-    const Sample sample = batch.samples.load(n);
+    const Sample sample = batch.samples[n];
     Real loss = loss_of(batch, lattice, n, sample.label_length);
-    lattice.losses.store(n, loss);
+    lattice.losses[n] = loss;
     if (batch.zero_infinity && loss == static_cast<Real>(INFINITY)) loss = 0;
-    if (batch.reduction == Reduce::none) output.store(n, loss);
+    if (batch.reduction == Reduce::none) output[n] = loss;
     sum += loss / batch.divisor_of(sample);
   }
   if (batch.reduction == Reduce::none) return;
   sum = group.sum(sum);
   const bool is_mean_of_nothing = batch.reduction == Reduce::mean && batch.sizes.batch == 0;
-  if (group.lane == 0) output.store(0, static_cast<Real>(is_mean_of_nothing ? NAN : sum));
+  if (group.lane == 0) output[0] = static_cast<Real>(is_mean_of_nothing ? NAN : sum);
 }
 
 // The paths through all blanks and through all places, in the table's row at `start`.
@@ -48,8 +47,8 @@ __device__ Cell<Real> sum_paths(const Lattice<Real>& lattice, Index start, Index
     for (int item = 0; item < kItemsInThread; ++item) {
       const Index i = first + item * group.width;
       cells[item] = none;
-      if (i < positions) cells[item].blank = lattice.blank_paths.load(start + i);
-      if (i < positions && i > 0) cells[item].label = lattice.label_paths.load(start + i);
+      if (i < positions) cells[item].blank = lattice.blank_paths[start + i];
+      if (i < positions && i > 0) cells[item].label = lattice.label_paths[start + i];
     }
     CTC_UNROLL
     for (const Cell<Real>& cell : cells) sum = {sum.blank + cell.blank, sum.label + cell.label};
@@ -65,9 +64,9 @@ __global__ void __launch_bounds__(kUsualBlock, 1)
   const Group group(lanes);
   if (group.index() >= batch.sizes.frames * batch.sizes.batch) return;
   const Row row(batch, group.index());
-  const Sample sample = batch.samples.load(row.n);
-  const bool is_real = row.t < sample.frames && batch.faults.load(row.n) == 0;
-  const Real loss = is_real ? lattice.losses.load(row.n) : 0;
+  const Sample sample = batch.samples[row.n];
+  const bool is_real = row.t < sample.frames && batch.faults[row.n] == 0;
+  const Real loss = is_real ? lattice.losses[row.n] : 0;
   const bool has_paths = is_real && loss < static_cast<Real>(INFINITY);
   const Index length = sample.label_length;
   const Index start = batch.lattice_row(row.n, row.t);
@@ -75,28 +74,28 @@ __global__ void __launch_bounds__(kUsualBlock, 1)
   if (!has_paths) {
     const auto filler = static_cast<Stored>(std::isnan(loss) ? loss : Real{0});
     for (Index id = group.lane; id < batch.sizes.classes; id += lanes)
-      rows.gradient.store(row.start + id, filler);
+      rows.gradient[row.start + id] = filler;
     return;
   }
 
   // The frame's own total, and not the loss: the error that its states share then cancels.
   const Weight<Real> total = all.blank + all.label;
-  const Softmax<Real> softmax = lattice.softmax.load(row.number);
+  const Softmax<Real> softmax = lattice.softmax[row.number];
   const Real upstream = upstream_of(batch, lattice, row.n, sample);
   const auto write = [&](Index id, const Weight<Real>& paths) {
     Real probability = 0;
     if (batch.kind != Input::scores)
-      probability = softmax.probability(static_cast<Real>(rows.input.load(row.start + id)));
-    rows.gradient.store(row.start + id,
-                        static_cast<Stored>(upstream * (probability - share_of(paths, total))));
+      probability = softmax.probability(static_cast<Real>(rows.input[row.start + id]));
+    rows.gradient[row.start + id] =
+        static_cast<Stored>(upstream * (probability - share_of(paths, total)));
   };
   if (group.lane == 0) write(batch.blank, all.blank);
   for (Index first = group.lane; first < length; first += lanes) {
     const Link link = batch.link(row.n, first);
     if (!link.starts_chain) continue;
-    Weight<Real> paths = lattice.label_paths.load(start + 1 + first);
+    Weight<Real> paths = lattice.label_paths[start + 1 + first];
     for (Index place = link.next; place < length; place = batch.link(row.n, place).next)
-      paths = paths + lattice.label_paths.load(start + 1 + place);
+      paths = paths + lattice.label_paths[start + 1 + place];
     write(link.id, paths);
   }
 }

@@ -35,7 +35,7 @@ inline constexpr int kChunk = 24 / sizeof(Real);
 // The edge that each warp reads, and the one that leaves the block. Each has room for two chunks:
 // one being written, and one being read.
 template <class Real>
-using WarpEdges = SharedArray<Weight<Real>, 2 * (kMostWalkers / kWarp + 1) * kChunk<Real>>;
+using WarpEdges = Weight<Real>[2 * (kMostWalkers / kWarp + 1) * kChunk<Real>];
 
 // One direction of one sample, in one leg.
 template <class Real, Leg kLeg>
@@ -46,7 +46,7 @@ struct Walk {
       : number(group.index()),
         n(number / kDirections),
         is_backward(number % kDirections == 1),
-        sample(batch.samples.load(n)) {
+        sample(batch.samples[n]) {
     // Walks that share a warp must take equally many steps.
     const Index longest = group.width < kWarp ? batch.sizes.frames : sample.frames;
     const Index frames = kLeg == Leg::whole ? longest : (longest + 1) / 2;
@@ -82,7 +82,7 @@ class Walker {
         saved_(batch.state_of(walk.n, walk.is_backward, position)),
         state_{position == 0 ? Weight<Real>{1, 0} : zero_weight<Real>(), zero_weight<Real>()} {
     // Rescaling changes nothing, but it waits for this load here, and not in each chunk.
-    if (kLeg == Leg::from_middle && is_in_lattice_) state_ = rescaled(lattice.states.load(saved_));
+    if (kLeg == Leg::from_middle && is_in_lattice_) state_ = rescaled(lattice.states[saved_]);
     if (position > 0 && place_ != kNoPlace)
       may_skip_blank_ = batch.link(walk.n, blank_ - 1).id != batch.link(walk.n, blank_).id;
   }
@@ -90,25 +90,25 @@ class Walker {
   [[nodiscard]] __device__ const Weight<Real>& label_state() const { return state_.label; }
 
   __device__ void load_emissions(Index chunk, Chunk& emissions) const {
-    for_each_step(chunk, lattice_.emissions, lattice_.emissions.from(1 + place_),
-                  [&](int slot, bool is_frame, const Column& blanks, const Column& labels) {
+    for_each_step(chunk, lattice_.emissions, lattice_.emissions + (1 + place_),
+                  [&](int slot, bool is_frame, Column blanks, Column labels) {
                     emissions[slot] = {{1, 0}, zero_weight<Real>()};
-                    if (is_frame) emissions[slot] = {blanks.load(0), labels.load(0)};
+                    if (is_frame) emissions[slot] = {*blanks, *labels};
                   });
   }
 
   __device__ void load_paths(Index chunk, Chunk& paths) const {
-    for_each_frame_in_table(chunk, [&](int slot, const Column& blanks, const Column& labels) {
-      paths[slot] = {blanks.load(0), labels.load(0)};
+    for_each_frame_in_table(chunk, [&](int slot, Column blanks, Column labels) {
+      paths[slot] = {*blanks, *labels};
     });
   }
 
   __device__ void store_paths(Index chunk, const Chunk& own, const Chunk& other) const {
-    for_each_frame_in_table(chunk, [&](int slot, const Column& blanks, const Column& labels) {
+    for_each_frame_in_table(chunk, [&](int slot, Column blanks, Column labels) {
       Cell<Real> paths = own[slot];
       if (kLeg == Leg::from_middle) paths = paths * other[slot];
-      blanks.store(0, paths.blank);
-      labels.store(0, paths.label);
+      *blanks = paths.blank;
+      *labels = paths.label;
     });
   }
 
@@ -127,11 +127,11 @@ class Walker {
   }
 
   __device__ void save_state() const {
-    if (is_in_lattice_) lattice_.states.store(saved_, state_);
+    if (is_in_lattice_) lattice_.states[saved_] = state_;
   }
 
  private:
-  using Column = DeviceArray<Weight<Real>>;
+  using Column = Weight<Real>*;
 
   // The last position has only a blank. Its label state is never used.
   static constexpr Index kNoPlace = -1;
@@ -146,8 +146,8 @@ class Walker {
                    step * row_step;
       CTC_UNROLL
       for (int slot = 0; slot < kChunk<Real>; ++slot) {
-        blanks = blanks.from(move);
-        labels = labels.from(move);
+        blanks += move;
+        labels += move;
         visit(slot, is_frame(step + slot), blanks, labels);
         move = row_step;
       }
@@ -163,8 +163,8 @@ class Walker {
   template <class Visit>
   __device__ void for_each_frame_in_table(Index chunk, Visit visit) const {
     if (kLeg == Leg::whole || !is_in_lattice_) return;
-    for_each_step(chunk, lattice_.blank_paths.from(blank_), lattice_.label_paths.from(1 + place_),
-                  [&](int slot, bool is_frame, const Column& blanks, const Column& labels) {
+    for_each_step(chunk, lattice_.blank_paths + blank_, lattice_.label_paths + (1 + place_),
+                  [&](int slot, bool is_frame, Column blanks, Column labels) {
                     if (is_frame) visit(slot, blanks, labels);
                   });
   }
@@ -188,7 +188,7 @@ __global__ void __launch_bounds__(kMostWalkers, 1)
   const Group group(walkers);
   if (group.index() >= batch.sizes.batch * Walk<Real, kLeg>::kDirections) return;
   const Walk<Real, kLeg> walk(batch, group);
-  if (batch.faults.load(walk.n) != 0 || first > walk.sample.label_length) return;
+  if (batch.faults[walk.n] != 0 || first > walk.sample.label_length) return;
 
   constexpr int kFrames = kChunk<Real>;
   const int warp = group.lane / kWarp;
@@ -212,7 +212,7 @@ __global__ void __launch_bounds__(kMostWalkers, 1)
       walker.load_emissions(next, next_emissions);
       const bool brings_edge = first > 0 && group.lane < kFrames && next < walk.chunks;
       Weight<Real> next_edge{};
-      if (brings_edge) next_edge = lattice.tile_edges.load(tile_edge + next * kFrames + group.lane);
+      if (brings_edge) next_edge = lattice.tile_edges[tile_edge + next * kFrames + group.lane];
 
       if (chunk >= 0) {
         Cell<Real> other_paths[kFrames]{};
@@ -220,22 +220,22 @@ __global__ void __launch_bounds__(kMostWalkers, 1)
         CTC_UNROLL
         for (int slot = 0; slot < kFrames; ++slot) {
           Weight<Real> edge = zero_weight<Real>();
-          if (reads_edge) edge = edges.load(edge_of(warp, chunk) + slot);
+          if (reads_edge) edge = edges[edge_of(warp, chunk) + slot];
           Weight<Real> left = group.from_lane_before(walker.label_state());
           if (starts_warp) left = edge;
-          if (writes_edge) edges.store(edge_of(warp + 1, chunk) + slot, walker.label_state());
+          if (writes_edge) edges[edge_of(warp + 1, chunk) + slot] = walker.label_state();
           cells[slot] = walker.take_step(cells[slot], left);
         }
         walker.store_paths(chunk, cells, other_paths);
         // The first warp has read the old values here, stages ago.
         if (!is_last_tile && group.lane == group.width - 1) {
           for (int slot = 0; slot < kFrames; ++slot)
-            lattice.tile_edges.store(tile_edge + chunk * kFrames + slot,
-                                     edges.load(edge_of(warp + 1, chunk) + slot));
+            lattice.tile_edges[tile_edge + chunk * kFrames + slot] =
+                edges[edge_of(warp + 1, chunk) + slot];
         }
       }
 
-      if (brings_edge) edges.store(edge_of(0, next) + group.lane, next_edge);
+      if (brings_edge) edges[edge_of(0, next) + group.lane] = next_edge;
       CTC_UNROLL
       for (int slot = 0; slot < kFrames; ++slot) cells[slot] = next_emissions[slot];
     }

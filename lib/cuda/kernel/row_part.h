@@ -15,10 +15,10 @@ struct alignas(16) Pack {
 // The input and the gradient. The packs are the same memory, and exist if every row is aligned.
 template <class Stored>
 struct Rows {
-  DeviceArray<const Stored> input;
-  DeviceArray<Stored> gradient;
-  DeviceArray<const Pack<Stored>> input_packs;
-  DeviceArray<Pack<Stored>> gradient_packs;
+  const Stored* input;
+  Stored* gradient;
+  const Pack<Stored>* input_packs;
+  Pack<Stored>* gradient_packs;
 };
 
 inline constexpr int kPacksInThread = 4;
@@ -40,17 +40,17 @@ class RowPart {
     start_ = row_.start + first;
     count_ = within(batch_.sizes.classes - first, capacity());
     const bool is_read = batch_.kind != Input::scores;
-    if (is_read && rows_.input_packs.exists()) {
+    if (is_read && rows_.input_packs != nullptr) {
       // A pack beyond the end repeats the last, so that no branch comes between the loads.
-      const auto input = rows_.input_packs.from(start_ / kSize);
+      const auto* input = rows_.input_packs + start_ / kSize;
       const int last = count_ / kSize - 1;
       CTC_UNROLL
       for (int i = 0, at = group_.lane; i < kPacksInThread; ++i, at += group_.width)
-        packs_[i] = input.load(at < last ? at : last);
+        packs_[i] = input[at < last ? at : last];
     } else {
       const auto absent = static_cast<Stored>(-static_cast<Real>(INFINITY));
-      for_each_place(rows_.input, [&](Stored& element, bool is_in_row, const auto& input) {
-        element = is_read && is_in_row ? input.load(0) : absent;
+      for_each_place(rows_.input, [&](Stored& element, bool is_in_row, const Stored* input) {
+        element = is_read && is_in_row ? *input : absent;
       });
     }
   }
@@ -71,12 +71,12 @@ class RowPart {
       CTC_UNROLL
       for (Stored& element : pack.elements)
         element = static_cast<Stored>(gradient_of(static_cast<Real>(element)));
-      if (rows_.gradient_packs.exists())
-        rows_.gradient_packs.from(start_ / kSize + group_.lane).store(i * group_.width, pack);
+      if (rows_.gradient_packs != nullptr)
+        (rows_.gradient_packs + (start_ / kSize + group_.lane))[i * group_.width] = pack;
     });
-    if (rows_.gradient_packs.exists()) return;
-    for_each_place(rows_.gradient, [&](Stored element, bool is_in_row, const auto& gradient) {
-      if (is_in_row) gradient.store(0, element);
+    if (rows_.gradient_packs != nullptr) return;
+    for_each_place(rows_.gradient, [&](Stored element, bool is_in_row, Stored* gradient) {
+      if (is_in_row) *gradient = element;
     });
   }
 
@@ -105,13 +105,13 @@ class RowPart {
     const int in_pack = has_whole_packs() ? 1 : group_.width;
     const int to_next_pack = kSize * group_.width - (kSize - 1) * in_pack;
     int left = count_ - own_start();
-    array = array.from(start_ + own_start());
+    array += start_ + own_start();
     CTC_UNROLL
     for (int i = 0; i < kPacksInThread * kSize; ++i) {
       visit(packs_[i / kSize].elements[i % kSize], left > 0, array);
       const int step = i % kSize == kSize - 1 ? to_next_pack : in_pack;
       left -= step;
-      array = array.from(step);
+      array += step;
     }
   }
 

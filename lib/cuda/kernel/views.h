@@ -17,11 +17,11 @@ inline __device__ int within(Index number, int most) {
 }
 
 struct IntegerArray {
-  DeviceArray<const std::int32_t> narrow;
-  DeviceArray<const std::int64_t> wide;
+  const std::int32_t* narrow;
+  const std::int64_t* wide;
 
-  [[nodiscard]] __device__ Index load(Index i) const {
-    return wide.exists() ? wide.load(i) : narrow.load(i);
+  [[nodiscard]] __device__ Index operator[](Index i) const {
+    return wide != nullptr ? wide[i] : narrow[i];
   }
 };
 
@@ -56,14 +56,14 @@ struct Batch {
   Reduce reduction;
   bool zero_infinity;
   bool batch_major;
-  DeviceArray<unsigned> status;
-  DeviceArray<Sample> samples;
-  DeviceArray<unsigned> faults;         // For each sample.
-  DeviceArray<unsigned> lacks_softmax;  // For each sample: 1 if a frame has none, as with a NaN.
-  DeviceArray<Link> links;              // [batch][max_label_length]
+  unsigned* status;
+  Sample* samples;
+  unsigned* faults;         // For each sample.
+  unsigned* lacks_softmax;  // For each sample: 1 if a frame has none, as with a NaN.
+  Link* links;              // [batch][max_label_length]
 
   [[nodiscard]] __device__ Link link(Index n, Index place) const {
-    return links.load(n * sizes.max_label_length + place);
+    return links[n * sizes.max_label_length + place];
   }
   // Where a frame starts in the emissions, and in the table of paths.
   [[nodiscard]] __device__ Index lattice_row(Index n, Index t) const {
@@ -122,15 +122,15 @@ __device__ Cell<Real> rescaled(const Cell<Real>& cell) {
 
 template <class Real>
 struct Lattice {
-  DeviceArray<Softmax<Real>> softmax;   // For each row.
-  DeviceArray<Weight<Real>> emissions;  // In each row, the blank's and then each place's.
+  Softmax<Real>* softmax;   // For each row.
+  Weight<Real>* emissions;  // In each row, the blank's and then each place's.
   // The table: the paths through each state of each frame. Absent without a gradient.
-  DeviceArray<Weight<Real>> blank_paths;
-  DeviceArray<Weight<Real>> label_paths;  // Place p is at 1 + p, as in the emissions.
-  DeviceArray<Cell<Real>> states;         // Where each walk stopped.
-  DeviceArray<Weight<Real>> tile_edges;   // [walk][frames + a chunk]
-  DeviceArray<Real> losses;               // Each sample's own.
-  DeviceArray<const Real> grad_output;
+  Weight<Real>* blank_paths;
+  Weight<Real>* label_paths;  // Place p is at 1 + p, as in the emissions.
+  Cell<Real>* states;         // Where each walk stopped.
+  Weight<Real>* tile_edges;   // [walk][frames + a chunk]
+  Real* losses;               // Each sample's own.
+  const Real* grad_output;
 };
 
 // The derivative of the result by sample n's own loss.
@@ -138,7 +138,7 @@ template <class Real>
 __device__ Real upstream_of(const Batch& batch, const Lattice<Real>& lattice, Index n,
                             const Sample& sample) {
   const Index loss = batch.reduction == Reduce::none ? n : 0;
-  const Real given = lattice.grad_output.exists() ? lattice.grad_output.load(loss) : 1;
+  const Real given = lattice.grad_output != nullptr ? lattice.grad_output[loss] : 1;
   return given / static_cast<Real>(batch.divisor_of(sample));
 }
 

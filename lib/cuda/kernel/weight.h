@@ -5,7 +5,7 @@
 #include <cstring>
 #include <type_traits>
 
-#include "cuda/language.h"
+#include "cuda/kernel/basics.h"
 
 namespace ctc::gpu {
 

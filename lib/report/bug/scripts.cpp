@@ -221,9 +221,12 @@ void write_scripts(Bug& bug) {
   bug.scripts.clear();
   bug.why_no_script.clear();
   const std::vector<Dialect>& dialects = bug.description().scripts;
-  if (dialects.empty())
+  if (std::ranges::count(dialects, bug.conventions().arrays, &Dialect::arrays) == 0) {
     bug.why_no_script.emplace_back(
-        "There is no script, since this backend is part of ctc-conform.");
+        bug.description().declares_habits
+            ? "There is no script for a plugin on a device; `run` replays its case."
+            : "There is no script, since this backend is part of ctc-conform.");
+  }
   for (const Dialect& dialect : dialects) {
     if (dialect.arrays != bug.conventions().arrays) continue;
     Script script{.file = dialect.is_python() ? "repro.py" : "repro.cpp"};

@@ -2,8 +2,8 @@
  *
  *   cc -shared -fPIC -O2 mine.c -o mine.so && ctc-conform fuzz -b plugin:mine.so
  *
- * Only ctc_conform_loss_f32 is needed. The library is loaded in a worker process, so a crash or a
- * hang is a finding like any other. */
+ * Only ctc_conform_loss_f32 is needed, or else ctc_conform_loss_device_f32. The library is loaded
+ * in a worker process, so a crash or a hang is a finding like any other. */
 #ifndef CTC_CONFORM_PLUGIN_H
 #define CTC_CONFORM_PLUGIN_H
 
@@ -46,6 +46,15 @@ CTC_CONFORM_EXPORT int ctc_conform_loss_f64(int frames, int batch, int classes, 
                                             const double* grad_output, double* loss,
                                             double* gradient);
 
+/* In place of ctc_conform_loss_f32: every pointer is to device memory, and the work goes on
+ * `stream`, a cudaStream_t. It need not wait for that work, and trusts its caller by default. */
+CTC_CONFORM_EXPORT int ctc_conform_loss_device_f32(int frames, int batch, int classes,
+                                                   int label_width, int blank, const float* logits,
+                                                   const int* labels, const int* input_lengths,
+                                                   const int* label_lengths,
+                                                   const float* grad_output, float* loss,
+                                                   float* gradient, void* stream);
+
 enum { CTC_CONFORM_ANY = 0, CTC_CONFORM_FIRST = 1, CTC_CONFORM_LAST = 2 };
 
 /* The largest sizes that it takes, or 0 for no limit. The fuzzer keeps within them. */
@@ -63,7 +72,7 @@ struct ctc_conform_conventions {
   double infeasible_loss;   /* Default +inf. */
   double infeasible_slack;  /* How far a finite infeasible_loss may be off. Default 0. */
   int writes_padded_frames; /* Default 1. */
-  int trusts_caller;        /* 1 if it need not reject an invalid input. Default 0. */
+  int trusts_caller;        /* 1 if it need not reject an invalid input. Default 0 on the host. */
   int repeatable;           /* 1 if the same call gives the same bits. Default 0. */
   /* The rest came after release 0.1. */
   const char* unavailable; /* Why it cannot run on this machine. Default null. */
@@ -72,6 +81,7 @@ struct ctc_conform_conventions {
   double pad_value;        /* What labels must be padded with. Default NaN, for any value. */
   double frame_pad_value;  /* What padded frames must hold. Likewise. */
   struct ctc_conform_limits limits;
+  int graph_capture; /* 1 if a CUDA graph may capture its call. Default 0. */
 };
 
 /* Optional: changes the fields that differ from their defaults, with which they arrive. */

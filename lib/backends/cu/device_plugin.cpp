@@ -1,0 +1,91 @@
+#include "backends/cu/device_plugin.h"
+
+#include "backends/gpu/guarded_buffers.h"
+#include "backends/plugin/plugin_library.h"
+#include "base/input_error.h"
+
+namespace ctc {
+namespace {
+
+BackendInfo describe_on(const DevicePlatform& platform, const PluginLibrary& library) {
+  BackendInfo info = library.describe(platform.device, platform.name);
+  Conventions& conventions = info.conventions;
+  conventions.arrays = "device";
+  conventions.exclusions.push_back(
+      {{{"mixes_devices", {true}}}, "it takes every tensor on one device"});
+  conventions.limits.insert(conventions.limits.begin(), platform.limits.begin(),
+                            platform.limits.end());
+  for (const auto& [name, most] : platform.largest) {
+    std::int64_t& limit = conventions.largest.try_emplace(name, most).first->second;
+    limit = std::min(limit, most);
+  }
+  info.pace = platform.pace;
+  return info;
+}
+
+class DevicePlugin final : public DeviceBackend {
+ public:
+  DevicePlugin(const PluginLibrary& library, DevicePlatform platform)
+      : DeviceBackend(describe_on(platform, library)),
+        library_(library),
+        platform_(std::move(platform)) {}
+
+ private:
+  void run_on(gpu::Stream stream, const Invocation& in, Reply& reply) override {
+    reply.path = platform_.name;
+    platform_.ask_for_time(in);
+    bool has_halted = false;
+    const auto call = [&](std::span<std::byte> upstream, std::span<std::byte> losses) {
+      GuardedBuffers buffers(stream);
+      const std::array on_device{buffers.input("logits", in.input),
+                                 buffers.input("labels", in.labels),
+                                 buffers.input("input_lengths", in.input_lengths),
+                                 buffers.input("label_lengths", in.label_lengths),
+                                 buffers.input("grad_output", upstream),
+                                 buffers.output("loss", losses),
+                                 buffers.output("gradient", in.gradient)};
+      int status = CTC_CONFORM_OK;
+      const auto enqueue = [&] {
+        status = call_plugin<float>(library_.on_device, in, on_device, static_cast<void*>(stream));
+      };
+      const auto note_faults = [&] {
+        for (auto& [site, message, halts] : gpu::take_faults_in_source()) {
+          if (std::ranges::count(reply.source_faults, site, &SourceFault::site) == 0)
+            reply.source_faults.push_back({std::move(site), std::move(message)});
+          has_halted = has_halted || halts;
+        }
+      };
+      if (in.call.graph_capture) {
+        replay_on_changed_input(stream, in.input, on_device[0], enqueue, note_faults);
+      } else {
+        enqueue();
+      }
+      note_faults();
+      if (in.timed_rounds > 0 && reply.source_faults.empty())
+        reply.seconds = gpu::time_rounds(stream, in.timed_rounds, enqueue);
+      reply.memory_faults = buffers.collect();
+      return status;
+    };
+    call_and_reduce(in, call, reply);
+    if (!has_halted) return;
+    // Its outputs were left half done, through no second fault.
+    reply.loss = reply.gradient = std::nullopt;
+    reply.end(Ending::raised, "a kernel failed");
+  }
+
+  PluginLibrary library_;
+  DevicePlatform platform_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_device_plugin(const std::string& library, DevicePlatform platform) {
+  const PluginLibrary loaded(library);
+  if (loaded.on_device == nullptr) {
+    throw InputError("", "it has no symbol ctc_conform_loss_device_f32",
+                     "include <ctc-conform/plugin.h>, which declares it with C linkage");
+  }
+  return std::make_unique<DevicePlugin>(loaded, std::move(platform));
+}
+
+}  // namespace ctc

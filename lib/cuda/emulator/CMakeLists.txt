@@ -1,0 +1,38 @@
+ctc_library(emulator
+  SOURCES access_checks.cpp access_hooks.cpp device.cpp faults.cpp memory.cpp runtime.cpp
+          scheduler.cpp shared_memory.cpp
+  PRIVATE Boost::context ${CMAKE_DL_LIBS})
+# One object, so that the checks are inlined into the hooks, and a user's library finds them all.
+set_target_properties(ctc_emulator PROPERTIES
+                      UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 POSITION_INDEPENDENT_CODE ON)
+target_compile_options(ctc_emulator PRIVATE -fno-semantic-interposition)
+
+ctc_library(cuda_rewriter SOURCES rewriter.cpp tokens.cpp)
+add_executable(ctc-cuda-rewrite rewrite_main.cpp)
+target_link_libraries(ctc-cuda-rewrite PRIVATE ctc_cuda_rewriter)
+
+# A worker looks for the headers at ../share from itself.
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/ctc-conform")
+file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/include"
+     "${PROJECT_BINARY_DIR}/share/ctc-conform/cuda-emulator" SYMBOLIC)
+install(DIRECTORY include/ DESTINATION share/ctc-conform/cuda-emulator)
+
+# ctc_emulated_cuda(TARGET SOURCE) makes an object library in the steps of lib/backends/cu/build.cpp.
+function(ctc_emulated_cuda target source)
+  set(stem "${CMAKE_CURRENT_BINARY_DIR}/${target}")
+  add_custom_command(
+    OUTPUT "${stem}.cpp"
+    COMMAND "${CMAKE_CXX_COMPILER}" -E -std=c++20 -x c++ -D__CUDACC__ -include cuda_runtime.h
+            -isystem "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/include" -I "${PROJECT_SOURCE_DIR}/lib"
+            -MD -MF "${stem}.d" -MT "${stem}.cpp" "${CMAKE_CURRENT_SOURCE_DIR}/${source}" -o "${stem}.ii"
+    COMMAND ctc-cuda-rewrite "${stem}.ii" "${stem}.cpp"
+    DEPENDS "${source}" ctc-cuda-rewrite
+    DEPFILE "${stem}.d"
+    VERBATIM)
+  add_library(${target} OBJECT "${stem}.cpp")
+  set(options -w -O1 -g1 -ffp-contract=off -fno-math-errno -fno-strict-aliasing
+              -fno-threadsafe-statics -fno-sanitize=all -fsanitize=thread
+              $<$<CXX_COMPILER_ID:GNU>:--param=tsan-instrument-func-entry-exit=0>)
+  set_target_properties(${target} PROPERTIES COMPILE_OPTIONS "${options}" UNITY_BUILD OFF
+                        EXPORT_COMPILE_COMMANDS OFF POSITION_INDEPENDENT_CODE ON)
+endfunction()

@@ -1,0 +1,44 @@
+#pragma once
+
+// CUDA C++ for the host's compiler. Every source gets it first, as with nvcc.
+
+#define CTC_CUDA_EMULATOR 1
+
+#pragma GCC system_header
+
+#include <assert.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cuda_emulator/hooks.h"
+#include "cuda_emulator/intrinsics.h"
+
+// The rewriter looks for these two.
+#define __global__ __global__
+#define __shared__ __shared__
+
+#define __host__
+#define __device__
+#define __constant__
+#define __managed__
+#define __grid_constant__
+#define __launch_bounds__(...)
+#define __forceinline__ inline
+#define __align__(bytes) __attribute__((aligned(bytes)))
+
+#define CUDART_VERSION 12000
+#define CUDA_VERSION 12000
+#ifndef __CUDA_ARCH__
+#define __CUDA_ARCH__ 800
+#endif
+
+// They are constant for each thread, and are set whenever another takes its turn.
+extern "C" const uint3 ctc_emulator_place[2];
+extern "C" const dim3 ctc_emulator_sizes[2];
+static constexpr const uint3& threadIdx = ctc_emulator_place[0];
+static constexpr const uint3& blockIdx = ctc_emulator_place[1];
+static constexpr const dim3& blockDim = ctc_emulator_sizes[0];
+static constexpr const dim3& gridDim = ctc_emulator_sizes[1];
+constexpr int warpSize = 32;
