@@ -20,6 +20,7 @@ ROOT = Path(__file__).resolve().parents[1]
 CASES = ROOT / "cases"
 KNOWN = "--known", CASES / "known.json"
 MOST_INLINE_CHARACTERS = 150
+MOST_ROUNDS = 3
 
 # By the name that its installer takes: a title, and that installer.
 IMPLEMENTATIONS = {
@@ -30,10 +31,10 @@ IMPLEMENTATIONS = {
     "keras": ("Keras on JAX", "install-backend"),
     "paddle": ("Paddle", "install-backend"),
     "warp-ctc": ("warp-ctc", "install-example"),
-    "warp-ctc-cuda": ("warp-ctc's CUDA, emulated,", "install-example"),
+    "warp-ctc-cuda": ("warp-ctc's CUDA on the emulator", "install-example"),
     "openvino": ("OpenVINO", "install-example"),
     "returnn": ("RETURNN", "install-example"),
-    "triton": ("Our Triton example, interpreted", "install-example"),
+    "triton": ("Our example on Triton's interpreter", "install-example"),
 }
 # The folders of the suite under each topic. Those of gpu-questions need a GPU.
 TOPICS = {
@@ -72,15 +73,25 @@ def measure(name: str, options: argparse.Namespace) -> None:
             sys.exit(f"error: on {name}, {words[0]} exited with {done.returncode}\n{done.stderr}")
 
     backend = "-b", backend_name(name)
-    budget = "--seed", 1, "--jobs", 1, "--time", options.time
-    conform("fuzz", *backend, *KNOWN, *budget, "--json", "fuzz.json")
-    # With the fuzzer's bugs accepted, the suite does not list them a second time.
+    budget = "--seed", 1, "--jobs", 1, "--time", options.time, "--confirm-time", 0
+    known = *KNOWN, "--known", "own.json"
     (folder / "own.json").write_text('{"findings": []}')
-    for bug in read(folder / "fuzz.json")["bugs"]:
-        if bug["status"] == "diverged":
-            conform("accept", bug["file"], "--known", "own.json", "--reason", "Fuzzed.", "--force")
+    found: list[Json] = []
+    for _ in range(MOST_ROUNDS):
+        conform("fuzz", *backend, *known, *budget, "--json", "fuzz.json")
+        fuzz = read(folder / "fuzz.json")
+        new = [bug for bug in fuzz["bugs"] if bug["status"] == "diverged"]
+        # Once they are accepted, the suite does not list them a second time.
+        for bug in new:
+            entry = "--finding", bug["case"], "--id", f"{len(found)}", "--reason", "Fuzzed."
+            conform("accept", "fuzz.json", "--known", "own.json", *entry, "--force")
+            found.append({**bug, "case": f"{len(found)}", "inline": inline_case(folder / bug["file"])})
+        # The emulator's first finding in a call hides the rest.
+        if not any("site" in bug for bug in new):
+            break
+    (folder / "fuzz.json").write_text(json.dumps({**fuzz, "bugs": found + fuzz["bugs"]}))
     folders = [CASES / part for parts in TOPICS.values() for part in parts]
-    conform("run", *folders, *backend, *KNOWN, "--known", "own.json", "--json", "suite.json")
+    conform("run", *folders, *backend, *known, "--json", "suite.json")
     print(f"{name} is done", file=sys.stderr)
 
 
@@ -122,19 +133,19 @@ def inline_case(file: Path) -> str:
     return f"`{text}`" if len(text) <= MOST_INLINE_CHARACTERS else "Too large to show"
 
 
-def faults_of(results: Results, folder: Path) -> list[tuple[str, str]]:
+def faults_of(results: Results) -> list[tuple[str, str]]:
     """What each distinct fault is, and its smallest case."""
     faults: dict[str, tuple[str, str]] = {}
     for bug in results.fuzz["bugs"]:
-        if bug["status"] == "diverged":
+        if "inline" in bug:
             needs = bug["trigger_text"].partition("; not ")[0]
             said = re.sub(r"^sample [^:]*: |, and the bound.*|; its .*", "", bug["message"], flags=re.S)
-            faults[bug["case"]] = f"{said}. It {needs}.", inline_case(folder / bug["file"])
+            faults[bug["case"]] = f"{said}. It {needs}.", bug["inline"]
     for bug in (*results.suite["bugs"], *results.fuzz["bugs"]):
         name = bug.get("known", {}).get("id", bug["case"])
-        if name in faults:
-            continue
         in_suite = bug in results.suite["bugs"]
+        if name in faults or not (in_suite or "known" in bug):
+            continue
         files = [results.suite["results"][index]["file"] for index in bug["results"] if in_suite]
         what = f"`{name}`: {bug['known']['reason']}" if "known" in bug else bug["message"]
         if bug.get("known", {}).get("link"):
@@ -162,8 +173,8 @@ def write_pages(out: Path, pages: Path) -> None:
         if not (out / name / "suite.json").exists():
             continue
         results = Results(title, read(out / name / "fuzz.json"), read(out / name / "suite.json"))
-        label = f"{title} {results.suite['environment']['backends'][0]['version']}"
-        faults = faults_of(results, out / name)
+        label = f"{title}, {results.suite['environment']['backends'][0]['version']}"
+        faults = faults_of(results)
         scores = [score(results.suite, topic) for topic in TOPICS]
         rows.append([label, *scores, f"{results.fuzz['summary']['compared']:,}", str(len(faults))])
         if faults:

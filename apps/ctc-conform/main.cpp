@@ -106,10 +106,11 @@ class CommandLine {
   }
 
   static void add_backend_flag(CLI::App& command, BackendOptions& options) {
-    add_list(command, "-b,--backend", "NAME", options.backends,
-             fmt::format("{}, which are the default; {}, each with an optional @PYTHON; "
-                         "python:FILE.py:FUNCTION; or plugin:FILE.so",
-                         fmt::join(built_in_names(), ", "), fmt::join(framework_names(), ", ")));
+    add_list(
+        command, "-b,--backend", "NAME", options.backends,
+        fmt::format("{}, which are the default; {}, each with an optional @PYTHON; "
+                    "python:FILE.py:FUNCTION; plugin:FILE.so; cu:FILE.cu; or cu-emulated:FILE.cu",
+                    fmt::join(built_in_names(), ", "), fmt::join(framework_names(), ", ")));
     command
         .add_option("--setup", options.setup_file,
                     "Runs first in each Python worker, to register a device or a kernel")

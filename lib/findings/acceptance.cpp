@@ -79,8 +79,9 @@ Json known_entry_for(const Bug& bug, const BackendStatus& backend, const Accepta
                               : acceptance.versions}};
   add_kinds_and_phase(bug, entry);
 
+  // A line of source says more than any trigger.
+  Trigger trigger = finding.site.empty() ? reach_of(bug.trigger) : Trigger();
   // The entry names the path only if another would make it a different bug.
-  Trigger trigger = reach_of(bug.trigger);
   Symptom elsewhere = symptom;
   elsewhere.path += " or another";
   if (!symptom.explains(elsewhere) && !symptom.path.empty())

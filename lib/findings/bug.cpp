@@ -43,7 +43,8 @@ void Bug::note_errors_of(const Result& hit, const Finding& failure) {
   for (const Finding& other : hit.verdict.findings) {
     const bool elsewhere =
         other.where.sample && failure.where.sample && other.where.sample != failure.where.sample;
-    if (!elsewhere && !other.is_understood() && other.kind != Kind::imprecise)
+    if (!elsewhere && other.site == failure.site && !other.is_understood() &&
+        other.kind != Kind::imprecise)
       note_error(shapes, other);
   }
 }

@@ -32,7 +32,9 @@ function(ctc_emulated_cuda target source)
   add_library(${target} OBJECT "${stem}.cpp")
   set(options -w -O1 -g1 -ffp-contract=off -fno-math-errno -fno-strict-aliasing
               -fno-threadsafe-statics -fno-sanitize=all -fsanitize=thread
-              $<$<CXX_COMPILER_ID:GNU>:--param=tsan-instrument-func-entry-exit=0>)
+              $<$<CXX_COMPILER_ID:GNU>:--param=tsan-instrument-func-entry-exit=0>
+              # Keeps instrumented copies of inline functions from the rest of a program.
+              $<$<CXX_COMPILER_ID:GNU>:-fno-weak>)
   set_target_properties(${target} PROPERTIES COMPILE_OPTIONS "${options}" UNITY_BUILD OFF
                         EXPORT_COMPILE_COMMANDS OFF POSITION_INDEPENDENT_CODE ON)
 endfunction()

@@ -36,6 +36,13 @@ struct Attempt {
   abandon_grid();
 }
 
+// A GPU does not stop for a read just past a shared array, and libraries make and drop such reads.
+[[gnu::noinline]] void note_out_of_bounds(const Attempt& attempt) {
+  note_access("an access out of bounds", attempt);
+  const Buffer* buffer = nearest_buffer(attempt.address);
+  if (attempt.use != Use::read || buffer == nullptr || buffer->kind != kShared) abandon_grid();
+}
+
 [[gnu::noinline]] void note_race(const Attempt& attempt, Access earlier, bool was_write) {
   // Of all addresses with those low bits, it is the nearest.
   const auto here = reinterpret_cast<std::uintptr_t>(attempt.code);
@@ -133,7 +140,7 @@ void check_device_access(Use use, const volatile void* address, std::size_t byte
     const std::size_t word = at / kWordBytes;
     own.bytes = ((1U << std::min(end - at, kWordBytes)) - 1) << at % kWordBytes & kBytesInBounds;
     const std::uint8_t flags = space.flags[word];
-    if ((flags & own.bytes) != own.bytes) refuse("an access out of bounds", attempt);
+    if ((flags & own.bytes) != own.bytes) return note_out_of_bounds(attempt);
     WordHistory& history = space.histories[word];
     const bool in_shared = (flags & kShared) != 0;
     if (in_shared && history.write.tick < ticks.block_start) {

@@ -67,7 +67,7 @@ void* ctc_emulator_memset(void* to, int value, std::size_t bytes) {
 void* ctc_emulator_malloc(std::size_t bytes) {
   using namespace ctc::gpu::emulator;
   if (!turn.in_kernel) return std::malloc(bytes);
-  note_lack("malloc in a kernel, as at " + source_line(__builtin_return_address(0)));
+  note_lack("malloc in a kernel", __builtin_return_address(0));
   abandon_grid();
 }
 

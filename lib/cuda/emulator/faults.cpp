@@ -13,6 +13,8 @@
 #include <sstream>
 #include <utility>
 
+#include "cuda/emulator/scheduler.h"
+
 namespace ctc::gpu::emulator {
 namespace {
 
@@ -62,6 +64,7 @@ std::string source_line(CodeAddress code) {
 
 void note_fault(const char* kind, CodeAddress code, CodeAddress other,
                 const std::function<std::string()>& describe) {
+  const OutsideKernel outside;
   if (found.faults.size() == kMostFaults || !found.places.insert({kind, code, other}).second)
     return;
   std::set lines{source_line(code)};
@@ -75,8 +78,10 @@ void note_fault(const char* kind, CodeAddress code, CodeAddress other,
 void halt_device() { found.is_halted = true; }
 bool is_halted() { return found.is_halted; }
 
-void note_lack(const std::string& what) {
-  if (found.lack.empty()) found.lack = what;
+void note_lack(const char* what, CodeAddress code) {
+  const OutsideKernel outside;
+  if (found.lack.empty())
+    found.lack = what + (code == nullptr ? "" : ", as at " + source_line(code));
   halt_device();
 }
 

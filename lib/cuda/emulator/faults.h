@@ -24,7 +24,7 @@ void note_fault(const char* kind, CodeAddress code, CodeAddress other,
 void halt_device();
 [[nodiscard]] bool is_halted();
 
-void note_lack(const std::string& what);
+void note_lack(const char* what, CodeAddress code = nullptr);
 
 // Throws Unsupported if the emulator lacked something, since no verdict would be safe then.
 [[nodiscard]] std::vector<FaultInSource> take_faults();

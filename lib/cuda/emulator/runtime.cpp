@@ -44,7 +44,7 @@ cudaError_t allocate(void** address, std::size_t bytes, std::uint8_t kind) {
     *address = bytes == 0 ? nullptr : reserve(bytes, kind, "a buffer from cudaMalloc");
     return cudaSuccess;
   } catch (const std::bad_alloc&) {
-    note_lack("room for a buffer of " + std::to_string(bytes) + " bytes");
+    note_lack("room for more than 4 GB of device memory");
     return fail(cudaErrorMemoryAllocation);
   }
 }
@@ -124,7 +124,7 @@ std::string broken_limit(const Grid& grid, std::size_t shared_bytes) {
 
 void note_kernel(const char* name, void (*run)(void*), const void* parameters, std::size_t bytes) {
   if (turn.in_kernel) {
-    note_lack(std::string("launches from a kernel, as of ") + name);
+    note_lack("launches from a kernel", __builtin_return_address(0));
     abandon_grid();
   }
   const auto* first = static_cast<const std::byte*>(parameters);

@@ -283,7 +283,7 @@ void abandon_grid() {
 }
 
 void lacks(const char* construct) {
-  note_lack(std::string(construct) + ", as at " + source_line(__builtin_return_address(0)));
+  note_lack(construct, __builtin_return_address(0));
   if (turn.in_kernel) abandon_grid();
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "cuda/emulator/faults.h"
@@ -30,6 +31,19 @@ struct Turn {
   std::size_t stack_bytes = 0;
 };
 inline Turn turn;
+
+// For the emulator's own work during a turn. The linker may have given it an instrumented copy of a
+// library's inline function, whose use of the heap would pass for the kernel's.
+class OutsideKernel {
+ public:
+  OutsideKernel() : was_in_kernel_(std::exchange(turn.in_kernel, false)) {}
+  OutsideKernel(const OutsideKernel&) = delete;
+  OutsideKernel& operator=(const OutsideKernel&) = delete;
+  ~OutsideKernel() { turn.in_kernel = was_in_kernel_; }
+
+ private:
+  bool was_in_kernel_;
+};
 
 // "thread (3, 1) of block 7", by their numbers in the block and in the grid.
 [[nodiscard]] std::string describe_thread(unsigned thread, std::size_t block);

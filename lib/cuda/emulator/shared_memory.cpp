@@ -18,10 +18,12 @@ std::vector<const Buffer*> shared_in_use;
 }  // namespace
 
 void* static_shared(const char* name, std::size_t bytes) {
+  const OutsideKernel outside;
   return reserve(bytes, kShared, std::string("__shared__ ") + name);
 }
 
 void* dynamic_shared() {
+  const OutsideKernel outside;
   static void* const all =
       reserve(kProperties.sharedMemPerBlockOptin, kShared, "dynamic shared memory");
   return all;
