@@ -193,7 +193,7 @@ TEST_F(ProgramWithLibTorch, FuzzingRediscoversItsFaultsUnaided) {
               testing::IsSupersetOf(
                   {"libtorch/native-cpu/non-finite/backward/masked_logit",
                    "libtorch/native-cpu/wrong-gradient/backward/input=scores",
-                   "libtorch/native-cpu/accepts-invalid/forward/invalid=label-out-of-range"}));
+                   "libtorch/native-cpu/accepts-invalid/forward/invalid=label-is-blank"}));
 }
 
 TEST_F(ProgramWithLibTorch, FuzzingFindsNothingButTheKnownFaults) {

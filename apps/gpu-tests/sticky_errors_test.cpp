@@ -33,7 +33,7 @@ TEST(StickyErrors, EachIsKnownByItsNameAndByItsDescription) {
     const std::optional<DeviceErrorKind> kind = device_error_in(cudaGetErrorName(error));
     ASSERT_TRUE(kind);
     EXPECT_EQ(device_error_in(cudaGetErrorString(error)), kind);
-    EXPECT_EQ(gpu::is_kernel_fault(error), kind == DeviceErrorKind::memory_fault);
+    EXPECT_EQ(is_kernel_fault(error), kind == DeviceErrorKind::memory_fault);
   }
   EXPECT_THROW(gpu::check(cudaErrorLaunchFailure, "a launch"), gpu::KernelFault);
 }

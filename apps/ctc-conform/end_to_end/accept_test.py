@@ -93,7 +93,7 @@ def test_entry_is_not_stale_while_its_own_case_shows_it():
 
 
 def test_large_case_is_kept_beside_the_entries_and_is_missed_if_it_is_lost():
-    backend = build_plugin(at_end_of_call("if (classes > 2) loss[0] += 1;"))
+    backend = build_plugin(at_end_of_call("if (batch > 0 && classes > 2) loss[0] += 1;"))
     (result,) = find(backend)
     large = {"logits": {"shape": [50, 1, 50], "fill": "normal"}, "labels": [[1]]}
     write_json(result["file"], {**large, "name": result["case"]})

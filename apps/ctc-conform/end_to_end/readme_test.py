@@ -16,6 +16,7 @@ def run_as_shown(command, status):
     if "libtorch" in arguments and not (BUILD / "bin/ctc-conform-worker-libtorch").exists():
         pytest.skip("this build has no LibTorch")
     Path("cases").symlink_to(CASES)
+    Path("examples").symlink_to(SOURCE / "examples")
     Path("build").symlink_to(BUILD)
     # Other tests fuzz for longer, and run a bug report's scripts.
     brief = {"fuzz": ["--cases", 300, "--seed", 1], "report": ["--confirm-time", 0]}
@@ -27,10 +28,10 @@ def test_the_finding_is_the_real_output():
     assert run_as_shown(command, status=1).stdout.startswith(shown)
 
 
-@pytest.mark.parametrize("name", ["fuzz -b plugin", "eval", "fuzz -b libtorch", "report"])
+@pytest.mark.parametrize("name", ["fuzz -b plugin", "fuzz -b cu", "eval", "fuzz -b libtorch", "report"])
 def test_each_command_to_try_works(name):
     commands = re.findall(rf"`({SCRIPT}[^`]+)`", README)
-    assert len(commands) == 4
+    assert len(commands) == 5
     (command,) = (command for command in commands if command.startswith(SCRIPT + name))
     run_as_shown(command, status=1 if name == "report" else 0)
 

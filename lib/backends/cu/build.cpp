@@ -46,8 +46,8 @@ Command with(Command command, const Command& more) {
 
 bool is_cuda(const std::string& file) { return file.ends_with(".cu"); }
 
-// Gives the file to compile in its place.
-std::string rewrite(const std::string& file, const CudaSources& sources, Build& build) {
+// Gives the file to compile in its place, and any flag that this compiler needs for it.
+Command rewrite(const std::string& file, const CudaSources& sources, Build& build) {
   const fs::path preprocessed = build.new_file(".i");
   Command command =
       starting_with("CXX", "c++",
@@ -58,9 +58,12 @@ std::string rewrite(const std::string& file, const CudaSources& sources, Build& 
   build.run(with(command, {"-include", "cuda_runtime.h", "-MD", "-MF", build.new_list_of_inputs(),
                            file, "-o", preprocessed}),
             kWhatItLacks);
-  fs::path rewritten = build.new_file(".ii");
-  write_file_whole(rewritten, gpu::emulator::rewrite_cuda(read_file(preprocessed)));
-  return rewritten;
+  const fs::path rewritten = build.new_file(".ii");
+  const std::string text = read_file(preprocessed);
+  write_file_whole(rewritten, gpu::emulator::rewrite_cuda(text));
+  if (text.find("ctc_emulator_is_built_by_clang") != std::string::npos) return {rewritten};
+  // GCC would move a read below the test that should have come before it, and so hide the fault.
+  return {rewritten, "-fno-tree-sink"};
 }
 
 }  // namespace
@@ -117,7 +120,8 @@ std::string build_for_emulator(const CudaSources& sources) {
         starting_with("CXX", "c++", {"-shared", "-Wl,-Bsymbolic", "-o", build.library()}, {});
     for (const std::string& file : sources.files) {
       link.push_back(build.new_file(".o"));
-      build.run(with(compile, {rewrite(file, sources, build), "-o", link.back()}), kWhatItLacks);
+      build.run(with(with(compile, rewrite(file, sources, build)), {"-o", link.back()}),
+                kWhatItLacks);
     }
     build.run(with(link, sources.flags), "");
   });

@@ -28,6 +28,10 @@
 #define __forceinline__ inline
 #define __align__(bytes) __attribute__((aligned(bytes)))
 
+#ifdef __clang__
+using ctc_emulator_is_built_by_clang = void;  // For lib/backends/cu/build.cpp.
+#endif
+
 #define CUDART_VERSION 12000
 #define CUDA_VERSION 12000
 #ifndef __CUDA_ARCH__
