@@ -1,27 +1,93 @@
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
+#include "base/files.h"
 #include "base/platform.h"
+#include "case/array_field.h"
 #include "case/case_reader.h"
+#include "case/npy.h"
 #include "case/validity.h"
 #include "commands.h"
+#include "execute/case_files.h"
 #include "judge/expectation.h"
+#include "output.h"
 #include "report/diagnosis_output.h"
-#include "setup.h"
 
 namespace ctc {
+namespace {
 
-ExitStatus eval_command(const EvalOptions& options, Output& output) {
-  output.protect(options.file);
-  const Case the_case = read_case_to_evaluate(options.file);
-  const Diagnosis diagnosis = diagnose(the_case, options.gradient, allowed_cores());
+// Throws InputError for an invalid batch, and for one that is not what its file expects.
+void check_case(const Case& the_case) {
+  if (const std::vector<Violation> found = find_violations(the_case); !found.empty())
+    throw InputError(found[0].field, found[0].message, found[0].help).inside(the_case.file);
+  check_expectations(the_case, allowed_cores());
+}
+
+bool is_unsound(const Diagnosis& diagnosis) {
+  return diagnosis.has_mistake || diagnosis.has_non_finite_loss();
+}
+
+ExitStatus eval_one(const EvalOptions& options, Output& output) {
+  const bool saves_gradient = !options.gradient_file.empty();
+  if (saves_gradient) output.reserve("--gradient-file", options.gradient_file);
+  output.protect(options.paths.front());
+  const Case the_case = read_case_to_evaluate(options.paths.front());
+  Diagnosis diagnosis = diagnose(the_case, options.gradient || saves_gradient, allowed_cores());
+  if (saves_gradient && diagnosis.valid) {
+    write_file_whole(
+        options.gradient_file,
+        npy_bytes(in_layout(the_case.problem, diagnosis.answer.gradient), Dtype::float64));
+  }
+  if (!options.gradient) diagnosis.answer.gradient.clear();
   if (output.wants_json()) output.json(diagnosis_json(the_case, diagnosis));
   if (output.wants_text()) output.text(diagnosis_text(the_case, diagnosis));
-  if (!diagnosis.valid) {
-    const Violation first = find_violations(the_case).front();
-    throw InputError(first.field, first.message, first.help).inside(the_case.file);
+  try {
+    check_case(the_case);
+  } catch (const InputError& error) {
+    // The notes have just given better advice.
+    throw diagnosis.valid || !output.wants_text() ? error : InputError("", error.what());
   }
-  check_expectations(the_case, allowed_cores());
-  return ExitStatus::nothing_new;
+  return options.strict && is_unsound(diagnosis) ? ExitStatus::diverged : ExitStatus::nothing_new;
+}
+
+ExitStatus eval_several(const EvalOptions& options, Output& output) {
+  if (!options.gradient_file.empty()) throw InputError("--gradient-file", "it takes one case");
+  CaseFiles files = find_case_files(options.paths);
+  for (const std::filesystem::path& file : files.cases) output.protect(file);
+  std::vector<DiagnosedCase> cases;
+  for (const std::filesystem::path& file : files.cases) {
+    try {
+      Case read = read_case_to_evaluate(file);
+      Diagnosis diagnosis = diagnose(read, options.gradient, allowed_cores());
+      Case& kept = cases.emplace_back(DiagnosedCase{std::move(read), std::move(diagnosis)}).the_case;
+      check_case(kept);
+      kept.problem.input = std::vector<double>();
+    } catch (const InputError& error) {
+      files.errors.push_back(error);
+    }
+  }
+  const Timeline timeline = make_timeline(std::move(cases));
+  if (output.wants_json()) output.json(timeline_json(timeline));
+  for (const DiagnosedCase& one : timeline.cases) {
+    if (options.gradient && output.wants_text())
+      output.text(diagnosis_text(one.the_case, one.diagnosis) + '\n');
+  }
+  if (!timeline.cases.empty()) output.text(timeline_text(timeline));
+  std::ranges::for_each(files.errors, print_error);
+  if (!files.errors.empty()) return ExitStatus::bad_input;
+  const bool fails =
+      options.strict && std::ranges::any_of(timeline.cases, is_unsound, &DiagnosedCase::diagnosis);
+  return fails ? ExitStatus::diverged : ExitStatus::nothing_new;
+}
+
+}  // namespace
+
+ExitStatus eval_command(const EvalOptions& options, Output& output) {
+  std::error_code unreadable;
+  const bool is_one =
+      options.paths.size() == 1 && !std::filesystem::is_directory(options.paths[0], unreadable);
+  return is_one ? eval_one(options, output) : eval_several(options, output);
 }
 
 }  // namespace ctc

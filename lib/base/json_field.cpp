@@ -40,10 +40,17 @@ std::optional<JsonField> JsonField::find(const std::string& key) const {
 }
 
 std::optional<JsonField> JsonField::find(const std::string& key, const std::string& synonym) const {
-  std::optional<JsonField> found = find(key);
-  std::optional<JsonField> other = find(synonym);
-  if (found && other) fail_as_repeat(*found, *other);
-  return found ? found : other;
+  return find_any({key, synonym});
+}
+
+std::optional<JsonField> JsonField::find_any(const std::vector<std::string>& names) const {
+  std::optional<JsonField> found;
+  for (const std::string& name : names) {
+    std::optional<JsonField> other = find(name);
+    if (found && other) fail_as_repeat(*found, *other);
+    if (other) found = std::move(other);
+  }
+  return found;
 }
 
 JsonField JsonField::require(const std::string& key) const {
@@ -94,6 +101,7 @@ std::string JsonField::text() const {
 }
 
 bool JsonField::flag() const {
+  if (*value_ == 0 || *value_ == 1) return *value_ == 1;
   if (!value_->is_boolean()) fail(shown() + " is not true or false");
   return value_->get<bool>();
 }

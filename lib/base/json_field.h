@@ -30,6 +30,8 @@ class JsonField {
   [[nodiscard]] std::optional<JsonField> find(const std::string& key) const;
   [[nodiscard]] std::optional<JsonField> find(const std::string& key,
                                               const std::string& synonym) const;
+  // The member that has one of these names for the same thing.
+  [[nodiscard]] std::optional<JsonField> find_any(const std::vector<std::string>& names) const;
   [[nodiscard]] JsonField require(const std::string& key) const;
   [[nodiscard]] std::vector<std::pair<std::string, JsonField>> members() const;
   void allow_only(const std::vector<std::string>& keys) const;
@@ -39,7 +41,7 @@ class JsonField {
   [[nodiscard]] std::vector<JsonField> one_or_more() const;
 
   [[nodiscard]] std::string text() const;
-  [[nodiscard]] bool flag() const;
+  [[nodiscard]] bool flag() const;      // Also 0 and 1.
   [[nodiscard]] double number() const;  // Also "inf", "-inf" and "nan".
   [[nodiscard]] double finite_number() const;
   [[nodiscard]] std::int64_t integer() const;

@@ -74,6 +74,21 @@ std::vector<std::string_view> lines_of(std::string_view text) {
   return lines;
 }
 
+std::string wrapped(std::string_view text, std::size_t first_indent, std::size_t indent) {
+  constexpr std::size_t kWidth = 100;
+  const std::string safe = printable(text);
+  std::string lines;
+  std::size_t margin = first_indent;
+  for (std::string_view rest = safe; !rest.empty(); margin = indent) {
+    std::size_t end = rest.size();
+    if (margin + end > kWidth) end = rest.rfind(' ', kWidth - margin);
+    if (end == std::string_view::npos) end = std::min(rest.find(' '), rest.size());
+    lines.append(margin, ' ').append(rest.substr(0, end)).append("\n");
+    rest.remove_prefix(std::min(end + 1, rest.size()));
+  }
+  return lines;
+}
+
 bool is_alphanumeric(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0; }
 
 std::string lowercase(std::string_view text) {
@@ -98,6 +113,10 @@ std::string counted(std::size_t count, std::string_view noun) {
 std::string suggestion(std::string_view word, const std::vector<std::string>& choices) {
   const std::string plain = lowercase(word);
   const auto distance = [&](const std::string& choice) { return edit_distance(plain, choice); };
+  const auto swapped = std::ranges::find_if(choices, [&](const std::string& choice) {
+    return distance(choice) == 2 && std::ranges::is_permutation(plain, choice);
+  });
+  if (swapped != choices.end()) return fmt::format("did you mean \"{}\"?", *swapped);
   const auto nearest = std::ranges::min_element(choices, {}, distance);
   if (nearest != choices.end() && distance(*nearest) <= (nearest->size() + 1) / 3 &&
       std::ranges::count(choices, distance(*nearest), distance) == 1) {

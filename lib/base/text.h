@@ -17,6 +17,10 @@ namespace ctc {
 // Without their line feeds.
 [[nodiscard]] std::vector<std::string_view> lines_of(std::string_view text);
 
+// `text`, made printable and broken at spaces into whole lines of at most 100 columns.
+[[nodiscard]] std::string wrapped(std::string_view text, std::size_t first_indent,
+                                  std::size_t indent);
+
 [[nodiscard]] bool is_alphanumeric(char letter);
 [[nodiscard]] std::string lowercase(std::string_view text);
 

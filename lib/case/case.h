@@ -20,6 +20,15 @@ struct Expectation {
   bool invalid = false;  // Backends should reject it.
 };
 
+// Where in a training run the case was saved, as far as its context says.
+struct Capture {
+  std::optional<std::int64_t> step;
+  std::optional<std::int64_t> rank;
+  std::optional<std::int64_t> call;  // Counted by its process.
+  std::string reason;                // Why it was saved: "non-finite-loss".
+  std::string error;                 // What the call raised.
+};
+
 struct Case {
   std::string name;
   std::string file;  // Empty for a case that was never on disk.
@@ -31,7 +40,8 @@ struct Case {
   std::vector<CallFields> calls = std::vector<CallFields>(1);
   Expectation expect;
   std::vector<Case> preceded_by;  // In running order, and with no predecessors of their own.
-  std::string framework;  // The one that it was captured from, if its context says: "torch".
+  std::string framework;  // The one that it came from, if its context or its names say: "torch".
+  Capture capture;
 };
 
 }  // namespace ctc

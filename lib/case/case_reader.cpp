@@ -10,6 +10,7 @@
 #include "base/input_error.h"
 #include "base/text.h"
 #include "case/array.h"
+#include "case/field_names.h"
 #include "case/input_kinds.h"
 #include "case/npy_header.h"
 #include "case/problem_reader.h"
@@ -25,14 +26,19 @@ constexpr double kBytesToRun = 64;
 // An int64 in the program, in shared memory and in the backend.
 constexpr double kBytesForAPaddedLabel = 24;
 
-const std::vector<std::string>& case_field_names() {
-  static const std::vector<std::string> names{
-      "format",  "version",     "name",          "description",    "source",
-      "license", "logits",      "log_probs",     "probs",          "layout",
-      "labels",  "targets",     "label_lengths", "target_lengths", "input_lengths",
-      "blank",   "reduction",   "zero_infinity", "grad_output",    "expect",
-      "call",    "preceded_by", "sample_ids",    "context"};
-  return names;
+// A context may hold anything, so what is not of the usual type is passed over.
+void read_context(const Json& context, Case& the_case) {
+  if (!context.is_object()) return;
+  const auto number = [&](const char* key) {
+    return context.contains(key) && context[key].is_number_integer()
+               ? std::optional(context[key].get<std::int64_t>())
+               : std::nullopt;
+  };
+  const auto text = [&](const char* key) {
+    return context.contains(key) && context[key].is_string() ? context[key].get<std::string>() : "";
+  };
+  the_case.capture = {number("step"), number("rank"), number("call"), text("reason"), text("error")};
+  if (context.contains("torch")) the_case.framework = "torch";
 }
 
 void check_probs(const JsonField& field, const Case& the_case) {
@@ -52,10 +58,12 @@ void check_probs(const JsonField& field, const Case& the_case) {
     }
   }
   if (const auto worst = find_unnormalised_frame(problem, coarsest_dtype(the_case))) {
+    const std::optional<Dtype> half = half_type_that_explains(problem);
     throw InputError(
         place(worst->frame, worst->sample),
         fmt::format("the probabilities sum to {:.6g}, but must sum to 1", std::exp(worst->log_sum)),
-        R"(normalise each frame, or give their logarithms as "log_probs")");
+        half ? dtype_advice(*half)
+             : R"(normalise each frame, or give these values as "logits" or "log_probs")");
   }
 }
 
@@ -121,7 +129,7 @@ Json document_of(const Npz& archive, ArrayReader& arrays) {
     const Json member = {{key, {{"file", ""}, {"key", key}}}};
     JsonField(member).allow_only(allowed);
     const std::string name = lowercase(key);
-    const bool is_input = find_named<InputKind>(name).has_value();
+    const bool is_input = name == "y_pred" || find_named<InputKind>(name).has_value();
     Json& parent = std::ranges::count(call_field_names(), name) > 0 ? document["call"] : document;
     Json value = is_input ? member[key] : arrays.inlined(JsonField(member[key], "/" + key)).json();
     parent[key] = std::move(value);
@@ -184,10 +192,10 @@ class CaseReader {
       for (const JsonField& id : one_for_each_sample(*ids, problem))
         the_case.sample_ids.push_back(id.is_text() ? id.text() : std::to_string(id.integer()));
     }
-    if (const auto context = root.find("context"); context && context->json().contains("torch"))
-      the_case.framework = "torch";
+    the_case.framework = dialect_of(root).framework;
+    if (const auto context = root.find("context")) read_context(context->json(), the_case);
     if (const auto call = root.find("call")) the_case.calls = read_calls(*call, problem, budget_);
-    if (const auto probs = root.find("probs")) check_probs(*probs, the_case);
+    if (problem.kind == InputKind::probs) check_probs(find_input(root).second, the_case);
     if (const auto expect = root.find("expect"))
       the_case.expect = read_expectation(*expect, arrays, problem);
     if (const auto earlier = root.find("preceded_by"))

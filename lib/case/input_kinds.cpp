@@ -48,6 +48,26 @@ std::optional<FrameSum> find_unnormalised_frame(const Problem& problem, Dtype dt
   return worst;
 }
 
+std::optional<Dtype> half_type_that_explains(const Problem& problem) {
+  for (const Dtype half : {Dtype::bfloat16, Dtype::float16}) {
+    const auto fits = [&](double value) {
+      return std::isnan(value) || round_to(half, value) == value;
+    };
+    bool holds_all = true;
+    for (std::size_t n = 0; n < problem.shape.batch; ++n) {
+      for (std::size_t t = 0; holds_all && t < problem.real_frames(n); ++t)
+        holds_all = std::ranges::all_of(problem.frame(t, n), fits);
+    }
+    if (holds_all && !find_unnormalised_frame(problem, half)) return half;
+  }
+  return std::nullopt;
+}
+
+std::string dtype_advice(Dtype half) {
+  return "these are " + name_of(half) + " values, and their rounding would explain that; " +
+         R"(set "dtype": ")" + name_of(half) + R"(" in the case's "call", or in its archive)";
+}
+
 double summed_defect(const Problem& problem, std::size_t sample) {
   if (problem.kind == InputKind::logits) return 0;
   double sum = 0;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <string>
 
 #include "case/dtype.h"
 #include "case/problem.h"
@@ -20,6 +21,10 @@ struct FrameSum {
 // The real frame with the largest defect, if that is more than rounding to `dtype` explains.
 // For log_probs and probs. Frames that have no softmax are passed over.
 [[nodiscard]] std::optional<FrameSum> find_unnormalised_frame(const Problem& problem, Dtype dtype);
+
+// The half type that holds every real value, and whose rounding explains their defects, if any.
+[[nodiscard]] std::optional<Dtype> half_type_that_explains(const Problem& problem);
+[[nodiscard]] std::string dtype_advice(Dtype half);
 
 // The sum of the defects of a sample's real frames; 0 for logits.
 [[nodiscard]] double summed_defect(const Problem& problem, std::size_t sample);

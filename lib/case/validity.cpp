@@ -13,6 +13,13 @@ namespace {
 std::string label_help(const Problem& problem) {
   const auto last = static_cast<std::int64_t>(problem.shape.classes) - 1;
   if (last < 1) return "with no class but the blank, every label must be empty";
+  if (problem.blank > 0 && problem.blank < last) {
+    const auto range = [](std::int64_t from, std::int64_t to) {
+      return from == to ? std::to_string(from) : fmt::format("{} to {}", from, to);
+    };
+    return fmt::format("use the labels {} and {}; class {} is the blank in this case",
+                       range(0, problem.blank - 1), range(problem.blank + 1, last), problem.blank);
+  }
   return fmt::format("use a label from {} to {}; class {} is the blank in this case",
                      problem.blank == 0 ? 1 : 0, problem.blank == last ? last - 1 : last,
                      problem.blank);
@@ -23,10 +30,13 @@ void add_sample_violations(const Problem& problem, std::size_t n, std::vector<Vi
   const auto classes = static_cast<std::int64_t>(problem.shape.classes);
   const auto add = [&](Rule rule, Label::const_iterator at, const std::string& complaint) {
     const bool may_be_padding = std::count(at, label.end(), *at) == label.end() - at;
+    const std::string if_padding =
+        fmt::format("if the labels from here on are padding, this sample's label length should be "
+                    "{}, and not {}. If not, ",
+                    at - label.begin(), label.size());
     found.push_back({rule, n, fmt::format("/labels/{}/{}", n, at - label.begin()),
                      fmt::format("label {} {}", *at, complaint),
-                     label_help(problem) +
-                         (may_be_padding ? R"(. If it is padding, give "label_lengths")" : "")});
+                     (may_be_padding ? if_padding : "") + label_help(problem)});
   };
   const auto wild = std::ranges::find_if(label, [&](auto id) { return id < 0 || id >= classes; });
   if (wild != label.end()) {

@@ -11,9 +11,14 @@
 #include "case/input_kinds.h"
 #include "case/validity.h"
 #include "cpu/fast.h"
+#include "judge/mistakes.h"
 
 namespace ctc {
 namespace {
+
+constexpr const char* kModelAdvice =
+    "it came from the model, before the loss; check this sample's features and the weights, then "
+    "clip the gradient, lower the learning rate, or keep the last layer in float32";
 
 class SampleInspector {
  public:
@@ -28,20 +33,23 @@ class SampleInspector {
     const auto is_nan = [](double x) { return std::isnan(x); };
     const auto is_infinity = [](double x) { return x == kInfinity; };
     const auto is_non_finite = [](double x) { return !std::isfinite(x); };
-    note_cells("nan", 0, frames_, is_nan, "NaN", "so this sample has no loss");
-    note_cells("infinity", 0, frames_, is_infinity, "+inf", "so this sample has no loss");
+    note_cells("nan", 0, frames_, is_nan, "NaN", "so this sample has no loss", kModelAdvice);
+    note_cells("infinity", 0, frames_, is_infinity, "+inf", "so this sample has no loss",
+               kModelAdvice);
     note_dead_frame();
     note_cells("masked", 0, frames_, is_log_of_zero, "a probability of 0",
-               "which is valid, but gives NaN in some backends");
+               "which is valid, but gives NaN in some backends",
+               "mask with a finite value, such as -1e4, in place of -inf");
     note_cells("non-finite-padding", frames_, problem_.shape.frames, is_non_finite,
-               "a non-finite value", "which is only padding, but gives NaN in some backends");
+               "a non-finite value", "which is only padding, but gives NaN in some backends",
+               "set padded frames to 0 before the loss, with a where and not a product");
     for (const Dtype dtype : dtypes) {
       const double largest = format_of(dtype).largest;
       const auto overflows = [&](double x) {
         return std::abs(x) > largest && std::isfinite(x) && std::isinf(round_to(dtype, x));
       };
       note_cells("overflow", 0, frames_, overflows, "a value too large for " + name_of(dtype),
-                 "which the call turns into an infinity");
+                 "which the call turns into an infinity", "compute the loss in a wider dtype");
     }
   }
 
@@ -51,6 +59,7 @@ class SampleInspector {
   void note_infeasibility() {
     const Label& label = problem_.labels[n_];
     std::string why = "it has enough frames, but every alignment has probability 0";
+    const char* advice = "unmask the classes that its label needs, or mask with a finite value";
     if (frames_ < diagnosis_.frames_needed) {
       const std::size_t repeats = count_repeats(label);
       const std::string blanks =
@@ -58,11 +67,12 @@ class SampleInspector {
       why = fmt::format("it needs {}, for {}{}, but has {}",
                         counted(diagnosis_.frames_needed, "frame"), counted(label.size(), "label"),
                         blanks, frames_);
+      advice = "filter out samples whose label is too long for their frames, or subsample less";
     } else if (diagnosis_.loss != kInfinity) {
       return;
     }
     if (problem_.zero_infinity) why += "; zero_infinity hides this sample";
-    diagnosis_.notes.push_back({"infeasible", {n_}, "infeasible: " + why});
+    diagnosis_.notes.push_back({"infeasible", {n_}, "infeasible: " + why, advice});
   }
 
   void note_dead_frame() {
@@ -71,7 +81,8 @@ class SampleInspector {
       diagnosis_.notes.push_back(
           {"dead-frame",
            {n_, t},
-           fmt::format("every class of frame {} is -inf, so this sample has no loss", t)});
+           fmt::format("every class of frame {} is -inf, so this sample has no loss", t),
+           "mask with a finite value, and leave padded frames to the input lengths"});
       return;
     }
   }
@@ -79,7 +90,7 @@ class SampleInspector {
   // Notes the first cell of those frames that passes `test`, and how many more do.
   template <class Test>
   void note_cells(const char* kind, std::size_t first, std::size_t end, Test test,
-                  const std::string& what, const char* consequence) {
+                  const std::string& what, const char* consequence, const char* advice) {
     Location where;
     std::size_t count = 0;
     for (std::size_t t = first; t < end; ++t) {
@@ -92,7 +103,7 @@ class SampleInspector {
     const std::string more = count > 1 ? fmt::format(" (and {} more)", count - 1) : "";
     diagnosis_.notes.push_back({kind, where,
                                 fmt::format("{} at frame {}, class {}{}, {}", what, *where.frame,
-                                            *where.class_index, more, consequence)});
+                                            *where.class_index, more, consequence), advice});
   }
 
   const Problem& problem_;
@@ -109,7 +120,7 @@ void add_violations(const Case& the_case, Diagnosis& diagnosis) {
     notes.push_back(
         {name_of(violation.rule),
          {violation.sample},
-         fmt::format("{}: {}; {}", violation.field, violation.message, violation.help)});
+         fmt::format("{}: {}", violation.field, violation.message), violation.help});
   }
 }
 
@@ -127,6 +138,7 @@ void evaluate_valid_samples(const Problem& problem, unsigned threads, Diagnosis&
 
 std::vector<CallDispatch> predict_dispatches(const Case& the_case) {
   std::vector<CallDispatch> dispatches;
+  if (!the_case.framework.empty() && the_case.framework != "torch") return dispatches;
   for (const CallFields& stated : the_case.calls) {
     CallFields fields = stated;
     fields.emplace("device", "cuda");
@@ -144,7 +156,33 @@ std::vector<CallDispatch> predict_dispatches(const Case& the_case) {
   return dispatches;
 }
 
+Note note_on_error(const std::string& error, bool has_other_notes) {
+  return {"raised",
+          {},
+          "the call raised: " + error,
+          has_other_notes ? "put right what the other notes name"
+                          : "the batch is valid, so check the call's dtypes and devices; "
+                            "`ctc-conform run` on this case makes the call again"};
+}
+
 }  // namespace
+
+std::vector<Note> Diagnosis::all_notes() const {
+  std::vector<Note> all = notes;
+  for (const SampleDiagnosis& sample : samples)
+    all.insert(all.end(), sample.notes.begin(), sample.notes.end());
+  return all;
+}
+
+bool Diagnosis::has_note(std::string_view kind) const {
+  return std::ranges::count(all_notes(), kind, &Note::kind) > 0;
+}
+
+bool Diagnosis::has_non_finite_loss() const {
+  return std::ranges::any_of(samples, [](const SampleDiagnosis& sample) {
+    return sample.loss && !std::isfinite(*sample.loss);
+  });
+}
 
 Diagnosis diagnose(const Case& the_case, bool with_gradient, unsigned threads) {
   const Dtype coarsest = coarsest_dtype(the_case);
@@ -168,15 +206,12 @@ Diagnosis diagnose(const Case& the_case, bool with_gradient, unsigned threads) {
   for (std::size_t n = 0; n < problem.shape.batch; ++n) {
     SampleInspector(problem, n, diagnosis.samples[n]).inspect(dtypes);
   }
-  if (problem.kind == InputKind::scores) {
-    const FrameSum worst = find_unnormalised_frame(problem, coarsest).value();
-    const Location where{worst.sample, worst.frame};
+  const std::vector<Note> mistakes = likely_mistakes(the_case, threads);
+  diagnosis.has_mistake = !mistakes.empty();
+  diagnosis.notes.insert(diagnosis.notes.end(), mistakes.begin(), mistakes.end());
+  if (!the_case.capture.error.empty()) {
     diagnosis.notes.push_back(
-        {"not-normalised", where,
-         fmt::format(
-             "the log_probs are not normalised: at {}, the probabilities sum to {:.6g}. "
-             "They are used as given; is log_softmax missing, or taken over the wrong axis?",
-             where.describe(), std::exp(worst.log_sum))});
+        note_on_error(the_case.capture.error, !diagnosis.all_notes().empty()));
   }
   return diagnosis;
 }

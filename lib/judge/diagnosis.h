@@ -2,21 +2,15 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "case/case.h"
 #include "contract/torch_dispatch.h"
 #include "cpu/evaluation.h"
-#include "judge/finding.h"
+#include "judge/note.h"
 
 namespace ctc {
-
-// Something about a batch that its owner should know.
-struct Note {
-  std::string kind;  // For programs; docs/commands.md lists them.
-  Location where;
-  std::string message;
-};
 
 struct SampleDiagnosis {
   std::int64_t frames = 0;
@@ -40,7 +34,15 @@ struct Diagnosis {
   Evaluation answer;  // Reduced. Empty if the batch is invalid.
   std::vector<Note> notes;
   std::vector<SampleDiagnosis> samples;
-  std::vector<CallDispatch> dispatches;  // A call that names no device is taken to be on a GPU.
+  // A call that names no device is taken to be on a GPU. Empty for another framework's batch.
+  std::vector<CallDispatch> dispatches;
+  bool has_mistake = false;  // A note is one of likely_mistakes().
+
+  // The batch's, and then each sample's.
+  [[nodiscard]] std::vector<Note> all_notes() const;
+  [[nodiscard]] bool has_note(std::string_view kind) const;
+  // Of any sample, though zero_infinity may hide it.
+  [[nodiscard]] bool has_non_finite_loss() const;
 };
 
 // Evaluates the input as written, with no rounding.

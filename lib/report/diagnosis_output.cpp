@@ -5,9 +5,12 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <map>
 
+#include "base/quoting.h"
 #include "base/text.h"
 #include "case/array_field.h"
+#include "case/validity.h"
 #include "report/report_json.h"
 
 namespace ctc {
@@ -19,6 +22,7 @@ Json notes_json(const std::vector<Note>& notes) {
     Json& out = list.emplace_back(Json{{"kind", note.kind}});
     add_location(note.where, out);
     out["message"] = note.message;
+    out["advice"] = note.advice;
   }
   return list;
 }
@@ -33,6 +37,11 @@ std::string gradient_text(const Shape& shape, std::span<const double> gradient) 
     }
   }
   return text;
+}
+
+// Most batches never meet a GPU, or take the plain kernel there.
+bool is_worth_telling(const CallDispatch& row) {
+  return row.stated.contains("device") || row.dispatch.path != "native-cuda";
 }
 
 // Calls that go the same way for the same reasons share a paragraph.
@@ -77,9 +86,42 @@ Json dispatch_json(const std::vector<CallDispatch>& dispatches) {
 
 }  // namespace
 
+std::string notes_text(const Case& the_case, const Diagnosis& diagnosis, std::size_t indent) {
+  constexpr std::size_t kMostOfAKind = 5;
+  const std::string margin(indent, ' ');
+  std::string text;
+  const auto advise = [&](const Note& note) {
+    text += wrapped("help: " + note.advice, indent + 2, indent + 8);
+  };
+  for (const Note& note : diagnosis.notes) {
+    text += margin + printable(shortened(note.message, 1000)) + '\n';
+    advise(note);
+  }
+  std::map<std::string, std::vector<const Note*>> kinds;
+  for (const SampleDiagnosis& sample : diagnosis.samples) {
+    for (const Note& note : sample.notes) kinds[note.kind].push_back(&note);
+  }
+  // Those lengths need another remedy than being cut short.
+  const bool hides_advice = diagnosis.has_note("lengths-not-subsampled");
+  for (const auto& [kind, notes] : kinds) {
+    const std::size_t shown = std::min(notes.size(), kMostOfAKind);
+    for (std::size_t i = 0; i < shown; ++i) {
+      const std::size_t n = notes[i]->where.sample.value();
+      const std::string id = the_case.sample_ids.empty() ? "" : " (" + the_case.sample_ids[n] + ")";
+      text += fmt::format("{}sample {}{}: {}\n", margin, n, printable(id), notes[i]->message);
+      if (i + 1 == shown && shown < notes.size())
+        text += margin + "and so for " + counted(notes.size() - shown, "other sample") + '\n';
+      if (hides_advice && kind == name_of(Rule::input_length_range)) continue;
+      if (i + 1 == shown || notes[i + 1]->advice != notes[i]->advice) advise(*notes[i]);
+    }
+  }
+  if (!text.empty()) return text;
+  return margin + "Nothing is wrong with this batch. To check the library on it: " +
+         shell_command({"ctc-conform", "run", the_case.file}) + '\n';
+}
+
 std::string diagnosis_text(const Case& the_case, const Diagnosis& diagnosis) {
   const Problem& problem = the_case.problem;
-  const std::vector<std::string>& ids = the_case.sample_ids;
   std::string text =
       fmt::format("{}: {} of {}, {}, {}, blank {}\nSAMPLE  FRAMES  LABELS  LOSS\n",
                   printable(the_case.name), name_of(problem.kind),
@@ -94,13 +136,9 @@ std::string diagnosis_text(const Case& the_case, const Diagnosis& diagnosis) {
     text +=
         fmt::format("{:>22}  {:.12g}\n", name_of(problem.reduction), diagnosis.answer.loss.at(0));
   }
-  for (const Note& note : diagnosis.notes) text += note.message + '\n';
-  for (std::size_t n = 0; n < diagnosis.samples.size(); ++n) {
-    const std::string id = ids.empty() ? "" : " (" + printable(ids[n]) + ")";
-    for (const Note& note : diagnosis.samples[n].notes)
-      text += fmt::format("sample {}{}: {}\n", n, id, note.message);
-  }
-  text += dispatch_text(diagnosis.dispatches);
+  text += notes_text(the_case, diagnosis);
+  if (std::ranges::any_of(diagnosis.dispatches, is_worth_telling))
+    text += dispatch_text(diagnosis.dispatches);
   if (!diagnosis.answer.gradient.empty())
     text += gradient_text(problem.shape, diagnosis.answer.gradient);
   return text;
