@@ -1,6 +1,7 @@
 ctc_program(ctc-conform
-  SOURCES accept_command.cpp backends_command.cpp bench_command.cpp bug_reporter.cpp conclusion.cpp eval_command.cpp
-          first_failure.cpp fuzz_command.cpp main.cpp merge_command.cpp output.cpp progress.cpp
+  SOURCES accept_command.cpp backends_command.cpp bench_command.cpp bug_reporter.cpp completion.cpp
+          conclusion.cpp diff_command.cpp eval_command.cpp first_failure.cpp
+          fuzz_command.cpp main.cpp merge_command.cpp output.cpp progress.cpp
           report_command.cpp run_command.cpp script_runner.cpp selftest_command.cpp setup.cpp
           shrink_command.cpp
   USES ctc_fuzz ctc_report CLI11::CLI11 fmt::fmt)

@@ -4,7 +4,6 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "case/input_kinds.h"
 #include "execute/case_calls.h"
 #include "report/bug/bug_report.h"
 #include "report/bug/scripts.h"
@@ -21,7 +20,7 @@ fs::path folder_of(const Bug& bug) { return fs::path(bug.result.file).parent_pat
 std::string closing_text(const Bug& bug) {
   std::vector<std::string> lines = bug.why_no_script;
   for (const Script& script : bug.scripts) lines.push_back(outcome_text(script));
-  if (const std::optional<KnownFinding>& known = bug.known)
+  if (const KnownFinding* known = bug.finding().entry())
     lines.push_back("it is already known, as " + known->id +
                     (known->link.empty() ? "" : ": " + known->link));
   if (may_be_vulnerability(bug))
@@ -34,33 +33,22 @@ std::string closing_text(const Bug& bug) {
 
 }  // namespace
 
-const KnownFinding* known_entry_of(const Bug& bug, const KnownFindings& known) {
-  const Call call = bug.call();
-  Reference reference(as_received(bug.the_case.problem, call.dtype));
-  return find_known(known, bug.backend, Scene(reference, call, bug.result.path), bug.finding());
-}
-
 BugReporter::BugReporter(const Setup& setup, const ConfirmationOptions& options)
     : setup_(setup),
       options_(options),
       others_(setup.backends),
       plain_rules_{.policy = {.strict = setup.rules.policy.strict},
-                   .timeouts = setup.rules.timeouts},
-      known_(setup.rules.policy.known) {
+                   .timeouts = setup.rules.timeouts} {
   for (BackendSpec& spec : find_backends(options.others, {})) {
     if (std::ranges::count(others_, spec.name, &BackendSpec::name) == 0)
       others_.push_back(std::move(spec));
   }
-  // They change no verdict here. They only keep a fault from being filed twice.
-  if (const fs::path suites = built_in_suite() / "known.json"; fs::exists(suites))
-    std::ranges::move(read_known_findings(suites), std::back_inserter(known_));
 }
 
 void BugReporter::draft(Bug& bug) const {
   bug.setup_file = setup_.setup_file;
   bug.timeout = setup_.rules.timeouts.call.count();
   bug.environment = describe_machine();
-  if (const KnownFinding* entry = known_entry_of(bug, known_)) bug.known = *entry;
   write_scripts(bug);
   link_users_files(bug, folder_of(bug));
   write_report(bug);

@@ -14,9 +14,6 @@ namespace ctc {
 inline constexpr const char* kFindingReportFile = "finding.json";
 inline constexpr std::array kBugReportFiles{kFindingCaseFile, "repro.py", "repro.cpp", "report.md"};
 
-// The entry that covers a bug's own case, or null.
-[[nodiscard]] const KnownFinding* known_entry_of(const Bug& bug, const KnownFindings& known);
-
 // Writes a bug report beside each saved case. It takes two steps, so that a campaign spends its
 // time on fuzzing, and yet leaves whole reports if it is killed.
 class BugReporter {
@@ -41,7 +38,6 @@ class BugReporter {
   std::vector<BackendSpec> others_;
   Rules plain_rules_;  // With nothing excused.
   std::map<std::string, Executor> executors_;
-  KnownFindings known_;  // The user's and the suite's.
 };
 
 }  // namespace ctc

@@ -36,8 +36,10 @@ struct RunOptions {
 };
 
 struct EvalOptions {
-  std::string file;
+  std::vector<std::string> paths;
   bool gradient = false;
+  bool strict = false;
+  std::string gradient_file;
 };
 
 // Generated cases are small, and a larger one gets more time.
@@ -88,6 +90,11 @@ struct MergeOptions {
   std::vector<std::string> beside;
 };
 
+struct DiffOptions {
+  std::string old_file;
+  std::string new_file;
+};
+
 struct AcceptOptions {
   std::string source;
   std::string finding;
@@ -117,6 +124,7 @@ ExitStatus fuzz_command(const FuzzOptions& options, Output& output);
 ExitStatus shrink_command(const ShrinkOptions& options, Output& output);
 ExitStatus report_command(const ReportOptions& options, Output& output);
 ExitStatus merge_command(const MergeOptions& options, Output& output);
+ExitStatus diff_command(const DiffOptions& options, Output& output);
 ExitStatus accept_command(const AcceptOptions& options, Output& output);
 ExitStatus selftest_command(const SelfTestOptions& options, Output& output);
 ExitStatus bench_command(const BenchOptions& options, Output& output);

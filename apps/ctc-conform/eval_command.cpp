@@ -60,7 +60,8 @@ ExitStatus eval_several(const EvalOptions& options, Output& output) {
     try {
       Case read = read_case_to_evaluate(file);
       Diagnosis diagnosis = diagnose(read, options.gradient, allowed_cores());
-      Case& kept = cases.emplace_back(DiagnosedCase{std::move(read), std::move(diagnosis)}).the_case;
+      Case& kept =
+          cases.emplace_back(DiagnosedCase{std::move(read), std::move(diagnosis)}).the_case;
       check_case(kept);
       kept.problem.input = std::vector<double>();
     } catch (const InputError& error) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/text.h"
 #include "execute/case_calls.h"
 #include "progress.h"
 
@@ -36,8 +37,13 @@ std::optional<Bug> shrink_first_failure(const BackendSpec& spec, const Rules& ru
 }
 
 std::string shrinkage_text(const Table& table, const Case& the_case, const Bug& bug) {
-  return fmt::format("{}{}    from {} to {}\n", table.header(), table.row(bug),
-                     size_text(the_case.problem), size_text(bug.the_case.problem));
+  std::string text = fmt::format("{}{}    from {} to {}\n", table.header(), table.row(bug),
+                                 size_text(the_case.problem), size_text(bug.the_case.problem));
+  if (const KnownFinding* entry = bug.finding().entry()) {
+    text += wrapped(entry->reason, 4, 4);
+    if (!entry->workaround.empty()) text += wrapped("Workaround: " + entry->workaround, 4, 4);
+  }
+  return text;
 }
 
 }  // namespace ctc

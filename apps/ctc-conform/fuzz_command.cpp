@@ -13,6 +13,7 @@
 #include "commands.h"
 #include "fuzz/campaign.h"
 #include "progress.h"
+#include "report/answer.h"
 #include "report/campaign_text.h"
 #include "setup.h"
 #include "worker/signals.h"
@@ -68,7 +69,8 @@ std::map<std::string, std::string> settings_of(const BackendOptions& options, co
   std::string suite;
   for (const Case& the_case : plan.suite) suite += digest_of(the_case.problem);
   std::set<std::string> known;
-  for (const std::string& file : options.known_files) known.insert(digest_of(read_file(file)));
+  for (const std::string& file : options.known_files)
+    known.insert(digest_of(read_file(known_file_named(file))));
   const std::set<std::string> required(options.required.begin(), options.required.end());
   return {{"--cases", plan.cases ? std::to_string(*plan.cases) : ""},
           {"--set", to_text(plan.pinned)},
@@ -106,7 +108,7 @@ ExitStatus fuzz_command(const FuzzOptions& options, Output& output) {
   output.text(fmt::format("fuzzing with --seed {} --profile {} in {}\n", plan.seed, options.profile,
                           counted(plan.jobs, "job")));
   const Table table = setup.table();
-  ProgressLine progress;
+  ProgressLine progress(output.is_quiet());
   bool announced = false;
   const auto on_bug = [&](const Bug& bug) {
     progress.clear();
@@ -119,11 +121,8 @@ ExitStatus fuzz_command(const FuzzOptions& options, Output& output) {
   progress.clear();
   report.campaign->settings.insert(settings.begin(), settings.end());
   report.campaign->suite = options.campaign.suite;
-  output.text(coverage_text(*report.campaign) + findings_text(report));
-  for (const BackendStatus& backend : report.backends) {
-    if (!backend.info)
-      output.text(printable(backend.name + " is skipped: " + backend.problem) + '\n');
-  }
+  output.text(coverage_text(*report.campaign) + '\n' +
+              answer_text(report, {.colour = table.colour, .were_announced = true}));
   if (report.errors.empty()) report.attempt([&] { reporter.confirm(report, output); });
   const ExitStatus status = setup.conclude(report, output);
   obey_pending_signal();

@@ -11,7 +11,9 @@
 #include <new>
 
 #include "base/limits.h"
+#include "base/text.h"
 #include "commands.h"
+#include "completion.h"
 #include "contract/backend_description.h"
 #include "generate/profile.h"
 #include "output.h"
@@ -20,12 +22,26 @@
 namespace ctc {
 namespace {
 
+// The seconds in "90", "5m" or "1h30m"; NaN for anything else.
+double parse_duration(const std::string& text) {
+  const std::map<char, double> units{{'s', 1}, {'m', 60}, {'h', 3600}};
+  double seconds = 0;
+  const char* at = text.c_str();
+  for (char* end = nullptr;; at = end + 1) {
+    const double number = std::strtod(at, &end);
+    if (end != at && *end == '\0' && at == text.c_str()) return number;
+    if (end == at || number < 0 || !units.contains(*end)) return kNan;
+    seconds += number * units.at(*end);
+    if (end[1] == '\0') return seconds;
+  }
+}
+
 class CommandLine {
  public:
   CommandLine() {
     app_.set_version_flag("--version", "ctc-conform " CTC_VERSION);
     app_.footer(
-        "Example: ctc-conform fuzz -b torch --time 60\n"
+        "Example: ctc-conform fuzz -b torch --time 5m\n"
         "Each command has its own --help. NO_COLOR turns colour off.\n\n"
         "Exit status: 0, nothing new; 1, a new divergence; 2, bad usage or a bad file;\n"
         "3, a named backend is unavailable, a --require is unmet, or no value was compared.");
@@ -36,10 +52,13 @@ class CommandLine {
     add_shrink();
     add_report();
     add_merge();
+    add_diff();
     add_accept();
     add_backends();
     add_selftest();
     add_bench();
+    add_completion();
+    add_help();
   }
 
   ExitStatus execute(int argc, char** argv) {
@@ -49,12 +68,15 @@ class CommandLine {
       app_.exit(request);
       return ExitStatus::nothing_new;
     } catch (const CLI::ParseError& error) {
+      check_spelling();
       throw InputError("", error.what(),
                        "see ctc-conform " +
                            (app_.get_subcommands().empty() ? "" : command_name() + " ") + "--help");
     }
-    if (app_.get_subcommands().empty())
-      throw InputError("", "no command is given", "see ctc-conform --help");
+    if (app_.get_subcommands().empty()) {
+      Output({}).text(app_.help());
+      return ExitStatus::bad_input;
+    }
     Output output(destinations_);
     const ExitStatus status = actions_.at(command_name())(output);
     output.check_text_was_printed();
@@ -68,15 +90,62 @@ class CommandLine {
     return app_.get_subcommands().front()->get_name();
   }
 
+  [[nodiscard]] std::vector<CommandSummary> summaries() const {
+    std::vector<CommandSummary> commands;
+    for (const CLI::App* command : app_.get_subcommands(nullptr)) {
+      CommandSummary& summary =
+          commands.emplace_back(CommandSummary{command->get_name(), command->get_description()});
+      for (const CLI::Option* option : command->get_options()) {
+        if (!option->nonpositional()) continue;
+        summary.flags.push_back({option->get_lnames().at(0),
+                                 option->get_snames().empty() ? "" : option->get_snames().front(),
+                                 option->get_description(), option->get_expected_min() > 0});
+      }
+    }
+    return commands;
+  }
+
+  [[nodiscard]] InputError unknown_command(const std::string& word) const {
+    std::vector<std::string> names;
+    for (const auto& [name, action] : actions_) names.push_back(name);
+    return {"", "there is no command " + word, suggestion(word, names)};
+  }
+
+  // A mistyped word may be why something else seems to be missing, so it is looked for first.
+  void check_spelling() const {
+    const std::vector<std::string> left = app_.remaining(true);
+    if (app_.get_subcommands().empty()) {
+      if (!left.empty() && !left.front().starts_with('-')) throw unknown_command(left.front());
+      return;
+    }
+    std::vector<std::string> flags;
+    for (const CLI::Option* option : app_.get_subcommands().front()->get_options()) {
+      for (const std::string& name : option->get_lnames()) flags.push_back("--" + name);
+    }
+    for (const std::string& word : left) {
+      if (word.size() <= 2 || !word.starts_with("--")) continue;
+      const std::string flag = word.substr(0, word.find('='));
+      throw InputError("", command_name() + " has no flag " + flag, suggestion(flag, flags));
+    }
+  }
+
+  CLI::App& add_plain_command(const std::string& name, const std::string& summary,
+                              const std::string& example, Action action) {
+    actions_[name] = std::move(action);
+    return *app_.add_subcommand(name, summary)->footer("Example: ctc-conform " + example);
+  }
+
   CLI::App& add_command(const std::string& name, const std::string& summary,
                         const std::string& example, Action action) {
-    actions_[name] = std::move(action);
-    CLI::App& command = *app_.add_subcommand(name, summary);
-    command.footer("Example: ctc-conform " + example);
+    CLI::App& command = add_plain_command(name, summary, example, std::move(action));
     command
         .add_option("--json", destinations_.json, "Write JSON to this file; - for standard output")
         ->type_name("FILE");
     return command;
+  }
+
+  void add_quiet_flag(CLI::App& command) {
+    command.add_flag("-q,--quiet", destinations_.quiet, "Print only the last line, and any errors");
   }
 
   void add_document_flags(CLI::App& command) {
@@ -87,6 +156,7 @@ class CommandLine {
     command
         .add_option("--markdown", destinations_.markdown, "Write a short summary, as for a CI job")
         ->type_name("FILE");
+    add_quiet_flag(command);
   }
 
   // A flag that may be repeated, and takes one value each time.
@@ -97,12 +167,18 @@ class CommandLine {
 
   static CLI::Option* add_seconds(CLI::App& command, const std::string& flag, double& seconds,
                                   const std::string& help, bool may_be_zero = false) {
-    const auto check = [may_be_zero](const std::string& text) {
-      const double value = std::strtod(text.c_str(), nullptr);
-      if ((value > 0 || (may_be_zero && value == 0)) && value <= 1e9) return std::string();
-      return text + " is not a number of seconds" + (may_be_zero ? "" : " above 0");
+    const auto to_seconds = [may_be_zero](std::string& text) {
+      const double value = parse_duration(text);
+      if (!((value > 0 || (may_be_zero && value == 0)) && value <= 1e9)) {
+        return text + " is not a number of seconds" + (may_be_zero ? "" : " above 0") +
+               ", or a time such as 5m or 1h30m";
+      }
+      text = fmt::format("{}", value);
+      return std::string();
     };
-    return command.add_option(flag, seconds, help)->type_name("SECONDS")->check(check);
+    return command.add_option(flag, seconds, help)
+        ->type_name("TIME")
+        ->transform(CLI::Validator(to_seconds, ""));
   }
 
   static void add_backend_flag(CLI::App& command, BackendOptions& options) {
@@ -133,7 +209,7 @@ class CommandLine {
   static void add_judging_flags(CLI::App& command, BackendOptions& options) {
     add_backend_flag(command, options);
     add_list(command, "--known", "FILE", options.known_files,
-             "Findings that are understood, and do not fail");
+             "Findings that do not fail; built-in names those that we know in the frameworks");
     add_call_flags(command, options);
     command
         .add_option("--baseline", options.baseline,
@@ -307,16 +383,58 @@ class CommandLine {
         ->type_name("PATH");
     add_judging_flags(command, run_.backend);
     add_require_flag(command, run_.backend);
-    command.add_flag("-v,--verbose", run_.every_call, "Give each call a row of its own");
+    command.add_flag("-v,--verbose", run_.every_call,
+                     "Print a row for each call, and each bug in full");
     add_document_flags(command);
   }
 
   void add_eval() {
     CLI::App& command = add_command(
         "eval", "Give a batch's exact loss, and say what is wrong with it",
-        "eval batch.json --gradient", [&](Output& output) { return eval_command(eval_, output); });
-    command.add_option("case", eval_.file, "A case file")->type_name("FILE")->required();
+        "eval ctc-cases --strict", [&](Output& output) { return eval_command(eval_, output); });
+    command.add_option("cases", eval_.paths, "Case files, or folders such as the watcher writes")
+        ->type_name("PATH")
+        ->required();
     command.add_flag("--gradient", eval_.gradient, "Give the gradient too");
+    command.add_option("--gradient-file", eval_.gradient_file, "Write the gradient to this file")
+        ->type_name("FILE.npy");
+    command.add_flag("--strict", eval_.strict,
+                     "Exit 1 for a loss that is not finite, or a likely mistake");
+  }
+
+  void add_diff() {
+    CLI::App& command = add_command(
+        "diff", "Say which bugs are new, fixed and unchanged between two reports",
+        "diff old.json new.json", [&](Output& output) { return diff_command(diff_, output); });
+    command.add_option("old", diff_.old_file, "What --json wrote")->type_name("FILE")->required();
+    command.add_option("new", diff_.new_file, "The same, later")->type_name("FILE")->required();
+    add_quiet_flag(command);
+  }
+
+  void add_completion() {
+    const auto print = [&](Output& output) {
+      output.text(completion_script(topic_, summaries()));
+      return ExitStatus::nothing_new;
+    };
+    add_plain_command("completion", "Print a script that completes these commands in a shell",
+                      "completion bash > ~/.local/share/bash-completion/completions/ctc-conform",
+                      print)
+        .add_option("shell", topic_)
+        ->check(CLI::IsMember({"bash", "zsh", "fish"}))
+        ->required();
+  }
+
+  void add_help() {
+    const auto print = [&](Output& output) {
+      const std::string topic = topic_;
+      if (!topic.empty() && !actions_.contains(topic)) throw unknown_command(topic);
+      app_.clear();  // Else it would tell of `help` itself.
+      output.text(topic.empty() ? app_.help() : app_.get_subcommand(topic)->help(app_.get_name()));
+      return ExitStatus::nothing_new;
+    };
+    add_plain_command("help", "Print a command's help", "help run", print)
+        .add_option("command", topic_)
+        ->type_name("NAME");
   }
 
   void add_backends() {
@@ -336,10 +454,12 @@ class CommandLine {
   ShrinkOptions shrink_;
   ReportOptions report_;
   MergeOptions merge_;
+  DiffOptions diff_;
   AcceptOptions accept_;
   BackendOptions backends_;
   SelfTestOptions selftest_;
   BenchOptions bench_;
+  std::string topic_;  // Of `help` or `completion`.
 };
 
 ExitStatus guarded_main(int argc, char** argv) {

@@ -1,5 +1,6 @@
 #include "commands.h"
 #include "conclusion.h"
+#include "report/answer.h"
 #include "report/campaign_text.h"
 #include "report/merge.h"
 #include "report/report_reader.h"
@@ -20,15 +21,8 @@ ExitStatus merge_command(const MergeOptions& options, Output& output) {
       report.summary.known_due.erase(entry);
   }
 
-  const Table table = table_for(report.backends);
-  std::string rows;
-  for (const auto& [result, bug] : report.rows()) {
-    if (result->status == Status::diverged)
-      rows += bug == nullptr ? table.rows({result, 1}) : table.row(*bug);
-  }
-  if (!rows.empty()) output.text(table.header() + rows);
-  if (report.campaign) output.text(coverage_text(*report.campaign));
-  output.text(findings_text(report));
+  if (report.campaign) output.text(coverage_text(*report.campaign) + '\n');
+  output.text(answer_text(report, {.colour = Output::wants_colour()}));
   return conclude(report, output);
 }
 

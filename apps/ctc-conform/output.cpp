@@ -92,8 +92,12 @@ void Output::protect(const std::filesystem::path& kept) const {
 }
 
 void Output::text(std::string_view text) const {
+  if (!is_quiet()) last_line(text);
+}
+
+void Output::last_line(std::string_view text) const {
   try {
-    if (wants_text()) print(text);
+    if (wants_text_) print(text);
   } catch (const InputError& error) {
     failure_to_print_ = error;
   }

@@ -21,6 +21,7 @@ struct Destinations {
   std::string junit;
   std::string html;
   std::string markdown;
+  bool quiet = false;  // Of the text, only the last line is wanted.
 };
 
 // Where a command's text and documents go. Writing JSON throws InputError if it fails.
@@ -29,7 +30,8 @@ class Output {
   explicit Output(Destinations destinations);
 
   [[nodiscard]] bool wants_json() const { return !destinations_.json.empty(); }
-  [[nodiscard]] bool wants_text() const { return wants_text_; }
+  [[nodiscard]] bool wants_text() const { return wants_text_ && !is_quiet(); }
+  [[nodiscard]] bool is_quiet() const { return destinations_.quiet; }
   [[nodiscard]] static bool wants_colour();
 
   // Notes a further file that the command will write, and checks that it can.
@@ -40,6 +42,7 @@ class Output {
 
   // A failure to print must not cost the documents, so it is only thrown by the check.
   void text(std::string_view text) const;
+  void last_line(std::string_view text) const;
   void check_text_was_printed() const;
   void json(const Json& document) const;
 

@@ -16,6 +16,13 @@ void tell(std::string_view text) { static_cast<void>(write_all(STDERR_FILENO, te
 
 }  // namespace
 
+void ProgressLine::running(std::size_t done, std::size_t cases) {
+  constexpr std::size_t kBarWidth = 30;
+  if (!is_due()) return;
+  show(fmt::format("[{:<{}}] {} of {}", std::string(kBarWidth * done / cases, '#'), kBarWidth, done,
+                   counted(cases, "case")));
+}
+
 void ProgressLine::fuzzing(const Plan& plan, const Progress& progress) {
   if (progress.cases == 0 || !is_due()) return;
   const auto done = static_cast<double>(progress.cases);
@@ -40,7 +47,7 @@ void ProgressLine::clear() {
 }
 
 bool ProgressLine::is_due() {
-  if (next_.left() > Seconds(0)) return false;
+  if (quiet_ || next_.left() > Seconds(0)) return false;
   next_ = Deadline(on_terminal_ ? kRedrawEvery : kLogEvery);
   return true;
 }

@@ -10,6 +10,9 @@ namespace ctc {
 // then in a log.
 class ProgressLine {
  public:
+  explicit ProgressLine(bool quiet = false) : quiet_(quiet) {}
+
+  void running(std::size_t done, std::size_t cases);
   void fuzzing(const Plan& plan, const Progress& progress);
   void shrinking(std::size_t calls, Seconds left);
   // Makes way for other output.
@@ -19,6 +22,7 @@ class ProgressLine {
   [[nodiscard]] bool is_due();
   void show(const std::string& line);
 
+  const bool quiet_;
   const bool on_terminal_ = isatty(STDERR_FILENO) == 1;
   bool showing_ = false;
   Deadline next_{Seconds(on_terminal_ ? 0.25 : 2)};

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "bug_reporter.h"
 #include "case/case_reader.h"
+#include "case/input_kinds.h"
 #include "commands.h"
 #include "first_failure.h"
 #include "judge/expectation.h"
@@ -46,7 +47,11 @@ std::optional<Bug> shrink_understood_failure(const Setup& setup, const Case& the
   if (!bug) return bug;
   Finding& finding = bug->result.verdict.findings.front();
   bug->result.status = Status::known;
-  finding.known = known_entry_of(*bug, setup.rules.policy.known);
+  const Call call = bug->call();
+  Reference reference(as_received(bug->the_case.problem, call.dtype));
+  finding.known = find_known(setup.rules.policy.known, bug->backend,
+                             Scene(reference, call, bug->result.path), finding);
+  if (finding.known != nullptr) finding.recognised = nullptr;
   if (finding.known == nullptr && setup.rules.baseline)
     finding.inherited_from = setup.rules.baseline->name;
   return bug;

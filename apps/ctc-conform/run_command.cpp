@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <future>
+#include <set>
 
 #include "base/platform.h"
 #include "case/case_reader.h"
@@ -10,7 +11,9 @@
 #include "execute/python_backends.h"
 #include "generate/caps.h"
 #include "judge/expectation.h"
-#include "report/campaign_text.h"
+#include "judge/mistakes.h"
+#include "progress.h"
+#include "report/answer.h"
 #include "report/table.h"
 #include "setup.h"
 
@@ -49,6 +52,14 @@ std::optional<std::vector<Observation>> spare(const Executor& executor, const Ca
   return skipped;
 }
 
+// Once for each kind, which `told` holds.
+void warn_of_mistakes(const Case& the_case, std::set<std::string>& told, Report& report) {
+  for (const Note& note : likely_mistakes(the_case, allowed_cores())) {
+    if (told.insert(note.kind).second)
+      report.warnings.push_back(the_case.name + ": " + note.message + ". Help: " + note.advice);
+  }
+}
+
 }  // namespace
 
 ExitStatus run_command(const RunOptions& options, Output& output) {
@@ -61,8 +72,9 @@ ExitStatus run_command(const RunOptions& options, Output& output) {
       setup.backends_were_named ? std::vector<std::string>() : default_frameworks(options.paths);
 
   Report report{.errors = std::move(files.errors)};
-  Table table = setup.table();
-  table.every_call = options.every_call;
+  const Table table = setup.table();
+  ProgressLine progress(output.is_quiet() || options.every_call);
+  std::set<std::string> mistakes;
   // A framework takes seconds to load, so all start at once, and while the first case is read.
   std::map<std::string, std::shared_future<std::unique_ptr<Executor>>> executors;
   const auto start = [&](const BackendSpec& spec) {
@@ -93,15 +105,17 @@ ExitStatus run_command(const RunOptions& options, Output& output) {
     Case the_case = read_case(file);
     const std::vector<std::string> backends = backends_for(the_case);
     check_expectations(the_case, allowed_cores());
-    if (report.summary.cases++ == 0) output.text(table.header());
+    if (report.summary.cases++ == 0 && options.every_call) output.text(table.header());
+    const bool was_named = std::ranges::count(options.paths, file.string()) > 0;
+    // A suite's cases make such mistakes on purpose.
+    if (was_named || !the_case.capture.reason.empty()) warn_of_mistakes(the_case, mistakes, report);
     if (!the_case.description.empty() || !the_case.source.empty())
       report.cases.push_back({the_case.name, the_case.file, the_case.description, the_case.source});
     const CaseCalls calls(std::move(the_case), setup.pinned);
     for (const std::string& backend : backends) {
       Executor& executor = *executors.at(backend).get();
       std::optional<std::vector<Observation>> spared;
-      if (std::ranges::count(options.paths, file.string()) == 0)
-        spared = spare(executor, calls, setup.backends_were_named);
+      if (!was_named) spared = spare(executor, calls, setup.backends_were_named);
       std::vector<Observation> observations = spared ? *std::move(spared) : calls.run(executor);
       std::vector<Result> results = executor.take_incidents();
       for (Observation& seen : observations) {
@@ -109,22 +123,26 @@ ExitStatus run_command(const RunOptions& options, Output& output) {
           requirement.observe(seen.result, seen.call);
         results.push_back(std::move(seen.result));
       }
-      output.text(table.rows(results));
       for (Result& result : results) {
+        if (options.every_call) output.text(table.row(result));
         report.summary.count(result);
         report.results.push_back(std::move(result));
       }
     }
   };
-  for (const std::filesystem::path& file : files.cases)
-    report.attempt([&] { run_case(file); }, file.string());
+  for (std::size_t i = 0; i < files.cases.size(); ++i) {
+    progress.running(i, files.cases.size());
+    report.attempt([&] { run_case(files.cases[i]); }, files.cases[i].string());
+  }
+  progress.clear();
   for (const BackendSpec& spec : setup.backends) {
     const Executor& executor = *executors.at(spec.name).get();
     report.backends.push_back(executor.backend());
     std::ranges::move(executor.shortfalls(), std::back_inserter(report.obstacles));
   }
   report.note_unmet(setup.requirements);
-  output.text(findings_text(report));
+  output.text((options.every_call ? "\n" : "") +
+              answer_text(report, {.colour = table.colour, .may_be_long = options.every_call}));
   return setup.conclude(report, output);
 }
 

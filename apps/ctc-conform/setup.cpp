@@ -43,7 +43,21 @@ std::vector<Case> read_suite(std::vector<std::string> paths) {
   return suite;
 }
 
+const KnownFindings& built_in_known() {
+  static const KnownFindings entries = [] {
+    const fs::path file = built_in_suite() / "known.json";
+    return fs::exists(file) ? read_known_findings(file) : KnownFindings();
+  }();
+  return entries;
+}
+
 }  // namespace
+
+fs::path known_file_named(const std::string& name) {
+  std::error_code unreadable;
+  const bool is_built_in = name == "built-in" && !fs::is_regular_file(name, unreadable);
+  return is_built_in ? built_in_suite() / "known.json" : fs::path(name);
+}
 
 fs::path built_in_suite() {
   return (program_folder() / "../share/ctc-conform/cases").lexically_normal();
@@ -54,7 +68,7 @@ Setup::Setup(const BackendOptions& options, unsigned worker_threads, const Outpu
     : backends(find_backends(options.backends, {worker_threads, options.setup_file})),
       backends_were_named(!options.backends.empty()),
       setup_file(options.setup_file),
-      rules{.policy = {.strict = options.strict},
+      rules{.policy = {.strict = options.strict, .built_in = &built_in_known()},
             .timeouts = {.call = Seconds(options.timeout),
                          .first_call = Seconds(options.first_call_timeout),
                          .on_long_wait = announce_long_wait},
@@ -80,7 +94,8 @@ Setup::Setup(const BackendOptions& options, unsigned worker_threads, const Outpu
   read_each("--require", options.required,
             [&](const std::string& text) { requirements.emplace_back(text); });
 
-  std::vector<fs::path> known_files(options.known_files.begin(), options.known_files.end());
+  std::vector<fs::path> known_files;
+  std::ranges::transform(options.known_files, std::back_inserter(known_files), known_file_named);
   known_files.insert(known_files.end(), more_known.begin(), more_known.end());
   std::set<fs::path> seen;
   for (const fs::path& file : known_files) {
@@ -93,7 +108,12 @@ Setup::Setup(const BackendOptions& options, unsigned worker_threads, const Outpu
   for (const BackendSpec& backend : backends) replay_known_cases(backend, rules);
 }
 
-Table Setup::table() const { return table_for(backends); }
+Table Setup::table() const {
+  Table table{.colour = Output::wants_colour()};
+  for (const BackendSpec& backend : backends)
+    table.backend_width = std::max(table.backend_width, backend.name.size());
+  return table;
+}
 
 Plan Setup::plan(const CampaignOptions& options) const {
   Plan plan{.backends = backends,

@@ -15,6 +15,9 @@ namespace ctc {
 // The cases that come with the program.
 [[nodiscard]] std::filesystem::path built_in_suite();
 
+// The file that a value of --known stands for.
+[[nodiscard]] std::filesystem::path known_file_named(const std::string& name);
+
 // The flags that the commands share, checked and read.
 struct Setup {
   // Reads the known findings of --known, and of `more_known`, and replays their cases. Throws
@@ -27,7 +30,7 @@ struct Setup {
   // A campaign on these backends, with the suite read. Throws InputError.
   [[nodiscard]] Plan plan(const CampaignOptions& options) const;
 
-  // Completes the report, writes its documents, and prints its summary and its errors.
+  // Completes the report, writes its documents, and prints its summary, errors and verdict.
   [[nodiscard]] ExitStatus conclude(Report& report, const Output& output) const;
 
   std::vector<BackendSpec> backends;

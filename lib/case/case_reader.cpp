@@ -37,7 +37,8 @@ void read_context(const Json& context, Case& the_case) {
   const auto text = [&](const char* key) {
     return context.contains(key) && context[key].is_string() ? context[key].get<std::string>() : "";
   };
-  the_case.capture = {number("step"), number("rank"), number("call"), text("reason"), text("error")};
+  the_case.capture = {number("step"), number("rank"), number("call"), text("reason"),
+                      text("error")};
   if (context.contains("torch")) the_case.framework = "torch";
 }
 

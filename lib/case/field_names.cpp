@@ -4,10 +4,11 @@ namespace ctc {
 
 const std::vector<std::string>& case_field_names() {
   static const std::vector<std::string> names = [] {
-    std::vector<std::string> all{
-        "format", "version", "name", "description", "source", "license", "logits", "log_probs",
-        "probs", "y_pred", "layout", "logits_time_major", "reduction", "zero_infinity",
-        "grad_output", "expect", "call", "preceded_by", "sample_ids", "context"};
+    std::vector<std::string> all{"format",    "version",       "name",        "description",
+                                 "source",    "license",       "logits",      "log_probs",
+                                 "probs",     "y_pred",        "layout",      "logits_time_major",
+                                 "reduction", "zero_infinity", "grad_output", "expect",
+                                 "call",      "preceded_by",   "sample_ids",  "context"};
     for (const auto& more : {kLabelsNames, kLabelLengthsNames, kInputLengthsNames, kBlankNames})
       all.insert(all.end(), more.begin(), more.end());
     return all;

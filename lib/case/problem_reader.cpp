@@ -75,9 +75,10 @@ std::vector<Label> padded_labels(const std::vector<JsonField>& rows,
     const std::size_t length = lengths[n].natural();
     // Rows of unequal length are not padded, so what is past the length would be a lost label.
     if (length > row.size() || (length < row.size() && !is_rectangle)) {
-      lengths[n].field.fail(fmt::format("the length is {}, but {} has {}", length, rows[n].pointer(),
-                                  counted(row.size(), "label")),
-                      "pad all rows to one width, no less than any length; or give no lengths");
+      lengths[n].field.fail(
+          fmt::format("the length is {}, but {} has {}", length, rows[n].pointer(),
+                      counted(row.size(), "label")),
+          "pad all rows to one width, no less than any length; or give no lengths");
     }
     Label& label = labels.emplace_back();
     for (const JsonField& id : std::span(row).first(length)) label.push_back(id.integer());
@@ -122,8 +123,7 @@ std::vector<Label> read_labels(const JsonField& root, ArrayReader& arrays, const
     return labels;
   }
   // As in PyTorch, the flat label of an input with no batch axis may be padded.
-  if (lengths && !has_batch_axis)
-    return padded_labels({field}, read_lengths(*lengths, problem));
+  if (lengths && !has_batch_axis) return padded_labels({field}, read_lengths(*lengths, problem));
   if (lengths) return concatenated_labels(field, *lengths, problem);
   if (problem.shape.batch == 1) return {field.integers()};
   if (problem.shape.batch == 0 && field.json().empty()) return {};

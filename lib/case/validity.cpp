@@ -30,10 +30,10 @@ void add_sample_violations(const Problem& problem, std::size_t n, std::vector<Vi
   const auto classes = static_cast<std::int64_t>(problem.shape.classes);
   const auto add = [&](Rule rule, Label::const_iterator at, const std::string& complaint) {
     const bool may_be_padding = std::count(at, label.end(), *at) == label.end() - at;
-    const std::string if_padding =
-        fmt::format("if the labels from here on are padding, this sample's label length should be "
-                    "{}, and not {}. If not, ",
-                    at - label.begin(), label.size());
+    const std::string if_padding = fmt::format(
+        "if the labels from here on are padding, this sample's label length should be "
+        "{}, and not {}. If not, ",
+        at - label.begin(), label.size());
     found.push_back({rule, n, fmt::format("/labels/{}/{}", n, at - label.begin()),
                      fmt::format("label {} {}", *at, complaint),
                      (may_be_padding ? if_padding : "") + label_help(problem)});

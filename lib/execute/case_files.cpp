@@ -20,7 +20,7 @@ bool is_our_output(const fs::path& file) {
   constexpr std::string_view kStart = "{\n  \"format\": \"ctc-conform/";
   std::string head(kStart.size() + 4, ' ');
   std::ifstream(file).read(head.data(), std::ssize(head));
-  constexpr std::array kOutputs{"repo", "eval", "know", "benc", "self", "back"};
+  constexpr std::array kOutputs{"repo", "eval", "know", "benc", "self", "back", "diff"};
   return head.starts_with(kStart) &&
          std::ranges::any_of(kOutputs, [&](const char* name) { return head.ends_with(name); });
 }

@@ -75,8 +75,7 @@ struct Bug {
 
   // These are filled in when its bug report is written.
   std::string setup_file;
-  double timeout = 0;                 // In seconds, for one call.
-  std::optional<KnownFinding> known;  // Also from the suite's entries, which change no verdict.
+  double timeout = 0;  // In seconds, for one call.
   std::vector<Script> scripts;
   std::vector<std::string> why_no_script;
   std::vector<SecondOpinion> opinions;

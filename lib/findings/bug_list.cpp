@@ -255,6 +255,11 @@ std::vector<Bug> BugList::all() const {
   return bugs;
 }
 
+bool are_one_bug(const Bug& first, const Bug& second) {
+  return (are_twins(first, second) && !have_different_laws(first, second)) ||
+         explanation(first, second) || explanation(second, first);
+}
+
 std::vector<Bug> merge_bugs(std::vector<Bug> bugs) {
   std::ranges::stable_sort(bugs, {}, &Bug::first_case);
   BugList list;

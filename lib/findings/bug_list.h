@@ -42,6 +42,9 @@ class BugList {
   std::map<std::string, Bug> understood_;
 };
 
+// Whether a campaign that met both would list them as one.
+[[nodiscard]] bool are_one_bug(const Bug& first, const Bug& second);
+
 // From the bugs of one backend in all of a campaign's shards, those that a single run would list.
 // Each keeps the case that was shrunk from its earliest hit.
 [[nodiscard]] std::vector<Bug> merge_bugs(std::vector<Bug> bugs);

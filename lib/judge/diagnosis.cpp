@@ -103,7 +103,8 @@ class SampleInspector {
     const std::string more = count > 1 ? fmt::format(" (and {} more)", count - 1) : "";
     diagnosis_.notes.push_back({kind, where,
                                 fmt::format("{} at frame {}, class {}{}, {}", what, *where.frame,
-                                            *where.class_index, more, consequence), advice});
+                                            *where.class_index, more, consequence),
+                                advice});
   }
 
   const Problem& problem_;
@@ -117,10 +118,10 @@ void add_violations(const Case& the_case, Diagnosis& diagnosis) {
     diagnosis.valid = false;
     std::vector<Note>& notes =
         violation.sample ? diagnosis.samples[*violation.sample].notes : diagnosis.notes;
-    notes.push_back(
-        {name_of(violation.rule),
-         {violation.sample},
-         fmt::format("{}: {}", violation.field, violation.message), violation.help});
+    notes.push_back({name_of(violation.rule),
+                     {violation.sample},
+                     fmt::format("{}: {}", violation.field, violation.message),
+                     violation.help});
   }
 }
 

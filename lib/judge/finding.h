@@ -6,6 +6,7 @@
 #include <string>
 
 #include "contract/outcome.h"
+#include "judge/excerpt.h"
 
 namespace ctc {
 
@@ -63,10 +64,14 @@ struct Finding {
   std::string inherited_from;           // The baseline, if it has this finding too.
   std::string help;                     // The declaration that would explain it, if one would.
   std::string site;                     // See SourceFault.
+  const KnownFinding* recognised =
+      nullptr;  // A built-in entry, which names it and excuses nothing.
+  std::optional<Excerpt> input;
 
   // How `error` starts, less its numbers, which tells one error from another in any case.
   [[nodiscard]] std::string error_gist() const;
   [[nodiscard]] bool is_understood() const { return known != nullptr || !inherited_from.empty(); }
+  [[nodiscard]] const KnownFinding* entry() const { return known != nullptr ? known : recognised; }
 };
 
 // The finding for an element that is not what it should be. `kind` applies to a finite value:

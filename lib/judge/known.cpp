@@ -19,7 +19,7 @@ std::string read_words(const JsonField& field) {
 
 KnownFinding read_entry(const JsonField& field, const std::filesystem::path& file) {
   field.allow_only({"id", "backend", "versions", "kind", "phase", "trigger", "message", "reason",
-                    "link", "error_shapes", "case"});
+                    "link", "title", "workaround", "error_shapes", "case"});
   KnownFinding entry{.id = read_words(field.require("id")),
                      .versions = VersionRange(field.require("versions")),
                      .trigger = read_trigger(field.require("trigger")),
@@ -31,6 +31,8 @@ KnownFinding read_entry(const JsonField& field, const std::filesystem::path& fil
   if (const auto phase = field.find("phase")) entry.phase = phase->named<Phase>();
   if (const auto message = field.find("message")) entry.message = message->text();
   if (const auto link = field.find("link")) entry.link = link->text();
+  if (const auto title = field.find("title")) entry.title = title->text();
+  if (const auto workaround = field.find("workaround")) entry.workaround = workaround->text();
   if (const auto shapes = field.find("error_shapes")) entry.shapes = read_error_shapes(*shapes);
   if (const auto saved = field.find("case")) {
     if (!saved->is_object() && !saved->is_text())

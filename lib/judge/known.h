@@ -26,6 +26,8 @@ struct KnownFinding {
   std::string message;  // If not empty, a finding's message must contain it.
   std::string reason;
   std::string link;
+  std::string title;  // The fault, in a few plain words.
+  std::string workaround;
   ErrorShapes shapes;  // A finding of a kind that is among these must resemble one.
 
   // The case that showed it, if it has one: the text is empty where the case is a file of its own.

@@ -19,7 +19,7 @@ Scene place_of(const Finding& finding, const Scene& scene) {
 void merge_into(std::vector<Finding>& merged, Finding finding) {
   const auto twin = std::ranges::find_if(merged, [&](const Finding& other) {
     return other.mismatch && finding.mismatch && other.signature == finding.signature &&
-           other.known == finding.known && other.inherited_from == finding.inherited_from;
+           other.entry() == finding.entry() && other.inherited_from == finding.inherited_from;
   });
   if (twin == merged.end()) {
     merged.push_back(std::move(finding));
@@ -56,6 +56,9 @@ void record(const CallJudge& context, const Scene& scene, std::vector<Finding> f
   for (Finding& finding : findings) {
     finding.signature = make_signature(context.backend.short_name(), result.path, finding.kind,
                                        finding.phase, presumed_trigger(place_of(finding, scene)));
+    if (const KnownFindings* built_in = context.policy.built_in;
+        built_in != nullptr && finding.known == nullptr)
+      finding.recognised = find_known(*built_in, context.backend, scene, finding);
     merge_into(merged, std::move(finding));
   }
   std::ranges::stable_sort(merged, {}, [](const Finding& finding) {
@@ -63,8 +66,10 @@ void record(const CallJudge& context, const Scene& scene, std::vector<Finding> f
                       finding.phase, finding.kind);
   });
   result.status = Status::pass;
-  for (const Finding& finding : merged) {
+  for (Finding& finding : merged) {
     if (finding.is_understood()) result.status = Status::known;
+    if (finding.is_understood() || context.policy.fails(finding))
+      finding.input = excerpt_of(scene.problem, finding.where);
   }
   if (std::ranges::any_of(merged,
                           [&](const Finding& finding) { return context.policy.fails(finding); })) {

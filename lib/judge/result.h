@@ -77,7 +77,8 @@ struct Result {
 // What turns findings into a status.
 struct Policy {
   KnownFindings known;
-  bool strict = false;  // Warnings count too.
+  bool strict = false;                      // Warnings count too.
+  const KnownFindings* built_in = nullptr;  // See Finding::recognised.
 
   // Whether the finding makes its result `diverged`.
   [[nodiscard]] bool fails(const Finding& finding) const {

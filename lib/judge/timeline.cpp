@@ -8,7 +8,8 @@ namespace {
 
 bool has_nan_input(const DiagnosedCase& one) { return one.diagnosis.has_note("nan"); }
 
-// Whether its gradient is not finite, or may not be. zero_infinity keeps an infeasible sample's out.
+// Whether its gradient is not finite, or may not be. zero_infinity keeps an infeasible sample's
+// out.
 bool may_spoil_weights(const DiagnosedCase& one) {
   const Diagnosis& diagnosis = one.diagnosis;
   return !diagnosis.valid || one.the_case.capture.reason.starts_with("non-finite") ||

@@ -43,26 +43,47 @@ bool explains(const Lookalikes& general, const Lookalikes& special) {
          resembles(general.group.shapes, *special.group.finding);
 }
 
+// The finding with the smallest input stands for its group.
+void take_if_smaller(BugGroup& group, const ReportRow& row, const Finding& finding) {
+  const auto size = [](const Finding& one) {
+    return one.input && one.input->shape.size() > 0 ? one.input->shape.size() : SIZE_MAX;
+  };
+  if (size(finding) >= size(*group.finding)) return;
+  group.row = row;
+  group.finding = &finding;
+}
+
+// What else a recognised fault brings with it is only that its sample is right on its own.
+const Finding* first_unexplained(const Result& result) {
+  bool has_recognised = false;
+  for (const Finding& finding : result.verdict.findings) {
+    if (standing_of(result, finding) != "new") continue;
+    has_recognised = has_recognised || finding.recognised != nullptr;
+    if (finding.recognised == nullptr && !(has_recognised && finding.kind == Kind::inconsistent))
+      return &finding;
+  }
+  return nullptr;
+}
+
 // One for each call that diverged: its first failure, since the others may follow from that.
 std::vector<Lookalikes> sort_failures(const std::vector<ReportRow>& rows) {
   std::vector<Lookalikes> sorts;
   std::map<std::vector<std::string>, std::size_t> places;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const Result& result = *rows[i].result;
-    const std::vector<Finding>& findings = result.verdict.findings;
-    const auto failure = std::ranges::find(
-        findings, "new", [&](const Finding& finding) { return standing_of(result, finding); });
-    if (rows[i].bug != nullptr || failure == findings.end()) continue;
+    const Finding* failure = first_unexplained(result);
+    if (rows[i].bug != nullptr || failure == nullptr) continue;
     const auto [place, is_first] = places.try_emplace(
         {result.backend, failure->signature, failure->error_gist(), failure->site}, sorts.size());
     if (is_first) {
       const std::vector<std::string> traits = rare_traits(*failure);
-      sorts.push_back({{rows[i], &*failure},
+      sorts.push_back({{rows[i], failure},
                        {*failure, result.path, result.verdict.reference_loss.empty()},
                        {traits.begin(), traits.end()}});
     }
     Lookalikes& sort = sorts[place->second];
     sort.group.rows.insert(i);
+    take_if_smaller(sort.group, rows[i], *failure);
     if (failure->mismatch && failure->where.sample)
       sort.right_values.insert(failure->mismatch->expected);
     Bug so_far{.shapes = std::move(sort.group.shapes)};
@@ -97,7 +118,7 @@ std::vector<BugGroup> group_failures(const std::vector<ReportRow>& rows) {
 }
 
 void add_shrunk_and_understood(const std::vector<ReportRow>& rows, std::vector<BugGroup>& groups) {
-  std::map<std::pair<std::string, std::string>, std::size_t> places;
+  std::map<std::tuple<std::string, std::string, bool>, std::size_t> places;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const auto& [result, bug] = rows[i];
     if (bug != nullptr) {
@@ -105,12 +126,15 @@ void add_shrunk_and_understood(const std::vector<ReportRow>& rows, std::vector<B
       continue;
     }
     for (const Finding& finding : result->verdict.findings) {
-      if (!finding.is_understood()) continue;
-      const auto [place, is_first] = places.try_emplace(
-          {result->backend, finding.known != nullptr ? finding.known->id : finding.signature},
-          groups.size());
+      const KnownFinding* entry = finding.entry();
+      if (entry == nullptr && !finding.is_understood()) continue;
+      const auto [place, is_first] =
+          places.try_emplace({result->backend, entry != nullptr ? entry->id : finding.signature,
+                              finding.is_understood()},
+                             groups.size());
       if (is_first) groups.push_back({rows[i], &finding});
       groups[place->second].rows.insert(i);
+      take_if_smaller(groups[place->second], rows[i], finding);
     }
   }
 }
@@ -133,6 +157,22 @@ std::vector<BugGroup> group_by_bug(const Report& report) {
     return std::pair(!group.is_new(), *group.rows.begin());
   });
   return groups;
+}
+
+std::vector<SharedBug> across_backends(std::span<const BugGroup> groups) {
+  std::vector<SharedBug> bugs;
+  for (const BugGroup& group : groups) {
+    const KnownFinding* entry = group.finding->entry();
+    const auto same = std::ranges::find_if(bugs, [&](const SharedBug& bug) {
+      const KnownFinding* other = bug.front()->finding->entry();
+      // A new one that was shrunk has a trigger and a folder of its own.
+      return entry != nullptr && other != nullptr && entry->id == other->id &&
+             group.is_new() == bug.front()->is_new() &&
+             (!group.is_new() || group.row.bug == nullptr);
+    });
+    (same == bugs.end() ? bugs.emplace_back() : *same).push_back(&group);
+  }
+  return bugs;
 }
 
 }  // namespace ctc

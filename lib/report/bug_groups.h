@@ -18,9 +18,14 @@ struct BugGroup {
   [[nodiscard]] bool is_new() const { return !finding->is_understood(); }
 };
 
-// New ones come first. A bug that was shrunk is a group of its own, and so is each known entry.
+// New ones come first. A bug that was shrunk is a group of its own, and so is each known or
+// recognised entry.
 // Other failures have no trigger to go by, so they are grouped by how they look. Mere warnings are
 // left out.
 [[nodiscard]] std::vector<BugGroup> group_by_bug(const Report& report);
+
+// One fault, in each backend that has it. Only a known entry can tell that it is the same.
+using SharedBug = std::vector<const BugGroup*>;
+[[nodiscard]] std::vector<SharedBug> across_backends(std::span<const BugGroup> groups);
 
 }  // namespace ctc

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "report/bug_groups.h"
 
 namespace ctc {
 namespace {
@@ -62,23 +61,6 @@ std::string backend_coverage(std::span<const CoverageRow> rows) {
 }
 
 }  // namespace
-
-std::string findings_text(const Report& report) {
-  const std::vector<BugGroup> groups = group_by_bug(report);
-  std::string text = groups.empty() ? "" : "\n  CALLS  BUG\n";
-  for (const BugGroup& group : groups) {
-    const Result& result = *group.row.result;
-    const Finding& finding = *group.finding;
-    std::string what = finding.signature;
-    if (!result.file.empty())
-      what += group.row.bug != nullptr ? ", saved as " + result.file : ", in " + result.case_name;
-    if (group.cases > 1) what += " and " + counted(group.cases - 1, "other case");
-    if (!finding.inherited_from.empty()) what += ", inherited from " + finding.inherited_from;
-    if (finding.known != nullptr) what = result.backend + ": known as " + finding.known->id;
-    text += fmt::format("{:>7}  {}\n", group.calls, printable(what));
-  }
-  return text;
-}
 
 std::string coverage_text(const CampaignRecord& campaign) {
   std::string text;

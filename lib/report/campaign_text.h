@@ -4,7 +4,7 @@
 
 #include "report/report.h"
 
-// What `fuzz`, `run` and `merge` print when they end.
+// A campaign's coverage, for a terminal.
 
 namespace ctc {
 
@@ -19,9 +19,6 @@ inline constexpr const char* kOtherPairs = "other pairs";
 [[nodiscard]] inline std::string caps_key(const std::string& backend) {
   return "--cap for " + backend;
 }
-
-// A line for each distinct bug, with its count.
-[[nodiscard]] std::string findings_text(const Report& report);
 
 [[nodiscard]] std::string coverage_text(const CampaignRecord& campaign);
 [[nodiscard]] std::string reached_text(const CampaignRecord& campaign);

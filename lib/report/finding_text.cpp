@@ -36,7 +36,8 @@ std::vector<std::string> rare_traits(const Finding& finding) {
 
 std::string trigger_text(const ReportRow& row, const Finding& finding) {
   if (row.bug != nullptr && !row.bug->sentence().empty()) return row.bug->sentence();
-  if (finding.known != nullptr) return compact_json(trigger_json(finding.known->trigger));
+  if (const KnownFinding* entry = finding.entry())
+    return compact_json(trigger_json(entry->trigger));
   const std::vector<std::string> traits = rare_traits(finding);
   return "not looked for, as the case was not shrunk" +
          (traits.empty() ? "" : "; its rare traits are " + listed(traits, "and"));
@@ -74,13 +75,32 @@ std::string replay_command(const Report& report, const ReportRow& row, const Fin
   return shell_command(words);
 }
 
+std::string title_of(const Finding& finding) {
+  if (const KnownFinding* entry = finding.entry())
+    return entry->title.empty() ? entry->id : entry->title;
+  // By Kind.
+  constexpr std::array<const char*, enum_names(Kind{}).size()> kTitles{
+      "The {1} pass crashes",
+      "The {1} pass does not end in time",
+      "The {1} pass misuses memory",
+      "The {1} pass rejects a valid call",
+      "An invalid call is accepted",
+      "The {1} pass gets a device, dtype or shape wrong",
+      "The {0} is not finite",
+      "The {0} is wrong",
+      "The {0} is wrong",
+      "The same call gives different results",
+      "A result depends on other calls or samples",
+      "The {0} is imprecise"};
+  return fmt::format(fmt::runtime(kTitles.at(static_cast<std::size_t>(finding.kind))),
+                     finding.phase == Phase::forward ? "loss" : "gradient", name_of(finding.phase));
+}
+
 std::string headline(const Report& report) {
-  const std::size_t count = std::ranges::count(
-      group_findings(report), "new",
-      [](const FindingGroup& group) { return standing_of(*group.row.result, *group.finding); });
-  const std::size_t bugs = std::ranges::count_if(group_by_bug(report), &BugGroup::is_new);
-  if (count > 0)
-    return counted(count, "new finding") + (bugs < count ? ", of " + counted(bugs, "bug") : "");
+  const std::vector<BugGroup> groups = group_by_bug(report);
+  const std::size_t count = std::ranges::count_if(
+      across_backends(groups), [](const SharedBug& bug) { return bug.front()->is_new(); });
+  if (count > 0) return counted(count, "new bug");
   return report.problems().empty() ? "Nothing new" : "Incomplete";
 }
 
@@ -93,26 +113,6 @@ std::string campaign_line(const CampaignRecord& campaign) {
     line += fmt::format(", shard {} of {}", campaign.shard, campaign.shards);
   }
   return line + (campaign.interrupted ? ", interrupted" : "");
-}
-
-std::vector<FindingGroup> group_findings(const Report& report) {
-  std::vector<FindingGroup> groups;
-  std::map<std::vector<std::string>, std::size_t> places;
-  for (const ReportRow& row : report.rows()) {
-    const Result& result = *row.result;
-    for (const Finding& finding : result.verdict.findings) {
-      const auto [place, is_new] = places.try_emplace(
-          {result.case_name, result.file, result.backend, finding.signature,
-           standing_of(result, finding), finding.known == nullptr ? "" : finding.known->id},
-          groups.size());
-      if (is_new) groups.push_back({row, &finding});
-      groups[place->second].calls += row.calls();
-    }
-  }
-  std::stable_partition(groups.begin(), groups.end(), [](const FindingGroup& group) {
-    return standing_of(*group.row.result, *group.finding) == "new";
-  });
-  return groups;
 }
 
 }  // namespace ctc

@@ -19,21 +19,13 @@ namespace ctc {
 [[nodiscard]] std::string replay_command(const Report& report, const ReportRow& row,
                                          const Finding& finding);
 
-// "2 new findings" or "Nothing new"; "Incomplete" if nothing is new but the run had problems.
-// "9 new findings, of 1 bug", where several cases show one.
+// Its entry's title, or else its kind in plain words: "The loss is wrong".
+[[nodiscard]] std::string title_of(const Finding& finding);
+
+// "2 new bugs" or "Nothing new"; "Incomplete" if nothing is new but the run had problems.
 [[nodiscard]] std::string headline(const Report& report);
 
 // "seed 7, profile default, 3 of 4 shards"
 [[nodiscard]] std::string campaign_line(const CampaignRecord& campaign);
-
-// A finding, with the calls of its case and backend that have one of the same signature.
-struct FindingGroup {
-  ReportRow row;
-  const Finding* finding;
-  std::size_t calls = 0;
-};
-
-// New ones come first.
-[[nodiscard]] std::vector<FindingGroup> group_findings(const Report& report);
 
 }  // namespace ctc

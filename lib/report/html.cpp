@@ -5,12 +5,13 @@
 #include <set>
 
 #include "base/text.h"
+#include "report/answer.h"
+#include "report/bug_card.h"
 #include "report/campaign_text.h"
 #include "report/documents.h"
 #include "report/finding_text.h"
-#include "report/heat_map.h"
 #include "report/render.h"
-#include "report/table.h"
+#include "report/scores.h"
 
 namespace ctc {
 namespace {
@@ -19,45 +20,6 @@ using CaseKey = std::pair<std::string, std::string>;  // The name and the file.
 
 constexpr std::array kWorstFirst{Status::diverged, Status::known, Status::pass, Status::unsupported,
                                  Status::skipped};
-
-std::size_t column_of(const Report& report, const std::string& backend) {
-  return std::ranges::find(report.backends, backend, &BackendStatus::name) -
-         report.backends.begin();
-}
-
-// Other schemes, such as javascript:, stay text.
-Json link_view(const std::string& address) {
-  if (address.empty()) return false;
-  return {{"address", address},
-          {"is_web", address.starts_with("https://") || address.starts_with("http://")}};
-}
-
-Json finding_view(const Report& report, const FindingGroup& group, std::size_t number) {
-  const Result& result = *group.row.result;
-  const Finding& finding = *group.finding;
-  const ErrorMap* map = result.error_map(finding);
-  const KnownFinding* known = finding.known;
-  return {{"number", number},
-          {"standing", standing_of(result, finding)},
-          {"status", name_of(result.status)},
-          {"column", column_of(report, result.backend)},
-          {"kind", name_of(finding.kind)},
-          {"phase", name_of(finding.phase)},
-          {"case", result.case_name},
-          {"backend", result.backend},
-          {"path", result.path},
-          {"call", to_text(result.fields)},
-          {"calls", counted(group.calls, "call")},
-          {"message", shortened(finding.message, 4000)},
-          {"trigger", trigger_text(group.row, finding)},
-          {"command", replay_command(report, group.row, finding)},
-          {"inherited_from", finding.inherited_from},
-          {"known", known == nullptr ? Json()
-                                     : Json{{"id", known->id},
-                                            {"reason", known->reason},
-                                            {"link", link_view(known->link)}}},
-          {"map", map == nullptr ? Json() : heat_map_view(*map)}};
-}
 
 // The calls of one case on one backend that have one status.
 struct Mark {
@@ -91,7 +53,7 @@ Json row_view(const CaseKey& key, const Row& row, const CaseNote* note) {
   return view;
 }
 
-Json matrix_view(const Report& report, const std::vector<FindingGroup>& groups) {
+Json matrix_view(const Report& report, const std::vector<SharedBug>& bugs) {
   std::vector<CaseKey> order;
   std::map<CaseKey, Row> rows;
   const auto mark_of = [&](const Result& result) -> Mark& {
@@ -107,13 +69,32 @@ Json matrix_view(const Report& report, const std::vector<FindingGroup>& groups) 
     if (!result.reason.empty()) mark.notes.insert(result.reason);
     for (const Finding& finding : result.verdict.findings) mark.kinds.insert(name_of(finding.kind));
   }
-  for (std::size_t i = groups.size(); i > 0; --i)
-    mark_of(*groups[i - 1].row.result).first_finding = i;
+  const std::vector<ReportRow> all = report.rows();
+  for (std::size_t number = bugs.size(); number > 0; --number) {
+    for (const BugGroup* group : bugs[number - 1]) {
+      for (const std::size_t i : group->rows) mark_of(*all[i].result).first_finding = number;
+    }
+  }
   std::map<CaseKey, const CaseNote*> notes;
   for (const CaseNote& note : report.cases) notes[{note.name, note.file}] = &note;
   Json view = Json::array();
   for (const CaseKey& key : order) view.push_back(row_view(key, rows.at(key), notes[key]));
   return view;
+}
+
+Json score_view(const Report& report, const Score& score) {
+  const BackendStatus& backend = *score.backend;
+  Status worst = score.known_bugs > 0 ? Status::known : Status::pass;
+  if (score.new_bugs > 0) worst = Status::diverged;
+  return {{"backend", backend.name},
+          {"column", column_of(report, backend.name)},
+          {"version", backend.info ? backend.info->version : ""},
+          {"problem", backend.problem},
+          {"worst", name_of(score.ran() ? worst : Status::skipped)},
+          {"result", score.result_text()},
+          {"remarks", score.remarks_text()},
+          {"meter",
+           score.tested > 0 ? Json{{"passed", score.passed}, {"tested", score.tested}} : Json()}};
 }
 
 Json coverage_view(const CampaignRecord& campaign) {
@@ -141,7 +122,8 @@ Json coverage_view(const CampaignRecord& campaign) {
 
 std::string html_page(const Report& report) {
   const Summary& summary = report.summary;
-  const std::vector<FindingGroup> groups = group_findings(report);
+  const std::vector<BugGroup> groups = group_by_bug(report);
+  const std::vector<SharedBug> bugs = across_backends(groups);
   const std::string totals = summary_text(report);
   Json view{{"headline", headline(report)},
             {"totals", fmt::format("{}, {} in {:.1f} s", counted(summary.cases, "case"),
@@ -149,24 +131,22 @@ std::string html_page(const Report& report) {
             {"program_version", report.environment.program_version},
             {"system", report.environment.system},
             {"campaign", report.campaign ? coverage_view(*report.campaign) : Json()},
-            {"has_rows", !report.rows().empty()},
-            {"rows", matrix_view(report, groups)},
-            {"has_findings", !groups.empty()}};
+            {"has_rows", !report.results.empty()},
+            {"rows", matrix_view(report, bugs)}};
   const std::vector<std::string_view> remarks = lines_of(totals);
-  view["remarks"] = std::vector<std::string>(remarks.begin() + 1, remarks.end());
+  view["notes"] = std::vector<std::string>(remarks.begin() + 1, remarks.end());
   for (const Status status : kWorstFirst)
     view["statuses"].push_back({{"status", name_of(status)}, {"count", summary.with(status)}});
   for (const InputError& problem : report.problems()) view["problems"].push_back(problem.what());
-  for (const BackendStatus& backend : report.backends) {
-    view["backends"].push_back({{"backend", backend.name},
-                                {"column", column_of(report, backend.name)},
-                                {"version", backend.info ? backend.info->version : "did not run"},
-                                {"problem", backend.problem}});
+  for (const Score& score : scores_of(report, groups))
+    view["backends"].push_back(score_view(report, score));
+  for (std::size_t i = 0; i < bugs.size(); ++i) {
+    const char* section = bugs[i].front()->is_new() ? "new" : "known";
+    view[section]["bugs"].push_back(bug_card_view(report, bugs[i], i + 1));
   }
   std::set<std::string> kinds;
-  for (std::size_t i = 0; i < groups.size(); ++i) {
-    view["findings"].push_back(finding_view(report, groups[i], i + 1));
-    kinds.insert(name_of(groups[i].finding->kind));
+  for (const ReportRow& row : report.rows()) {
+    for (const Finding& finding : row.result->verdict.findings) kinds.insert(name_of(finding.kind));
   }
   view["all_kinds"] = kinds;
   return render("report.html", view, Language::markup);

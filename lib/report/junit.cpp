@@ -61,6 +61,10 @@ void add_result(const Report& report, const ReportRow& row, Suite& suite) {
   for (const Finding& finding : result.verdict.findings) {
     lines.push_back(standing_of(result, finding) + ": " + finding_text(finding));
     lines.push_back("  trigger: " + trigger_text(row, finding));
+    if (const KnownFinding* entry = finding.recognised) {
+      lines.push_back(fmt::format("  recognised as {}: {}", entry->id, entry->reason));
+      lines.push_back("  workaround: " + entry->workaround);
+    }
     if (const std::string command = replay_command(report, row, finding); !command.empty())
       lines.push_back("  " + command);
   }

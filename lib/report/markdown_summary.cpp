@@ -2,6 +2,7 @@
 
 #include "base/quoting.h"
 #include "base/text.h"
+#include "report/answer.h"
 #include "report/bug_groups.h"
 #include "report/documents.h"
 #include "report/finding_text.h"
@@ -22,12 +23,17 @@ std::string brief_span(const std::string& text) {
 Json new_finding_view(const Report& report, const BugGroup& group) {
   const Result& result = *group.row.result;
   const std::string command = replay_command(report, group.row, *group.finding);
+  const KnownFinding* entry = group.finding->recognised;
   return {{"case", brief_span(result.case_name)},
           {"other_cases", group.cases > 1 ? counted(group.cases - 1, "other case") : ""},
           {"backend", brief_span(result.backend)},
           {"calls", counted(group.calls, "call")},
           {"message", brief_span(finding_text(*group.finding))},
           {"trigger", trigger_text(group.row, *group.finding)},
+          {"recognised", entry == nullptr ? Json()
+                                          : Json{{"id", brief_span(entry->id)},
+                                                 {"reason", entry->reason},
+                                                 {"workaround", entry->workaround}}},
           {"command", command.empty() ? "" : code_span(command)}};
 }
 

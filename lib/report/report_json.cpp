@@ -5,7 +5,6 @@
 
 #include <cmath>
 
-#include "report/bug_groups.h"
 #include "report/finding_text.h"
 
 namespace ctc {
@@ -23,6 +22,8 @@ Json known_json(const KnownFinding* entry) {
            {"reason", entry->reason},
            {"link", entry->link},
            {"trigger", trigger_json(entry->trigger)}};
+  if (!entry->title.empty()) out["title"] = entry->title;
+  if (!entry->workaround.empty()) out["workaround"] = entry->workaround;
   if (!entry->fixed_on.empty()) out["fixed_on"] = entry->fixed_on;
   return out;
 }
@@ -76,6 +77,8 @@ Json finding_json(const Finding& finding) {
   if (!finding.site.empty()) out["site"] = finding.site;
   if (!finding.help.empty()) out["help"] = finding.help;
   if (finding.known != nullptr) out["known"] = known_json(finding.known);
+  if (finding.recognised != nullptr) out["recognised"] = known_json(finding.recognised);
+  if (finding.input) out["input"] = excerpt_json(*finding.input);
   if (!finding.inherited_from.empty()) out["inherited_from"] = finding.inherited_from;
   return out;
 }
@@ -105,21 +108,6 @@ Json row_json(const ReportRow& row) {
     out["unjudged"] = unjudged_json(result.verdict.unjudged);
     out["bound_used"] = bound_use_json(result.verdict.bound_use);
   }
-  return out;
-}
-
-Json bug_group_json(const BugGroup& group) {
-  const Result& result = *group.row.result;
-  Json out{{"backend", result.backend},
-           {"status", name_of(group.is_new() ? Status::diverged : Status::known)},
-           {"case", result.case_name},
-           {"file", result.file}};
-  out.update(finding_json(*group.finding));
-  if (group.row.bug != nullptr) add_bug(*group.row.bug, out);
-  if (!group.shapes.empty()) out["error_shapes"] = error_shapes_json(group.shapes);
-  out["trigger_text"] = trigger_text(group.row, *group.finding);
-  out["count"] = group.calls;
-  out["results"] = group.rows;
   return out;
 }
 
@@ -203,6 +191,22 @@ Json report_json(const Report& report) {
           {"backend", row.backend}, {"group", row.group}, {"name", row.name}, {"cases", row.cases}};
     });
   }
+  return out;
+}
+
+Json bug_group_json(const BugGroup& group) {
+  const Result& result = *group.row.result;
+  Json out{{"backend", result.backend},
+           {"status", name_of(group.is_new() ? Status::diverged : Status::known)},
+           {"case", result.case_name},
+           {"file", result.file},
+           {"title", title_of(*group.finding)}};
+  out.update(finding_json(*group.finding));
+  if (group.row.bug != nullptr) add_bug(*group.row.bug, out);
+  if (!group.shapes.empty()) out["error_shapes"] = error_shapes_json(group.shapes);
+  out["trigger_text"] = trigger_text(group.row, *group.finding);
+  out["count"] = group.calls;
+  out["results"] = group.rows;
   return out;
 }
 

@@ -235,6 +235,8 @@ Finding ReportReader::read_finding(const JsonField& field) {
                         field.require("bound").number()};
   }
   if (const auto known = field.find("known")) finding.known = read_known(*known);
+  if (const auto entry = field.find("recognised")) finding.recognised = read_known(*entry);
+  if (const auto input = field.find("input")) finding.input = read_excerpt(*input);
   return finding;
 }
 
@@ -242,7 +244,9 @@ const KnownFinding* ReportReader::read_known(const JsonField& field) {
   const KnownFinding entry{.id = field.require("id").text(),
                            .trigger = read_trigger(field.require("trigger")),
                            .reason = text_of(field, "reason"),
-                           .link = text_of(field, "link")};
+                           .link = text_of(field, "link"),
+                           .title = text_of(field, "title"),
+                           .workaround = text_of(field, "workaround")};
   KnownFinding& kept = known_.try_emplace(entry.id, entry).first->second;
   for (const std::string& backend : each_of(field, "fixed_on", &JsonField::text))
     kept.fixed_on.insert(backend);

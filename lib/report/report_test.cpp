@@ -4,11 +4,11 @@
 #include <nlohmann/json.hpp>
 
 #include "base/scratch_folder.h"
+#include "report/answer.h"
 #include "report/documents.h"
 #include "report/merge.h"
 #include "report/report_json.h"
 #include "report/report_reader.h"
-#include "report/table.h"
 
 namespace ctc {
 namespace {

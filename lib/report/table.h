@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <string>
 
 #include "report/report.h"
@@ -11,11 +10,9 @@ namespace ctc {
 struct Table {
   std::size_t backend_width = 8;
   bool colour = false;
-  bool every_call = false;  // Else calls with the same outcome share a row.
 
   [[nodiscard]] std::string header() const;
-  // The results of one case on one backend.
-  [[nodiscard]] std::string rows(std::span<const Result> results) const;
+  [[nodiscard]] std::string row(const Result& result, std::size_t calls = 1) const;
   [[nodiscard]] std::string row(const Bug& bug) const;
 };
 
@@ -24,7 +21,5 @@ struct Table {
 
 // "T=2 N=1 C=2 L=2"
 [[nodiscard]] std::string size_text(const Problem& problem);
-
-[[nodiscard]] std::string summary_text(const Report& report);
 
 }  // namespace ctc

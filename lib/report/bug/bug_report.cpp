@@ -157,9 +157,11 @@ class Writer {
                                        ? ""
                                        : block(bug_.form_environment, "text", 3 * kMaxQuotedBytes)},
               {"program_version", CTC_VERSION}};
-    if (const std::optional<KnownFinding>& known = bug_.known)
-      view["known"] = {
-          {"id", span(known->id)}, {"reason", hidden(known->reason)}, {"link", link(known->link)}};
+    if (const KnownFinding* known = bug_.finding().entry())
+      view["known"] = {{"id", span(known->id)},
+                       {"reason", hidden(known->reason)},
+                       {"workaround", hidden(known->workaround)},
+                       {"link", link(known->link)}};
     for (const UsersFile& file : users_files(bug_).all())
       view["own_files"].push_back(span(file.name));
     for (const Script& script : bug_.scripts) view["scripts"].push_back(script_view(script));

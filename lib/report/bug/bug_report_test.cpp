@@ -133,9 +133,10 @@ TEST(BugReport, OtherBackendAgreesOnlyIfItGivesThatValue) {
 
 TEST(BugReport, KnownFaultPointsToItsLink) {
   Bug bug = example_bug("torch", example_wrong_loss());
-  bug.known.emplace().link = "https://example.org/issues/7";
+  KnownFinding entry{.link = "https://example.org/issues/7"};
+  bug.result.verdict.findings.at(0).recognised = &entry;
   EXPECT_THAT(bug_report_text(bug), HasSubstr("Add to <https://example.org/issues/7>"));
-  bug.known->link = "javascript:alert(1)";
+  entry.link = "javascript:alert(1)";
   EXPECT_THAT(bug_report_text(bug), HasSubstr("Add to `javascript:alert(1)`"));
 }
 
