@@ -206,7 +206,7 @@ class Capture(ProgramTest):
             log_probs.detach().zero_()
             raise RuntimeError("device-side assert triggered")
 
-        with mock.patch("ctc_conform._watcher._real_ctc_loss", destroy):
+        with mock.patch("ctc_conform._torch_hook._real_ctc_loss", destroy):
             self.assertRaises(RuntimeError, ctc_loss, *arguments)
         self.assertIn("device-side", self.only_case(watcher, "raised")["context"]["error"])
         self.assertEqual(np.load(watcher.saved[0].with_suffix(".npy")).tolist(), values)

@@ -1,12 +1,16 @@
-"""Saves CTC calls from PyTorch training as cases, for `ctc-conform eval` and `ctc-conform run`.
+"""Checks CTC losses from Python. Only `watch` needs PyTorch.
 
-ctc_conform.watch("ctc-cases")  # Once: saves each call that goes wrong.
+ctc_conform.check(my_ctc_loss)  # In a test: the suite and a fuzz.
+ctc_conform.reference(logits=logits, labels=labels)  # The exact loss and gradient.
+ctc_conform.watch("ctc-cases")  # In training, once: saves each call that goes wrong.
 ctc_conform.annotate(step=step, utterance_ids=ids)  # Optional, before each batch.
 ctc_conform.save("batch.json", log_probs, targets, input_lengths, target_lengths)  # This one.
 """
 
-from ._case_file import save
+from ._check import check
 from ._context import annotate
+from ._reference import Reference, reference
+from ._save import save
 from ._watcher import Watcher, watch
 
-__all__ = ["Watcher", "annotate", "save", "watch"]
+__all__ = ["Reference", "Watcher", "annotate", "check", "reference", "save", "watch"]

@@ -1,4 +1,4 @@
-"""The arguments of one CTC call: how they were given, and what they hold."""
+"""The arguments of one of PyTorch's CTC calls: how they were given, and what they hold."""
 
 from __future__ import annotations
 
@@ -8,20 +8,18 @@ from typing import Any, Union
 import numpy as np
 import torch
 
+from ._arrays import as_array, dtype_of
+from ._case_file import FLOAT_TYPES, Fields
+
 Lengths = Union[torch.Tensor, "Sequence[int]"]
 
 TENSORS = ("log_probs", "targets", "input_lengths", "target_lengths")
 _DEVICE_FIELDS = ("device", "label_device", "input_length_device", "label_length_device")
-_DTYPES = ("float32", "float64", "float16", "bfloat16")
 _MOST_LABELS = 2**24
 
 
 class InexpressibleError(ValueError):
     """No case file can describe the call, as when its tensors disagree on the batch size."""
-
-
-def _dtype_of(tensor: torch.Tensor) -> str:
-    return str(tensor.dtype).partition(".")[2]
 
 
 def _integer_type(tensor: torch.Tensor) -> str:
@@ -42,13 +40,6 @@ def _autocast_is_on(device: str) -> bool:
     return bool(torch.is_autocast_cpu_enabled() if device == "cpu" else torch.is_autocast_enabled())
 
 
-def as_array(value: Lengths) -> np.ndarray:
-    if not isinstance(value, torch.Tensor):
-        return np.array([int(item) for item in value], np.int64)
-    host = value.detach().cpu()
-    return (host.float() if host.dtype == torch.bfloat16 else host).numpy()
-
-
 class Arguments:
     """It holds the caller's own tensors, and reads none of them until it is asked to."""
 
@@ -65,12 +56,13 @@ class Arguments:
         given = dict(zip(TENSORS, (log_probs, targets, input_lengths, target_lengths)))
         tensors = {name: item for name, item in given.items() if isinstance(item, torch.Tensor)}
         self.values: dict[str, Any] = {
-            name: item.detach() if name in tensors else list(item) for name, item in given.items()
+            name: item.detach() if name in tensors else [int(length) for length in item]
+            for name, item in given.items()
         }
         self.blank, self.reduction, self.zero_infinity = int(blank), reduction, bool(zero_infinity)
         self.layouts = {
             name: {
-                "dtype": _dtype_of(tensor),
+                "dtype": dtype_of(tensor),
                 "device": str(tensor.device),
                 "shape": list(tensor.shape),
                 "strides": list(tensor.stride()),
@@ -78,7 +70,7 @@ class Arguments:
             for name, tensor in tensors.items()
         }
         self.call: dict[str, Any] = {
-            "dtype": _dtype_of(log_probs),
+            "dtype": dtype_of(log_probs),
             "label_dtype": _integer_type(targets),
             "label_form": "padded" if targets.dim() == 2 else "concatenated",
             "device": str(log_probs.device),
@@ -109,13 +101,13 @@ class Arguments:
 
     def shape(self) -> tuple[int, int, int]:
         shape = tuple(self.values["log_probs"].shape)
-        if len(shape) not in (2, 3) or self.call["dtype"] not in _DTYPES:
+        if len(shape) not in (2, 3) or self.call["dtype"] not in FLOAT_TYPES:
             raise InexpressibleError(f"log_probs is {self.call['dtype']} of shape {shape}")
         return shape[0], shape[1] if len(shape) == 3 else 1, shape[-1]
 
     def lengths(self, name: str) -> np.ndarray:
         lengths = as_array(self.values[name]).reshape(-1)
-        if lengths.dtype.kind not in "iu":
+        if lengths.size > 0 and lengths.dtype.kind not in "iu":
             raise InexpressibleError(f"{name} are {lengths.dtype}, not integers")
         if len(lengths) != self.shape()[1]:
             raise InexpressibleError(f"{len(lengths)} {name} for {self.shape()[1]} samples")
@@ -141,15 +133,44 @@ class Arguments:
         rows = np.pad(targets, ((0, 0), (0, missing)), constant_values=int(self.blank == 0))
         return [row[:length] for row, length in zip(rows, lengths)], padding
 
-    def is_invalid(self) -> bool:
+    def batch(self) -> list[object]:
+        return [self.values[name] for name in TENSORS[1:]]
+
+    def violation(self) -> str:
         """By the rules of lib/case/validity.cpp, which `expect.invalid` must agree with."""
         frames, _, classes = self.shape()
         labels, _ = self.labels()
         ids = np.concatenate([np.zeros(0, np.int64), *labels])
         lengths, targets = self.lengths("input_lengths"), self.values["targets"]
-        return bool(
-            not 0 <= self.blank < classes
-            or ((ids < 0) | (ids >= classes) | (ids == self.blank)).any()
-            or ((lengths < 0) | (lengths > frames)).any()
-            or (targets.dim() == 2 and any(len(label) > targets.shape[1] for label in labels))
-        )
+        rules = {
+            "the blank": not 0 <= self.blank < classes,
+            "a label": ((ids < 0) | (ids >= classes)).any(),
+            "a label is the blank": (ids == self.blank).any(),
+            "an input length": ((lengths < 0) | (lengths > frames)).any(),
+            "a target length": targets.dim() == 2
+            and any(len(label) > targets.shape[1] for label in labels),
+        }
+        return next((rule for rule, is_broken in rules.items() if is_broken), "")
+
+    def case_fields(self) -> Fields:
+        labels, padding = self.labels()
+        call = dict(self.call)
+        if call["label_form"] == "padded":
+            call["label_width"] = self.values["targets"].shape[1]
+            call.update({"pad_value": int(padding[0])} if padding.size > 0 else {})
+        return {
+            "log_probs": as_array(self.values["log_probs"]).reshape(self.shape()),
+            "labels": labels,
+            "input_lengths": self.lengths("input_lengths"),
+            # PyTorch rejects a blank of -1, which in a case means the last class. -2 stays invalid.
+            "blank": -2 if self.blank == -1 else self.blank,
+            "reduction": self.reduction,
+            "zero_infinity": self.zero_infinity,
+            "call": call,
+            "expect": {"invalid": True} if self.violation() else None,
+            "context": {
+                "torch": str(torch.__version__),
+                "blank": self.blank,
+                "tensors": self.layouts,
+            },
+        }

@@ -1,0 +1,103 @@
+"""Checks a CTC function from a test, with the program's fuzzer and its suite."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import shutil
+import sys
+import tempfile
+import textwrap
+import traceback
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Union
+
+from ._loader import Function, write_loader
+from ._program import error_of, find_program, run_program
+
+File = Union[str, "os.PathLike[str]"]
+
+_DEFAULT_CASES = 1000
+_MOST_CASE_BYTES = 3000
+
+
+def check(
+    function: Function,
+    *,
+    cases: int | None = None,
+    time: float | str | None = None,
+    seed: int = 0,
+    known: File | Iterable[File] | None = None,
+    baseline: str | None = None,
+    out: File | None = None,
+    flags: Iterable[str] = (),
+) -> None:
+    """Fuzzes the function in a worker process, and runs the suite on it.
+
+    The fuzz ends after `cases` or `time`, and after 1000 cases if neither is given. `known` and
+    `baseline` are as the program's flags, and `flags` adds any that both `run` and `fuzz` take.
+
+    Raises AssertionError for a new bug, whose files are kept under `out`, or else in the temporary
+    folder. Raises RuntimeError if the function could not be tested.
+    """
+    __tracebackhide__ = True  # For pytest.
+    if not callable(function):
+        raise TypeError(f"check takes a function, not {function!r}")
+    if _is_being_loaded():
+        return
+    common = [*flags, *(["--baseline", baseline] if baseline else [])]
+    for file in [known] if isinstance(known, (str, os.PathLike)) else known or []:
+        common += ["--known", os.fspath(file)]
+    campaign: list[object] = ["--seed", seed, "--stop-at-first", "--confirm-time", 0]
+    campaign += [] if time is None else ["--time", time]
+    if cases is not None or time is None:
+        campaign += ["--cases", _DEFAULT_CASES if cases is None else cases]
+
+    if out is not None:
+        os.makedirs(out, exist_ok=True)
+    folder = Path(tempfile.mkdtemp(prefix="ctc-conform-", dir=out)).absolute()
+    bugs = []
+    try:
+        common = ["-b", write_loader(function, folder), *common]
+        bugs = _new_bugs("fuzz", *common, *campaign, "--out", folder) or _run_suite(common, folder)
+    finally:
+        if not bugs:
+            shutil.rmtree(folder)
+    if bugs:
+        raise AssertionError("\n\n".join(_bug_text(bug, common) for bug in bugs))
+
+
+def _is_being_loaded() -> bool:
+    """A script that checks its own function is run again by whatever loads that function."""
+    names = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(None))
+    return "ctc_conform_worker" in sys.modules or "<run_path>" in names
+
+
+def _new_bugs(*arguments: object) -> list[dict[str, Any]]:
+    finished = run_program(*arguments, "--json", "-")
+    bugs = json.loads(finished.stdout or "{}").get("bugs", [])
+    new = [bug for bug in bugs if bug["status"] == "diverged"]
+    if finished.returncode != 0 and not new:
+        raise error_of(finished)
+    return new
+
+
+def _run_suite(common: list[str], folder: Path) -> list[dict[str, Any]]:
+    bugs = _new_bugs("run", *common)[:1]
+    if not bugs:
+        return []
+    return _new_bugs("shrink", bugs[0]["file"], *common, "-o", folder / "case.json") or bugs
+
+
+def _bug_text(bug: dict[str, Any], common: list[str]) -> str:
+    lines = [f"{bug['title']}: {bug['message']}", f"Trigger: {bug['trigger_text']}"]
+    lines += [f"Help: {bug['help']}"] if "help" in bug else []
+    if bug["file"]:
+        case = Path(bug["file"])
+        lines.append(f"Smallest case: {case}")
+        if case.stat().st_size <= _MOST_CASE_BYTES:
+            lines.append(textwrap.indent(case.read_text(encoding="utf-8").rstrip(), "  "))
+        lines.append("Replay: " + shlex.join([find_program(), "run", str(case), *common]))
+    return "\n".join(lines)

@@ -1,0 +1,95 @@
+"""Saves one call as a case, from the arguments as its framework takes them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from ._arrays import Array, as_plain, is_torch_tensor
+from ._case_file import Fields, input_name, with_context, write_case
+from ._context import Annotation, latest_annotation
+
+# Those of keras.ops.ctc_loss. A case takes the other frameworks' names as they are.
+_RENAMED = {
+    "target": "y_true",
+    "output": "y_pred",
+    "target_length": "label_length",
+    "output_length": "logit_length",
+    "mask_index": "blank",
+}
+_LABELS = ("labels", "targets", "y_true")
+_OTHER_ARGUMENTS = (
+    *("logits", "probs", "y_pred", "layout", "logits_time_major", "blank_index", "blank_id"),
+    *("label_lengths", "label_length", "label_paddings"),
+    *("input_length", "logit_length", "logit_paddings"),
+)
+
+
+def save(
+    path: str | os.PathLike[str],
+    log_probs: Array = None,
+    targets: Array = None,
+    input_lengths: Array = None,
+    target_lengths: Array = None,
+    blank: int | None = None,
+    reduction: str | None = None,
+    zero_infinity: bool = False,
+    *,
+    step: int | None = None,
+    utterance_ids: Iterable[object] | None = None,
+    **arguments: Array,
+) -> Path:
+    """Saves a call. Its arguments follow the path: PyTorch's, or by name another framework's.
+
+    save(path, log_probs, targets, input_lengths, target_lengths)
+    save(path, y_true=..., y_pred=...)
+    save(path, labels=..., logits=..., label_length=..., logit_length=...)
+    save(path, logits=..., logit_paddings=..., labels=..., label_paddings=...)
+
+    The defaults are that framework's. Returns the case file's path, which ends in .json. Raises
+    ValueError if PyTorch's tensors do not fit together.
+    """
+    unknown = sorted(set(arguments) - {*_RENAMED, *_LABELS, *_OTHER_ARGUMENTS})
+    if unknown:
+        raise TypeError(f"save has no argument {unknown[0]}")
+    if reduction not in (None, "none", "sum", "mean"):
+        raise ValueError(f"the reduction is {reduction!r}, but must be 'none', 'sum' or 'mean'")
+    if log_probs is not None:
+        reduction = reduction or "mean"
+    annotation = latest_annotation()
+    if step is not None or utterance_ids is not None:
+        annotation = Annotation(step, utterance_ids)
+
+    if is_torch_tensor(log_probs) and is_torch_tensor(targets) and not arguments:
+        from ._torch_arguments import Arguments
+
+        tensors = log_probs, targets, input_lengths, target_lengths
+        call = Arguments(*tensors, blank or 0, reduction or "mean", zero_infinity)
+        fields = {"description": "Saved from a PyTorch call.", **call.case_fields()}
+        samples, batch = call.shape()[1], call.batch()
+    else:
+        given = {
+            "log_probs": log_probs,
+            "targets": targets,
+            "input_lengths": input_lengths,
+            "target_lengths": target_lengths,
+            "blank": blank,
+            "reduction": reduction,
+            "zero_infinity": zero_infinity or None,
+            **{_RENAMED.get(name, name): value for name, value in arguments.items()},
+        }
+        fields = {name: value for name, value in given.items() if value is not None}
+        samples = _count_samples(fields)
+        batch = [value for name, value in fields.items() if name != input_name(fields)]
+    file = Path(path) if os.fspath(path).endswith(".json") else Path(f"{os.fspath(path)}.json")
+    write_case(file, with_context(fields, samples, annotation.step, annotation.ids_for(batch)))
+    return file
+
+
+def _count_samples(fields: Fields) -> int:
+    for name in ("target_lengths", "label_lengths", *_LABELS):
+        if name in fields:
+            rows = as_plain(fields[name])
+            return len(rows) if isinstance(rows, list) else 1
+    raise ValueError(f"the labels are missing: give one of {', '.join(_LABELS)}")
