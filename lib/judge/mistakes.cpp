@@ -19,19 +19,19 @@ namespace {
 // How far from 1 probabilities may sum, with room for a softmax in bfloat16.
 constexpr double kSumSlack = 0.02;
 
-// Whether each real frame is a distribution, and some one of them is not uniform.
+// Whether each real frame is a distribution. A lone one, or uniform ones, may be so by chance.
 bool holds_probabilities(const Problem& problem) {
-  bool varies = false;
+  std::size_t uneven_frames = 0;
   for (std::size_t n = 0; n < problem.shape.batch; ++n) {
     for (std::size_t t = 0; t < problem.real_frames(n) && problem.shape.classes > 0; ++t) {
       const auto frame = problem.frame(t, n);
       const auto [least, most] = std::ranges::minmax(frame);
       const double sum = std::reduce(frame.begin(), frame.end());
       if (!(least >= 0 && std::abs(sum - 1) <= kSumSlack)) return false;
-      varies = varies || least < most;
+      if (least < most) ++uneven_frames;
     }
   }
-  return varies;
+  return uneven_frames > 1;
 }
 
 // Whether the probabilities sum to 1 along an axis of this length and stride, within `problem`.

@@ -197,6 +197,59 @@ class Capture(ProgramTest):
         self.assertEqual(reasons, ["hidden-sample", "hidden-sample", "non-finite-loss"])
         self.assertEqual(len(list(self.folder.glob("*.json"))), 6)
 
+    def test_a_common_cause_leaves_room_for_a_nan(self):
+        watcher = self.watch()
+        with self.assertLogs("ctc_conform") as log:
+            for step in range(13):
+                log_probs, *rest = batch(TOO_LONG)
+                capture.annotate(step)
+                ctc_loss(log_probs * (math.nan if step == 12 else 1), *rest).backward()
+        steps = [file.stem.partition("step")[2] for file in watcher.saved]
+        self.assertEqual(steps, ["0", "1", "2", "3", "4", "12"])
+        self.assertIn("NaN or +inf in the log_probs", log.output[-1])
+
+    def test_a_new_cause_is_logged_whatever_the_limit(self):
+        watcher = self.watch(limit=0)
+        with self.assertLogs("ctc_conform") as log:
+            for _ in range(3):
+                ctc_loss(*batch(TOO_LONG))
+        self.assertEqual((len(log.output), watcher.saved), (1, []))
+
+    def test_input_that_is_not_normalised_is_saved(self):
+        log_probs, *rest = batch()
+        for wrong in (log_probs + 3, log_probs.exp(), log_probs.log_softmax(0)):
+            watcher = self.watch()
+            ctc_loss(wrong, *rest)
+            self.only_case(watcher, "not-normalised")
+            (note,) = self.check(0, "eval", *watcher.saved).report["notes"]
+            self.assertEqual(note["kind"], "not-normalised")
+
+    def test_rounding_and_padding_are_not_taken_for_that(self):
+        watcher = self.watch()
+        _, *rest = batch()
+        log_probs = torch.randn(4, 2, 5000).bfloat16().log_softmax(-1).float()
+        log_probs[3, 1] = 0
+        ctc_loss(log_probs, *rest)
+        self.assertEqual(watcher.saved, [])
+
+    def test_ids_serve_their_own_batch_and_step_alone(self):
+        def ids_of_last():
+            return json.loads(watcher.saved[-1].read_text()).get("sample_ids")
+
+        watcher = self.watch(limit=9)
+        capture.annotate(1, ["a", "b"])
+        losses = [ctc_loss(*batch(TOO_LONG)) for _ in range(2)]
+        self.assertEqual(ids_of_last(), ["a", "b"])
+        ctc_loss(*batch((3, 2, 1, 2)))
+        self.assertIsNone(ids_of_last())
+        with torch.no_grad():
+            ctc_loss(*batch(TOO_LONG))
+        self.assertIsNone(ids_of_last())
+        sum(losses).backward()
+        ctc_loss(*batch(TOO_LONG))
+        self.assertIsNone(ids_of_last())
+        self.assertEqual(len(watcher.saved), 5)
+
     def test_copy_first_keeps_what_the_call_then_destroys(self):
         watcher = self.watch(copy_first=True)
         arguments = batch()

@@ -11,6 +11,7 @@ source "$root/scripts/lib/libtorch.sh"
 # They read the reports as other programs would. Ubuntu has Chromium only as a snap.
 test_packages=(make:make procps:pgrep python3:python3)
 test_packages+=(python3-jsonschema python3-junitparser python3-markdown-it python3-numpy python3-pytest)
+test_packages+=(python3-cloudpickle fish:fish zsh:zsh)
 ! grep -qsx ID=debian /etc/os-release || test_packages+=(chromium:chromium)
 
 # shellcheck disable=SC2034 # Each is for the script that runs a check, and for .ci/run.
