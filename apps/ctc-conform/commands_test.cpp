@@ -25,7 +25,7 @@ TEST_F(Program, BadFileIsNamedAndTheOthersStillRun) {
 TEST_F(Program, BadUsageIsStatusTwo) {
   const std::string file = write_case("a.json");
   const std::vector<std::pair<std::vector<std::string>, const char*>> rows{
-      {{}, "no command"},
+      {{"frobnicate"}, "no command"},
       {{"eval"}, "required"},
       {{"run", file, "--frobnicate"}, "--frobnicate"},
       {{"run", file, "-b", "libtorh"}, R"(did you mean "libtorch"?)"},
@@ -74,7 +74,7 @@ TEST_F(Program, MissingBackendIsSkippedUnlessItIsNamed) {
   const Finished by_default = run({"run", file});
   EXPECT_EQ(by_default.status, 0);
   EXPECT_THAT(by_default.out,
-              HasSubstr("skipped      libtorch           1  a\n    this build has no LibTorch"));
+              HasSubstr("libtorch       not tested          this build has no LibTorch"));
   EXPECT_EQ(run({"run", file, "-b", "cpu", "-b", "libtorch"}).status, 3);
   EXPECT_THAT(run({"backends"}).out,
               AllOf(HasSubstr("infeasible loss  inf"), HasSubstr("libtorch cannot run"),
@@ -102,7 +102,7 @@ TEST_F(Program, ReportInTheFolderIsNotTakenForACase) {
 
 TEST_F(Program, CaseNameStaysText) {
   const std::string file = write_case("é \xFF.json", R"("name": "a\u001b[2J\npass {}")");
-  EXPECT_THAT(run({"run", file, "-b", "cpu"}).out, HasSubstr(R"(a\x1b[2J\npass {})"));
+  EXPECT_THAT(run({"run", file, "-b", "cpu", "-v"}).out, HasSubstr(R"(a\x1b[2J\npass {})"));
   EXPECT_EQ(run({"run", file, "-b", "cpu", "--json", "-"}).json()["results"][0]["case"],
             "a\x1b[2J\npass {}");
 }

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "base/quoting.h"
 #include "contract/backend_description.h"
 #include "generate/profile.h"
 
@@ -66,11 +65,22 @@ std::string choosing_code(const Commands& commands) {
   return code + "  esac\n";
 }
 
+// fish does not quote as other shells do.
+std::string fish_word(const std::string& text) {
+  std::string word = "'";
+  for (const char letter : text) {
+    if (letter == '\'' || letter == '\\') word += '\\';
+    word += letter;
+  }
+  return word + "'";
+}
+
 std::string fish_script(const Commands& commands) {
   std::string script;
   const auto add = [&](const std::string& condition, std::vector<std::string> words) {
-    words.insert(words.begin(), {"complete", "-c", "ctc-conform", "-n", condition});
-    script += shell_command(words) + '\n';
+    words.insert(words.begin(), condition);
+    std::ranges::transform(words, words.begin(), fish_word);
+    script += fmt::format("complete -c ctc-conform -n {}\n", fmt::join(words, " "));
   };
   for (const CommandSummary& command : commands) {
     add("__fish_use_subcommand", {"-f", "-a", command.name, "-d", command.help});

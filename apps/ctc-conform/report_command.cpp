@@ -34,13 +34,14 @@ void check_folder(const ShrinkOptions& options) {
 std::optional<Bug> shrink_understood_failure(const Setup& setup, const Case& the_case,
                                              ShrinkSettings settings, Seconds time) {
   Rules unforgiving = setup.rules;
-  unforgiving.policy.known.clear();
+  unforgiving.policy.known = {};
   unforgiving.baseline.reset();
   Report scratch;
   // Shrunk out of its entry, the bug would look new.
   settings.wanted = [&](const Observation& seen) {
-    return setup.rules.baseline || find_known(setup.rules.policy.known, scratch.backends.front(),
-                                              seen.scene(), *seen.failure) != nullptr;
+    return setup.rules.baseline ||
+           setup.rules.policy.known.find(scratch.backends.front(), seen.scene(), *seen.failure) !=
+               nullptr;
   };
   std::optional<Bug> bug =
       shrink_first_failure(setup.backends.front(), unforgiving, the_case, settings, time, scratch);
@@ -49,8 +50,8 @@ std::optional<Bug> shrink_understood_failure(const Setup& setup, const Case& the
   bug->result.status = Status::known;
   const Call call = bug->call();
   Reference reference(as_received(bug->the_case.problem, call.dtype));
-  finding.known = find_known(setup.rules.policy.known, bug->backend,
-                             Scene(reference, call, bug->result.path), finding);
+  finding.known = setup.rules.policy.known.find(bug->backend,
+                                                Scene(reference, call, bug->result.path), finding);
   if (finding.known != nullptr) finding.recognised = nullptr;
   if (finding.known == nullptr && setup.rules.baseline)
     finding.inherited_from = setup.rules.baseline->name;

@@ -37,11 +37,11 @@ std::vector<PlantedFault> chosen_faults(const std::vector<std::string>& names) {
 
 // Warnings fail, except the gradient warnings that even correct float32 earns on a long input.
 Policy strict_about_losses(const std::string& backend) {
-  return {.known = {{.id = "float32-gradient",
-                     .backends = {backend},
-                     .kinds = {Kind::imprecise},
-                     .phase = Phase::backward}},
-          .strict = true};
+  const KnownFinding warning{.id = "float32-gradient",
+                             .backends = {backend},
+                             .kinds = {Kind::imprecise},
+                             .phase = Phase::backward};
+  return {.known = KnownIndex({warning}), .strict = true};
 }
 
 class SelfTest {

@@ -43,11 +43,9 @@ std::vector<Case> read_suite(std::vector<std::string> paths) {
   return suite;
 }
 
-const KnownFindings& built_in_known() {
-  static const KnownFindings entries = [] {
-    const fs::path file = built_in_suite() / "known.json";
-    return fs::exists(file) ? read_known_findings(file) : KnownFindings();
-  }();
+const KnownIndex& built_in_known() {
+  static const fs::path file = built_in_suite() / "known.json";
+  static const KnownIndex entries(fs::exists(file) ? read_known_findings(file) : KnownFindings());
   return entries;
 }
 
@@ -98,13 +96,15 @@ Setup::Setup(const BackendOptions& options, unsigned worker_threads, const Outpu
   std::ranges::transform(options.known_files, std::back_inserter(known_files), known_file_named);
   known_files.insert(known_files.end(), more_known.begin(), more_known.end());
   std::set<fs::path> seen;
+  KnownFindings known;
   for (const fs::path& file : known_files) {
     output.protect(file);
     std::error_code error;
     const fs::path resolved = fs::canonical(file, error);
     if (!error && !seen.insert(resolved).second) continue;
-    std::ranges::move(read_known_findings(file), std::back_inserter(rules.policy.known));
+    std::ranges::move(read_known_findings(file), std::back_inserter(known));
   }
+  rules.policy.known = KnownIndex(std::move(known));
   for (const BackendSpec& backend : backends) replay_known_cases(backend, rules);
 }
 
@@ -134,7 +134,7 @@ ExitStatus Setup::conclude(Report& report, const Output& output) const {
   report.summary.seconds = Seconds(std::chrono::steady_clock::now() - start).count();
   report.backends_were_named = backends_were_named;
   report.setup_file = setup_file;
-  for (const KnownFinding& entry : rules.policy.known) {
+  for (const KnownFinding& entry : rules.policy.known.entries()) {
     if (entry.showed_in_replay) report.summary.known_seen.insert(&entry);
     if (!entry.fixed_on.empty()) report.summary.known_due.insert(&entry);
   }

@@ -102,7 +102,7 @@ TEST_F(HungWorker, KilledFromOutsideIsAFindingAndTheRunGoesOn) {
   EXPECT_EQ(finished.status, 1);
   EXPECT_THAT(finished.out,
               testing::HasSubstr("crash (forward): the worker was killed by SIGKILL"));
-  EXPECT_THAT(finished.out, testing::HasSubstr("pass         cpu           1  b\n"));
+  EXPECT_THAT(finished.out, testing::HasSubstr("1 of 2 cases pass"));
 }
 
 }  // namespace

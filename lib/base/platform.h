@@ -7,6 +7,7 @@
 #include <chrono>
 #include <filesystem>
 #include <span>
+#include <vector>
 
 #include "base/descriptor.h"
 
@@ -35,6 +36,19 @@ inline constexpr std::size_t kHugePage = 2U << 20U;
 
 // Where the system allows, backs this aligned part of a shared file's mapping with one huge page.
 void make_huge_page(std::span<std::byte> page);
+
+// Where the system allows, backs new memory with huge pages, which cost far less to touch first.
+void prefer_huge_pages(std::span<std::byte> memory);
+
+// As values.resize(size), in such memory.
+template <class Value>
+void resize_large(std::vector<Value>& values, std::size_t size) {
+  if (size > values.capacity()) {
+    values.reserve(size);
+    prefer_huge_pages({reinterpret_cast<std::byte*>(values.data()), size * sizeof(Value)});
+  }
+  values.resize(size);
+}
 
 // Kills the process group that we lead once the socket's other end is closed, even if we hang.
 void die_with_peer(int socket);

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <csignal>
 #include <fstream>
+#include <memory>
 #include <thread>
 
 #include "base/platform.h"
@@ -49,6 +50,13 @@ void make_huge_page(std::span<std::byte> page) {
   // Touches the range first, since MADV_COLLAPSE refuses one that has no page yet.
   static_cast<void>(*static_cast<volatile std::byte*>(page.data()));
   madvise(page.data(), page.size(), kCollapse);
+}
+
+void prefer_huge_pages(std::span<std::byte> memory) {
+  void* start = memory.data();
+  std::size_t size = memory.size();
+  if (std::align(kHugePage, kHugePage, start, size) != nullptr)
+    madvise(start, size / kHugePage * kHugePage, MADV_HUGEPAGE);
 }
 
 // The kernel sends the signal. A watching thread would make malloc and shared_ptr take locks.

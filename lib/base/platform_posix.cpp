@@ -55,6 +55,8 @@ Descriptor make_shared_file() {
 
 void make_huge_page(std::span<std::byte> /*page*/) {}
 
+void prefer_huge_pages(std::span<std::byte> /*memory*/) {}
+
 void die_with_peer(int socket) {
   std::thread([socket] {
     char unused = 0;

@@ -104,8 +104,8 @@ TEST(CaseReader, ACaseThatPrecedesItselfIsRefused) {
 
 TEST(CaseReader, ErrorNamesFileFieldValueAndRule) {
   EXPECT_THAT(
-      error_of(R"({"logits": {"shape": [9, 1, 5], "fill": 0}, "labels": [[1, 2, 5]]})"),
-      testing::StartsWith("/labels/0/2: label 5 is out of range for 5 classes | use a label "
+      error_of(R"({"logits": {"shape": [9, 1, 5], "fill": 0}, "labels": [[1, 5, 2]]})"),
+      testing::StartsWith("/labels/0/1: label 5 is out of range for 5 classes | use a label "
                           "from 1 to 4; class 0 is the blank in this case"));
   EXPECT_EQ(error_of(small_case(R"("reduction": "avg")")),
             R"(dir/a.json: /reduction: "avg" is not one of none, sum and mean)");
@@ -113,8 +113,8 @@ TEST(CaseReader, ErrorNamesFileFieldValueAndRule) {
 
 TEST(CaseReader, RefusesEachBadField) {
   const std::vector<std::pair<const char*, const char*>> rows{
-      {R"("input_length": [2])",
-       R"(/input_length: there is no field "input_length" here | did you mean "input_lengths"?)"},
+      {R"("input_lenghts": [2])",
+       R"(/input_lenghts: there is no field "input_lenghts" here | did you mean "input_lengths"?)"},
       {R"("labels": [[2]])", R"(the key "labels" appears twice)"},
       {R"("dtype": "float64")", R"(/dtype: "dtype" is a call field)"},
       {R"("probs": [[[1]]])", R"(/probs: the case has "logits" too)"},
@@ -128,7 +128,7 @@ TEST(CaseReader, RefusesEachBadField) {
       {R"("input_lengths": [1, 1])",
        R"(has 1 sample in layout TNC | if the input's first two axes)"},
       {R"("sample_ids": ["a", "b", "c"])", "/sample_ids: the list has 3 items"},
-      {R"("zero_infinity": 1)", "/zero_infinity: 1 is not true or false"},
+      {R"("zero_infinity": 2)", "/zero_infinity: 2 is not true or false"},
       {R"("grad_output": ["inf"])", R"(/grad_output/0: "inf" is not a finite number)"},
       {R"("reduction": "sum", "grad_output": [1, 2])", R"(reduction "sum" gives one loss)"},
       {R"("call": {"dtype": []})", "/call/dtype: the list is empty"},

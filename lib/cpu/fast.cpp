@@ -1,11 +1,12 @@
 #include "cpu/fast.h"
 
 #include <algorithm>
-#include <array>
 #include <span>
+#include <stdexcept>
 #include <utility>
 
 #include "base/parallel.h"
+#include "base/platform.h"
 #include "cpu/arbitrary_precision.h"
 #include "cpu/fast_kernel.h"
 
@@ -21,11 +22,28 @@ struct GradientRows {
   std::size_t stride = 0;
 };
 
-double evaluate_sample(const Problem& problem, std::size_t n, const FastOptions& options,
-                       KernelWorkspace& workspace, GradientRows gradient) {
+template <class Real>
+Problem sample_alone(const Problem& problem, const Real* input, std::size_t n) {
+  const Shape& shape = problem.shape;
+  Problem alone{.kind = problem.kind,
+                .shape = {shape.frames, 1, shape.classes},
+                .labels = {problem.labels[n]},
+                .input_lengths = {problem.input_lengths[n]},
+                .blank = problem.blank};
+  alone.input.reserve(alone.shape.size());
+  for (std::size_t t = 0; t < shape.frames; ++t)
+    alone.input.insert(alone.input.end(), input + shape.offset(t, n),
+                       input + shape.offset(t, n + 1));
+  return alone;
+}
+
+template <class Real>
+double evaluate_sample(const Problem& problem, const Real* input, std::size_t n,
+                       const FastOptions& options, KernelWorkspace& workspace,
+                       GradientRows gradient) {
   const Shape& shape = problem.shape;
   const std::size_t frames = problem.real_frames(n);
-  const KernelSample sample{.input = frames > 0 ? problem.frame(0, n).data() : nullptr,
+  const KernelSample sample{.input = frames > 0 ? input + shape.offset(0, n) : nullptr,
                             .gradient = gradient.first,
                             .frame_stride = shape.batch * shape.classes,
                             .gradient_stride = gradient.stride,
@@ -39,12 +57,12 @@ double evaluate_sample(const Problem& problem, std::size_t n, const FastOptions&
   std::optional<double> loss = kInfinity;
   if (frames >= frames_needed(problem.labels[n])) {
     loss = run_fast_kernel(sample, workspace);
-  } else if (!has_right_answer(problem, n)) {
+  } else if (!has_right_answer(sample_alone(problem, input, n), 0)) {
     loss = kNan;
   }
   const std::size_t rows = gradient.first != nullptr ? shape.frames : 0;
   if (!loss) {
-    Evaluation exact = evaluate_mpfr(select_samples(problem, std::array{n}));
+    Evaluation exact = evaluate_mpfr(sample_alone(problem, input, n));
     for (std::size_t t = 0; t < rows; ++t)
       std::copy_n(&exact.gradient[t * shape.classes], shape.classes,
                   gradient.first + t * gradient.stride);
@@ -68,6 +86,23 @@ std::size_t useful_threads(const Problem& problem, unsigned allowed) {
   return std::min({std::size_t{allowed}, problem.shape.batch, problem.cells() / kCellsForAThread});
 }
 
+template <class Real>
+std::vector<double> evaluate_batch(const Problem& problem, std::span<const Real> input,
+                                   std::span<double> gradient, const FastOptions& options) {
+  const Shape& shape = problem.shape;
+  if (input.size() != shape.size() || (!gradient.empty() && gradient.size() != shape.size()))
+    throw std::invalid_argument("the input or the gradient does not have the problem's shape");
+  std::vector<double> losses(shape.batch);
+  const std::size_t threads = useful_threads(problem, options.threads);
+  const std::span<KernelWorkspace> workspaces = workspaces_for(threads);
+  in_parallel(shape.batch, threads, [&](std::size_t n, std::size_t thread) {
+    double* first = gradient.empty() || !options.gradient ? nullptr : &gradient[shape.offset(0, n)];
+    losses[n] = evaluate_sample(problem, input.data(), n, options, workspaces[thread],
+                                {first, shape.offset(1, 0)});
+  });
+  return losses;
+}
+
 }  // namespace
 
 Evaluation evaluate_fast(const Problem& problem, const FastOptions& options) {
@@ -77,22 +112,30 @@ Evaluation evaluate_fast(const Problem& problem, const FastOptions& options) {
 }
 
 void evaluate_fast(const Problem& problem, const FastOptions& options, Evaluation& result) {
-  result.loss.resize(problem.shape.batch);
-  result.gradient.resize(options.gradient ? problem.shape.size() : 0);
-  const Shape& shape = problem.shape;
-  const std::size_t threads = useful_threads(problem, options.threads);
-  const std::span<KernelWorkspace> workspaces = workspaces_for(threads);
-  in_parallel(shape.batch, threads, [&](std::size_t n, std::size_t thread) {
-    double* gradient = result.gradient.empty() ? nullptr : &result.gradient[shape.offset(0, n)];
-    result.loss[n] =
-        evaluate_sample(problem, n, options, workspaces[thread], {gradient, shape.offset(1, 0)});
-  });
+  resize_large(result.gradient, options.gradient ? problem.shape.size() : 0);
+  result.loss = evaluate_batch<double>(problem, problem.input, result.gradient, options);
+}
+
+std::vector<double> evaluate_fast(const Problem& problem, std::span<const float> input,
+                                  std::span<double> gradient, const FastOptions& options) {
+  return evaluate_batch(problem, input, gradient, options);
+}
+
+std::vector<double> evaluate_fast(const Problem& problem, std::span<const double> input,
+                                  std::span<double> gradient, const FastOptions& options) {
+  return evaluate_batch(problem, input, gradient, options);
+}
+
+std::unique_ptr<double[]> allocate_gradient(const Shape& shape) {
+  auto gradient = std::make_unique_for_overwrite<double[]>(shape.size());
+  prefer_huge_pages(std::as_writable_bytes(std::span(gradient.get(), shape.size())));
+  return gradient;
 }
 
 double evaluate_fast_sample(const Problem& problem, std::size_t sample,
                             std::vector<double>& gradient) {
   gradient.resize(problem.shape.frames * problem.shape.classes);
-  return evaluate_sample(problem, sample, {}, workspaces_for(1)[0],
+  return evaluate_sample(problem, problem.input.data(), sample, {}, workspaces_for(1)[0],
                          {gradient.empty() ? nullptr : gradient.data(), problem.shape.classes});
 }
 

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -25,6 +27,17 @@ struct FastOptions {
 
 // The same into `result`, whose storage is reused.
 void evaluate_fast(const Problem& problem, const FastOptions& options, Evaluation& result);
+
+// The same bits from the caller's own arrays, of [frames][batch][classes], with no copy of either.
+// They return each sample's loss, and do not read problem.input. `gradient` may be empty; if not,
+// all of it is written.
+std::vector<double> evaluate_fast(const Problem& problem, std::span<const float> input,
+                                  std::span<double> gradient, const FastOptions& options = {});
+std::vector<double> evaluate_fast(const Problem& problem, std::span<const double> input,
+                                  std::span<double> gradient, const FastOptions& options = {});
+
+// Room for a gradient. It is not cleared, and so costs much less than a vector.
+[[nodiscard]] std::unique_ptr<double[]> allocate_gradient(const Shape& shape);
 
 // One sample's loss, with the same bits. `gradient` becomes its own, as [frames][classes].
 double evaluate_fast_sample(const Problem& problem, std::size_t sample,

@@ -97,10 +97,8 @@ class Recursion {
     const Scaled total =
         normalised(plus(splat_from(alpha.blank, length_), splat_from(alpha.label, length_ - 1)));
     const double exponent = hn::GetLane(total.exponent);
-    if (exponent * std::numbers::ln2 < kLowestLogWeight / 2) {
-      const bool may_be_feasible = emissions_.dropped_a_weight() || exponent > kZeroExponent / 2;
-      return may_be_feasible ? std::nullopt : std::optional(kInfinity);
-    }
+    if (!emissions_.outweighs_dropped(exponent)) return std::nullopt;
+    if (exponent < kZeroExponent / 2) return kInfinity;
     if (sample_.gradient != nullptr) {
       const States beta = zero_states(work_.beta.at_least(size));
       beta.blank.exponent[length_] = 0;
@@ -207,7 +205,9 @@ class Recursion {
       } else {
         step_backward(beta, weights.mantissa, band(t), alpha, coming, inverse_total);
       }
-      subtract_posterior(t, frame.has_exponents && weights.exponent[0] == kZeroExponent);
+      subtract_posterior(
+          t, frame.has_exponents &&
+                 emissions_.is_unused(weights.exponent[0], -hn::GetLane(inverse_total.exponent)));
       if (frame.starts_run) normalise(beta);
     }
   }
@@ -270,6 +270,7 @@ std::optional<double> run_sample(const KernelSample& sample, KernelWorkspace& wo
   for (std::size_t t = 0; t < sample.frames; ++t) {
     if (!emissions.take(static_cast<std::ptrdiff_t>(t))) return kNan;
   }
+  emissions.keep_masked_weights();
   return Recursion(sample, workspace, emissions).run();
 }
 

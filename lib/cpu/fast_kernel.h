@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <variant>
 #include <vector>
 
 // The fast evaluator's work on one sample, compiled for every vector target.
@@ -16,8 +17,8 @@
 namespace ctc {
 
 struct KernelSample {
-  const double* input;  // Frame t starts at input + t * frame_stride.
-  double* gradient;     // Likewise, by gradient_stride; null for the loss alone.
+  std::variant<const double*, const float*> input;  // Frame t starts at t * frame_stride.
+  double* gradient;  // Likewise, by gradient_stride; null for the loss alone.
   std::size_t frame_stride;
   std::size_t gradient_stride;
   std::size_t frames;  // Enough for the label.
@@ -51,6 +52,7 @@ class Scratch {
 };
 
 struct FrameTraits {
+  double peak;         // Its largest input.
   bool has_exponents;  // Else its weights are plain doubles, as nearly all frames' can be.
   bool starts_run;     // States are normalised between runs of frames.
 };
@@ -62,7 +64,7 @@ struct KernelWorkspace {
   std::vector<std::int64_t> slots;  // For each label position, its place in used_classes.
   std::vector<double> may_skip;     // 1 where a label differs from the one before it.
   std::vector<FrameTraits> frames;
-  Scratch short_frame;
+  Scratch frame;
   Scratch softmax;
   Scratch mantissas;
   Scratch exponents;
@@ -73,9 +75,9 @@ struct KernelWorkspace {
   Scratch posterior;
 };
 
-// The sample's loss: +inf if infeasible, NaN if a frame has no softmax, and nothing if the loss is
-// so large, above 2e9, that the exponents may no longer be exact. Only with a finite loss is the
-// gradient of the real frames complete.
+// The sample's loss: +inf if infeasible, NaN if a frame has no softmax, and nothing if its paths
+// need weights that the exponents cannot hold, as masks of two sizes are. Only with a finite loss
+// is the gradient of the real frames complete.
 [[nodiscard]] std::optional<double> run_fast_kernel(const KernelSample& sample,
                                                     KernelWorkspace& workspace);
 

@@ -56,6 +56,80 @@ TEST(Fast, IsExactWithTheLargestFloatAsAMask) {
   expect_exact(one_sample({{0, mask, 1}, {2, mask, 0}, {0, mask, 2}}, {1}));
 }
 
+// Each sample's first label is masked throughout, and a third of its other inputs.
+Problem masked_batch(std::size_t frames, const std::function<double(double)>& mask) {
+  Problem problem = random_batch({frames, 3, 9}, frames / 3, 3);
+  for (std::size_t i = 0; i < problem.input.size(); ++i) {
+    const bool is_needed = std::cmp_equal(i % 9, problem.labels[i / 9 % 3][0]);
+    if (is_needed || i * i % 11 < 3) problem.input[i] = mask(problem.input[i]);
+  }
+  return problem;
+}
+
+bool needs_mpfr(const Problem& problem) {
+  bool asked = false;
+  static_cast<void>(evaluate_fast(problem, {.keep_exact = [&](auto, auto) { asked = true; }}));
+  return asked;
+}
+
+TEST(Fast, TakesANeededMaskOfAnySizeItself) {
+  for (const double mask :
+       {-1e4, -1e8, -1e9, -4e9, -5e9, -1e13, -1e18, -1e30, -0x1.fffffep127, -1e300}) {
+    SCOPED_TRACE(mask);
+    for (Problem problem : {masked_batch(40, [&](double) { return mask; }),
+                            masked_batch(40, [&](double value) { return value + mask; })}) {
+      for (const InputKind kind : {InputKind::logits, InputKind::scores}) {
+        problem.kind = kind;
+        expect_exact(problem);
+        EXPECT_FALSE(needs_mpfr(problem));
+      }
+    }
+  }
+}
+
+TEST(Fast, LeavesMasksOfTwoSizesToMpfrOnlyIfBothMayCount) {
+  const auto with = [](double first, double second) {
+    return one_sample({{0, -1e20, first}, {1, -1e20, second}, {2, -1e20, second}}, {1, 2});
+  };
+  for (const auto& [problem, is_hard] :
+       {std::pair{with(-1e30, 1), false}, {with(0, -1e30), true}, {with(0, -2e20), true}}) {
+    expect_exact(problem);
+    EXPECT_EQ(needs_mpfr(problem), is_hard);
+  }
+}
+
+TEST(Fast, APathWithMoreMasksCountsIfTheOtherWeightsMakeUpForIt) {
+  const double mask = -5e9;
+  expect_exact(one_sample({{0, mask}, {-4e9, 0}, {mask, 0}, {0, -4e9}, {0, -4e9}, {mask, 0}}, {1}));
+  expect_exact(one_sample({{0, 1, 1e30}, {2, 0, 1e30}, {0, 1, 2}}, {1}));
+}
+
+TEST(Fast, ALossPastTheLargestDoubleIsInfinite) {
+  const double mask = std::numeric_limits<double>::lowest();
+  const Problem problem = one_sample({{0, mask, mask}, {1, mask, mask}}, {1, 2});
+  EXPECT_EQ(evaluate_fast(problem).loss, evaluate_mpfr(problem).loss);
+  EXPECT_FALSE(needs_mpfr(problem));
+}
+
+TEST(Fast, TheCallersFloatsGiveTheSameBits) {
+  for (const std::size_t classes : {3, 8, 21}) {
+    Problem problem = random_batch({12, 4, classes}, 3, 100);
+    problem.input_lengths = {12, 2, 7, 12};
+    for (std::size_t t = 0; t < 12; ++t) problem.frame(t, 3)[problem.labels[3][0]] = -1e30;
+    const std::vector<float> floats(problem.input.begin(), problem.input.end());
+    problem.input.assign(floats.begin(), floats.end());
+    on_every_vector_target([&] {
+      const Evaluation expected = evaluate_fast(problem);
+      Problem bare = problem;
+      bare.input.clear();
+      std::vector gradient(floats.size(), kNan);
+      EXPECT_EQ(evaluate_fast(bare, floats, gradient), expected.loss);
+      EXPECT_EQ(gradient, expected.gradient);
+      EXPECT_THROW(evaluate_fast(bare, bare.input, gradient), std::invalid_argument);
+    });
+  }
+}
+
 TEST(Fast, UniformFramesCountAlignments) {
   // L distinct labels fit into T frames in (T + L choose 2L) ways.
   Problem problem = random_batch({20'000, 1, 4}, 0, 0);

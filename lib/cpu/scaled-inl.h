@@ -27,8 +27,8 @@ using Mask = hn::Mask<Doubles>;
 // Zero is any mantissa with an exponent near this one, so it needs no special case.
 inline constexpr double kZeroExponent = -1e30;
 
-// Weights further below their frame's largest count as zero. That keeps the exponents of a
-// million frames whole numbers that a double holds exactly.
+// A weight further below its frame's largest is a mask, or else counts as zero. That keeps the
+// exponents of a million frames whole numbers that a double holds exactly.
 inline constexpr double kLowestLogWeight = -0x1p32;
 
 // Weights are mantissa · 2^exponent, with a whole exponent. Between normalisations a mantissa must
@@ -51,6 +51,9 @@ HWY_INLINE std::ptrdiff_t whole_vectors(std::ptrdiff_t count) {
 }
 HWY_INLINE Vector splat(double value) { return hn::Set(Doubles(), value); }
 HWY_INLINE Vector load(const double* from) { return hn::LoadU(Doubles(), from); }
+HWY_INLINE Vector load(const float* from) {
+  return hn::PromoteTo(Doubles(), hn::LoadU(hn::Rebind<float, Doubles>(), from));
+}
 HWY_INLINE void store(Vector value, double* to) { hn::StoreU(value, Doubles(), to); }
 
 HWY_INLINE Scaled load(ScaledRow row, std::ptrdiff_t at) {
@@ -160,12 +163,25 @@ HWY_INLINE Vector plain_exp(Vector x) {
   return hn::IfThenElseZero(counts, hn::BitCast(Doubles(), bits));
 }
 
-// e^x for x ≤ 0, with a mantissa from 1 to 3.
-HWY_INLINE Scaled scaled_exp(Vector x) {
-  const Mask counts = hn::Ge(x, splat(kLowestLogWeight));
+// What rounding took from `difference`, which is a - b.
+HWY_INLINE Vector lost_in(Vector difference, Vector a, Vector b) {
+  const Vector b_taken = hn::Sub(a, difference);
+  return hn::Add(hn::Sub(a, hn::Add(difference, b_taken)), hn::Sub(b_taken, b));
+}
+
+// e^(x + rest), with a mantissa from 1 to 3, where `counts`; elsewhere 0. |x + rest| is at most
+// about 2^32.
+HWY_INLINE Scaled scaled_exp(Mask counts, Vector x, Vector rest) {
   x = hn::IfThenElseZero(counts, x);
-  const Vector whole = hn::Round(hn::Mul(x, splat(std::numbers::log2e)));
-  return {hn::Mul(exp_near_zero(less_ln2_times(whole, x)), splat(2)),
+  rest = hn::IfThenElseZero(counts, rest);
+  const Vector sum = hn::Add(x, rest);
+  const Vector whole = hn::Round(hn::Mul(sum, splat(std::numbers::log2e)));
+  // `whole` has up to 33 bits, so ln 2 comes in parts of 20 to keep the products exact.
+  Vector small = hn::NegMulAdd(whole, splat(0x1.62e42p-1), sum);
+  small = hn::NegMulAdd(whole, splat(0x1.fdf46p-22), small);
+  small = hn::NegMulAdd(whole, splat(0x1.3de6af278ece6p-42), small);
+  small = hn::Add(small, lost_in(sum, x, hn::Neg(rest)));
+  return {hn::Mul(exp_near_zero(small), splat(2)),
           hn::IfThenElse(counts, hn::Sub(whole, splat(1)), splat(kZeroExponent))};
 }
 

@@ -25,13 +25,35 @@ bool is_death(const Finding& finding) {
 
 Executor::Executor(const BackendSpec& spec, const Rules& rules, const Timeouts& timeouts,
                    const Deadline& deadline)
-    : rules_(rules), pool_(spec, timeouts, deadline) {
+    : rules_(rules),
+      workers_(std::make_shared<Workers>(spec, timeouts, deadline)),
+      deadline_(deadline) {
   if (rules.baseline) baseline_.emplace(*rules.baseline, rules.timeouts, deadline);
+  turn_.emplace(workers_->turns).wait();
+}
+
+void Executor::queue_up() {
+  if (!turn_) turn_.emplace(workers_->turns);
+}
+
+WorkerPool& Executor::pool() {
+  queue_up();
+  if (!turn_->has_come()) turn_->wait();
+  workers_->pool.set_deadline(deadline_);
+  return workers_->pool;
+}
+
+void Executor::give_way() {
+  if (turn_ && turn_->has_come()) {
+    note_failed_starts();
+    workers_->pool.detach_outputs();
+  }
+  turn_.reset();
 }
 
 Observation Executor::prepare(const TestCall& test) const {
   const Call call = resolve_call(test.fields, backend().usual_call());
-  Reference& reference = test.reference(call.dtype, pool_.spec().oracle, rules_.threads);
+  Reference& reference = test.reference(call.dtype, workers_->pool.spec().oracle, rules_.threads);
   return {test,
           &reference,
           call,
@@ -56,9 +78,9 @@ bool Executor::refuse(Observation& seen) const {
   return true;
 }
 
-Request Executor::request_for(const Observation& seen, const Checks& checks) const {
+Request Executor::request_for(const Observation& seen, const Checks& checks) {
   const Problem& problem = seen.reference->problem();
-  const Timeouts& timeouts = pool_.timeouts();
+  const Timeouts& timeouts = pool().timeouts();
   const auto cells = static_cast<double>(problem.cells());
   Seconds timeout = timeouts.call + timeouts.for_each_cell * cells;
   if (checks.expect_hang && timeouts.first_call_took)
@@ -66,7 +88,7 @@ Request Executor::request_for(const Observation& seen, const Checks& checks) con
   return {&problem, seen.test.fields, timeout};
 }
 
-std::vector<Observation> Executor::run(std::span<const Task> tasks) {
+std::vector<Observation> Executor::run(std::span<const Task> tasks, bool gives_way) {
   std::vector<Observation> observations;
   observations.reserve(tasks.size());
   std::vector<std::size_t> shared;
@@ -79,7 +101,7 @@ std::vector<Observation> Executor::run(std::span<const Task> tasks) {
       shared.push_back(observations.size() - 1);
     }
   }
-  if (!shared.empty()) run_shared(tasks, shared, observations);
+  if (!shared.empty()) run_shared(tasks, shared, observations, gives_way);
   return observations;
 }
 
@@ -89,13 +111,15 @@ Observation Executor::run(const Sequence& sequence, const Checks& checks) {
 }
 
 void Executor::run_shared(std::span<const Task> tasks, std::span<const std::size_t> chosen,
-                          std::vector<Observation>& observations) {
-  if ((log_ && log_->size() >= kCallsInALife) || excess_failures_ >= kMostExcessFailures) {
-    pool_.replace_shared_worker();
+                          std::vector<Observation>& observations, bool gives_way) {
+  WorkerPool& workers = pool();
+  auto& log = workers_->log;
+  if ((log && log->size() >= kCallsInALife) || excess_failures_ >= kMostExcessFailures) {
+    workers.replace_shared_worker();
     excess_failures_ = 0;
   }
   // Earlier observations may be reading the log on another thread.
-  log_ = std::make_shared<std::vector<std::uint64_t>>(log_ ? *log_ : std::vector<std::uint64_t>());
+  log = std::make_shared<std::vector<std::uint64_t>>(log ? *log : std::vector<std::uint64_t>());
   std::vector<Request> requests;
   for (const std::size_t i : chosen) {
     requests.push_back(request_for(observations[i], tasks[i].checks));
@@ -108,30 +132,45 @@ void Executor::run_shared(std::span<const Task> tasks, std::span<const std::size
   std::size_t sent = 0;
   const auto next = [&](std::uint64_t id, History& history) {
     if (taken == batch.size()) {
-      batch = pool_.run_shared(std::span(requests).subspan(sent));
+      batch = workers.run_shared(std::span(requests).subspan(sent));
       sent += batch.size();
       taken = 0;
     }
     history = note_call(batch[taken], id);
     return std::move(batch[taken++]);
   };
+  struct Made {
+    std::size_t task;
+    Outcome outcome;
+    std::optional<Outcome> repeat;
+    History before_repeat;
+  };
+  std::vector<Made> unjudged;
+  const auto judge_all = [&] {
+    for (const Made& made : std::exchange(unjudged, {})) {
+      Observation& seen = observations[made.task];
+      assess(seen, made.outcome);
+      if (made.repeat) compare(seen, made.outcome, *made.repeat, &made.before_repeat);
+      if (seen.failure) ++excess_failures_;
+      if (!seen.failure && excess_failures_ > 0) --excess_failures_;
+      follow_up(seen, made.outcome, tasks[made.task]);
+    }
+  };
   for (const std::size_t i : chosen) {
-    Observation& seen = observations[i];
-    const Outcome outcome = next(tasks[i].id, seen.history);
-    assess(seen, outcome);
+    Made& made = unjudged.emplace_back(Made{i, next(tasks[i].id, observations[i].history)});
+    const Ending ending = made.outcome.reply.ending;
+    const bool ran = ending != Ending::skipped && ending != Ending::unsupported;
     const bool has_repeat_come = taken < batch.size();
-    if (tasks[i].checks.repeat &&
-        (has_repeat_come || (seen.result.ran() && !outcome.costs_worker()))) {
-      History history;
-      const Outcome again = next(tasks[i].id, history);
-      compare(seen, outcome, again, &history);
+    if (tasks[i].checks.repeat && (has_repeat_come || (ran && !made.outcome.costs_worker()))) {
+      made.repeat = next(tasks[i].id, made.before_repeat);
     } else if (tasks[i].checks.repeat) {
       ++sent;  // The repeat is dropped: it could only cost another worker.
     }
-    if (seen.failure) ++excess_failures_;
-    if (!seen.failure && excess_failures_ > 0) --excess_failures_;
-    follow_up(seen, outcome, tasks[i]);
+    // A large output is judged where it lies, and would have to be copied before the next call.
+    if (!gives_way) judge_all();
   }
+  if (gives_way) give_way();
+  judge_all();
   // Only now, since it uses the shared worker too.
   for (const std::size_t i : chosen) {
     if (tasks[i].checks.confirm) try_sample_alone(observations[i]);
@@ -151,7 +190,7 @@ void Executor::run_fresh(Observation& seen, const Task& task) {
   const std::size_t count = requests.size();
   const bool valid = !seen.is_invalid;
   requests.insert(requests.end(), checks.repeat && valid ? 2 : 1, request_for(seen, checks));
-  const std::vector<Outcome> outcomes = pool_.run_fresh(requests, count);
+  const std::vector<Outcome> outcomes = pool().run_fresh(requests, count);
   ids.push_back(task.id);
   seen.history = {std::make_shared<std::vector<std::uint64_t>>(std::move(ids)), count};
   assess(seen, outcomes[0]);
@@ -161,9 +200,10 @@ void Executor::run_fresh(Observation& seen, const Task& task) {
 }
 
 History Executor::note_call(const Outcome& outcome, std::uint64_t id) {
-  if (outcome.earlier_calls == 0) log_ = std::make_shared<std::vector<std::uint64_t>>();
-  log_->push_back(id);
-  return {log_, log_->size() - 1};
+  auto& log = workers_->log;
+  if (outcome.earlier_calls == 0) log = std::make_shared<std::vector<std::uint64_t>>();
+  log->push_back(id);
+  return {log, log->size() - 1};
 }
 
 void Executor::assess(Observation& seen, const Outcome& outcome) {
@@ -214,8 +254,12 @@ void Executor::compare(Observation& seen, const Outcome& own, const Outcome& oth
 }
 
 void Executor::follow_up(Observation& seen, const Outcome& outcome, const Task& task) {
-  if (task.checks.compare_with_fresh && seen.result.status == Status::pass && !seen.is_invalid)
-    compare(seen, outcome, pool_.run_fresh(std::array{request_for(seen, {})}).front(), nullptr);
+  if (task.checks.compare_with_fresh && seen.result.status == Status::pass && !seen.is_invalid) {
+    const bool had_turn = turn_.has_value();
+    const Outcome fresh = std::move(pool().run_fresh(std::array{request_for(seen, {})}).front());
+    if (!had_turn) give_way();
+    compare(seen, outcome, fresh, nullptr);
+  }
   if (task.checks.confirm && seen.failure) confirm(seen, task.earlier.empty());
 }
 
@@ -285,7 +329,7 @@ std::variant<double, Result> Executor::time(const TestCall& test, std::size_t ro
   Observation seen = prepare(test);
   std::array requests{request_for(seen, {})};
   requests[0].timed_rounds = rounds;
-  const Outcome outcome = std::move(pool_.run_shared(requests).front());
+  const Outcome outcome = std::move(pool().run_shared(requests).front());
   if (outcome.reply.ending == Ending::returned && outcome.reply.seconds && !outcome.costs_worker())
     return *outcome.reply.seconds;
   assess(seen, outcome);
@@ -305,17 +349,21 @@ void Executor::add_incident(Kind kind, Phase phase, const std::string& message) 
                         .verdict = {.findings = {finding}}});
 }
 
-std::vector<Result> Executor::take_incidents() {
-  for (const Outcome& death : pool_.take_failed_starts()) {
+void Executor::note_failed_starts() {
+  for (const Outcome& death : pool().take_failed_starts()) {
     add_incident(death.reply.ending == Ending::timed_out ? Kind::timeout : Kind::crash, death.phase,
                  "while it was starting, " + death.reply.message);
   }
+}
+
+std::vector<Result> Executor::take_incidents() {
+  if (turn_ && turn_->has_come()) note_failed_starts();
   return std::exchange(incidents_, {});
 }
 
 std::vector<InputError> Executor::shortfalls() const {
   std::vector<InputError> all;
-  for (const std::string& why : pool_.shortfalls()) all.emplace_back(backend().name, why);
+  for (const std::string& why : workers_->pool.shortfalls()) all.emplace_back(backend().name, why);
   if (!baseline_) return all;
   const std::string name = "the baseline " + baseline_->status().name;
   if (!baseline_->status().info) all.emplace_back(name, baseline_->status().problem);

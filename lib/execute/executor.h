@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/input_error.h"
+#include "execute/turns.h"
 #include "execute/worker_pool.h"
 #include "findings/observation.h"
 
@@ -48,11 +49,23 @@ class Executor {
   Executor(const BackendSpec& spec, const Rules& rules, const Timeouts& timeouts,
            const Deadline& deadline);
 
-  [[nodiscard]] WorkerPool& pool() { return pool_; }
-  [[nodiscard]] const BackendStatus& backend() const { return pool_.status(); }
+  // Another for another thread, with the same workers. They take turns, and so each can judge
+  // while the workers run the others' calls. There must be no baseline.
+  explicit Executor(const Executor* first) : rules_(first->rules_), workers_(first->workers_) {}
+
+  // Takes a place in the queue for the workers, unless it has one.
+  void queue_up();
+  // Waits for its turn, which then lasts until it gives way. Every call that is made does so too.
+  [[nodiscard]] WorkerPool& pool();
+  void give_way();
+
+  [[nodiscard]] const BackendStatus& backend() const { return workers_->pool.status(); }
+  [[nodiscard]] bool can_run() const { return workers_->pool.can_run(); }
+  void set_deadline(const Deadline& deadline) { deadline_ = deadline; }
 
   // One observation for each task. Valid calls share a worker, with many in flight.
-  [[nodiscard]] std::vector<Observation> run(std::span<const Task> tasks);
+  // With `gives_way`, it does so as soon as it has only judging left.
+  [[nodiscard]] std::vector<Observation> run(std::span<const Task> tasks, bool gives_way = false);
   // The last call, after the others.
   [[nodiscard]] Observation run(const Sequence& sequence, const Checks& checks);
   // A call as it stands before it is made: `skipped`.
@@ -66,14 +79,24 @@ class Executor {
 
   // A result for each death of a worker that no case is to blame for, since this was last asked.
   [[nodiscard]] std::vector<Result> take_incidents();
-  // Why calls that should have run were skipped, or went without their baseline.
+  // Why calls that should have run were skipped, or went without their baseline. No executor may
+  // be at work beside it.
   [[nodiscard]] std::vector<InputError> shortfalls() const;
 
  private:
+  struct Workers {
+    Workers(const BackendSpec& spec, const Timeouts& timeouts, const Deadline& deadline)
+        : pool(spec, timeouts, deadline) {}
+
+    WorkerPool pool;
+    Turns turns;
+    std::shared_ptr<std::vector<std::uint64_t>> log;  // The shared worker's calls.
+  };
+
   [[nodiscard]] bool refuse(Observation& seen) const;
-  [[nodiscard]] Request request_for(const Observation& seen, const Checks& checks) const;
+  [[nodiscard]] Request request_for(const Observation& seen, const Checks& checks);
   void run_shared(std::span<const Task> tasks, std::span<const std::size_t> chosen,
-                  std::vector<Observation>& observations);
+                  std::vector<Observation>& observations, bool gives_way);
   void run_fresh(Observation& seen, const Task& task);
   [[nodiscard]] History note_call(const Outcome& outcome, std::uint64_t id);
 
@@ -84,14 +107,16 @@ class Executor {
   void follow_up(Observation& seen, const Outcome& outcome, const Task& task);
   void confirm(Observation& seen, bool shared);
   void try_sample_alone(Observation& seen);
+  void note_failed_starts();
   void add_incident(Kind kind, Phase phase, const std::string& message);
   [[nodiscard]] bool mark_inherited(const Observation& seen, const Outcome& own,
                                     std::vector<Finding>& findings);
 
   const Rules& rules_;
-  WorkerPool pool_;
+  std::shared_ptr<Workers> workers_;
+  std::optional<Turns::Turn> turn_;
+  Deadline deadline_;
   std::optional<WorkerPool> baseline_;
-  std::shared_ptr<std::vector<std::uint64_t>> log_;  // The shared worker's calls.
   std::size_t excess_failures_ = 0;
   std::set<std::string> confirmed_;  // Signatures that a fresh worker has shown too.
   std::vector<Result> incidents_;

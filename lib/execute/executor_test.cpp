@@ -213,7 +213,7 @@ TEST_F(Executing, InvalidCallIsNotSentToAGpuThatTrustsItsCaller) {
 
 TEST_F(Executing, NoCallStartsPastTheDeadline) {
   EXPECT_THAT(run(case_with({Misdeed::none})), ElementsAre("case pass"));
-  executor_->pool().set_deadline(Deadline(Seconds(0)));
+  executor_->set_deadline(Deadline(Seconds(0)));
   EXPECT_THAT(run(case_with({Misdeed::be_killed})), ElementsAre("case skipped"));
   EXPECT_TRUE(executor_->shortfalls().empty());
 }

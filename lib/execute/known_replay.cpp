@@ -41,9 +41,9 @@ void replay(KnownFinding& entry, Executor& executor) {
 void replay_known_cases(const BackendSpec& backend, Rules& rules) {
   Rules alone{.timeouts = rules.timeouts, .threads = rules.threads};
   std::optional<Executor> executor;
-  for (KnownFinding& entry : rules.policy.known) {
+  for (KnownFinding& entry : rules.policy.known.entries()) {
     if (entry.case_file.empty() || !entry.names({backend.name})) continue;
-    alone.policy.known = {entry};
+    alone.policy.known = KnownIndex({entry});
     if (!executor) executor.emplace(backend, alone);
     replay(entry, *executor);
   }

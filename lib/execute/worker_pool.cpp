@@ -133,6 +133,7 @@ std::unique_ptr<Worker> WorkerPool::start() {
   make_room_();
   if (is_settled()) return worker;
   why_no_worker_ = "a new worker could not be started: " + problem;
+  has_given_up_ = true;
   shortfalls_.insert(why_no_worker_);
   return nullptr;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <functional>
 #include <memory>
@@ -33,8 +34,8 @@ class WorkerPool {
   [[nodiscard]] const BackendSpec& spec() const { return spec_; }
   [[nodiscard]] const BackendStatus& status() const { return status_; }
   [[nodiscard]] const Timeouts& timeouts() const { return timeouts_; }
-  // False once it has given up on starting workers.
-  [[nodiscard]] bool can_run() const { return status_.info && why_no_worker_.empty(); }
+  // False once it has given up on starting workers. Any thread may ask.
+  [[nodiscard]] bool can_run() const { return status_.info && !has_given_up_; }
   // Why calls were skipped that should have run.
   [[nodiscard]] const std::set<std::string>& shortfalls() const { return shortfalls_; }
 
@@ -48,6 +49,10 @@ class WorkerPool {
                                                std::size_t first_kept = 0);
 
   void replace_shared_worker() { shared_.reset(); }
+  // Lets the outcomes so far be read while another thread makes calls.
+  void detach_outputs() {
+    if (shared_) shared_->detach_outputs();
+  }
   void set_deadline(const Deadline& deadline) { deadline_ = deadline; }
   // While this is on, a backend that is slow to start has a few workers starting ahead of need.
   void keep_spares(bool wanted) { wants_spares_ = wanted; }
@@ -88,6 +93,7 @@ class WorkerPool {
   bool spares_work_ = true;
   int slow_starts_ = 0;  // In a row.
   std::vector<Outcome> failed_starts_;
+  std::atomic<bool> has_given_up_ = false;
   std::string why_no_worker_;
   std::set<std::string> shortfalls_;
 };

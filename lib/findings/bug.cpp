@@ -91,6 +91,7 @@ Trigger defining_part(const Trigger& trigger) {
   const auto drop_unless_above = [&](const char* name, std::int64_t ordinary) {
     if (part.contains(name) && !part[name].max && least(name) <= ordinary) part.erase(name);
   };
+  drop_unless_above("classes", kSmallSize);
   drop_unless_above("label_length", kSmallSize);
   drop_unless_above("input_length", kSmallSize + 2 * least("label_length"));
   return part;

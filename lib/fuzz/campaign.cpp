@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "base/platform.h"
 #include "fuzz/backend_caps.h"
 #include "fuzz/chunk_queue.h"
 #include "fuzz/coverage.h"
@@ -15,9 +16,17 @@ namespace ctc {
 namespace {
 
 constexpr std::size_t kChunksOutForAJob = 8;
+// Each holds a chunk of cases in memory.
+constexpr unsigned kMostHelpers = 7;
+
+// For a job that runs alone. A baseline's worker cannot be shared.
+std::size_t helpers_for(const Plan& plan) {
+  return plan.rules.baseline ? 0 : std::min(allowed_cores() - 1, kMostHelpers);
+}
 
 // This thread is the first job, and also takes every job's results in order. So a campaign needs no
 // other thread and no second worker, and goes on with as many jobs as the machine allows.
+// If it is the only job, helpers on the other cores generate and judge, and share its workers.
 class Campaign {
  public:
   Campaign(const Plan& plan, const Observer& observer)
@@ -25,7 +34,7 @@ class Campaign {
         observer_(observer),
         first_job_(plan, generators_, std::vector(plan.backends.size(), plan.rules.timeouts), {}),
         triage_(plan, first_job_, observer),
-        queue_(plan.cases.value_or(INT64_MAX), kChunksOutForAJob * plan.jobs),
+        queue_(plan.cases.value_or(INT64_MAX), kChunksOutForAJob * plan.jobs + helpers_for(plan)),
         requirements_(plan.requirements),
         coverage_(plan.backends.size()) {
     report_.campaign = {plan.seed, name_of(plan.profile), plan.shard.number, plan.shard.count};
@@ -40,10 +49,14 @@ class Campaign {
   }
   Campaign(const Campaign&) = delete;
   Campaign& operator=(const Campaign&) = delete;
-  ~Campaign() { stop_other_jobs(); }
+  ~Campaign() {
+    stop_helpers();
+    stop_other_jobs();
+  }
 
   Report run() {
     if (can_run()) report_.attempt([&] { fuzz(); });
+    stop_helpers();
     stop_other_jobs();
     report_.bugs = triage_.bugs();
     report_.campaign->interrupted = pending_signal() != 0;
@@ -62,12 +75,12 @@ class Campaign {
   [[nodiscard]] Seconds elapsed() const { return std::chrono::steady_clock::now() - start_; }
   [[nodiscard]] bool can_run() {
     return std::ranges::any_of(first_job_.executors(),
-                               [](Executor& executor) { return executor.pool().can_run(); });
+                               [](Executor& executor) { return executor.can_run(); });
   }
 
   [[nodiscard]] bool awaits_a_first_call() {
     return std::ranges::any_of(first_job_.executors(), [](Executor& executor) {
-      return executor.pool().can_run() && !executor.pool().timeouts().first_call_took;
+      return executor.can_run() && !executor.pool().timeouts().first_call_took;
     });
   }
 
@@ -94,6 +107,7 @@ class Campaign {
     queue_.set_limits(triage_.end(), {});
     start_other_jobs();
     while (!queue_.is_done()) {
+      if (!asked_for_helpers_ && is_only_job()) start_helpers();
       if (std::optional<ChunkResult> result = queue_.take()) {
         if (!enter(*result) || !can_run()) return;
       } else if (!run_a_chunk(first_job_.chunk_size())) {
@@ -105,11 +119,18 @@ class Campaign {
   }
 
   bool run_a_chunk(std::size_t size) {
-    const auto chunk = queue_.hand_out(size);
+    const auto chunk = hand_out(first_job_, size);
     if (chunk)
       queue_.finish(chunk->indices,
                     first_job_.run(chunk->indices, chunk->deadline, chunk->avoided));
     return chunk.has_value();
+  }
+
+  [[nodiscard]] std::optional<ChunkQueue::Chunk> hand_out(Job& job, std::size_t size) {
+    const std::lock_guard lock(order_mutex_);
+    std::optional<ChunkQueue::Chunk> chunk = queue_.hand_out(size);
+    if (chunk) job.queue_up();
+    return chunk;
   }
 
   void start_other_jobs() {
@@ -125,27 +146,65 @@ class Campaign {
     }
   }
 
-  // Another job's whole life. At any trouble it leaves its chunk to the others.
+  // Another job's whole life.
   void work_beside(const std::vector<Timeouts>& timeouts) {
-    std::optional<ChunkQueue::Chunk> chunk;
     try {
       Job job(plan_, generators_, timeouts, Deadline().or_when(stop_));
       check_health(job);
-      while (!stop_) {
-        chunk = queue_.hand_out(job.chunk_size());
-        if (!chunk) {
-          queue_.wait();
-          continue;
-        }
-        ChunkResult result =
-            job.run(chunk->indices, chunk->deadline.or_when(stop_), chunk->avoided);
-        check_health(job);
-        if (!stop_) queue_.finish(std::exchange(chunk, {})->indices, std::move(result));
-      }
+      take_chunks(job, stop_, [&] { check_health(job); });
     } catch (const std::exception& error) {
       if (!stop_ && pending_signal() == 0) note_idle_jobs(1, error.what());
     }
-    if (chunk) queue_.give_back(chunk->indices);
+  }
+
+  // At any trouble it leaves its chunk to the others.
+  void take_chunks(Job& job, const std::atomic<bool>& stop, const std::function<void()>& check) {
+    while (!stop) {
+      const auto chunk = hand_out(job, job.chunk_size());
+      if (!chunk) {
+        queue_.wait();
+        continue;
+      }
+      try {
+        ChunkResult result = job.run(chunk->indices, chunk->deadline.or_when(stop), chunk->avoided);
+        check();
+        if (stop) return queue_.give_back(chunk->indices);
+        queue_.finish(chunk->indices, std::move(result));
+      } catch (const std::exception&) {
+        queue_.give_back(chunk->indices);
+        throw;
+      }
+    }
+  }
+
+  [[nodiscard]] bool is_only_job() {
+    const std::lock_guard lock(idle_mutex_);
+    return idle_jobs_ + 1 == plan_.jobs;
+  }
+
+  // They only save time, so one that cannot start or go on is not missed.
+  void start_helpers() {
+    asked_for_helpers_ = true;
+    stop_other_jobs();
+    const auto help = [this](std::unique_ptr<Job> job) {
+      try {
+        take_chunks(*job, stop_helping_, [] {});
+      } catch (const std::exception&) {
+        return;
+      }
+    };
+    try {
+      while (helpers_.size() < helpers_for(plan_))
+        helpers_.emplace_back(help, std::make_unique<Job>(&first_job_));
+    } catch (const std::system_error&) {
+      return;
+    }
+  }
+
+  void stop_helpers() {
+    stop_helping_ = true;
+    first_job_.give_way();
+    for (std::thread& helper : std::exchange(helpers_, {})) helper.join();
   }
 
   void check_health(Job& job) const {
@@ -211,6 +270,7 @@ class Campaign {
     for (Requirement& requirement : requirements_) requirement.observe(seen.result, seen.call);
     const bool has_finding = seen.failure || seen.result.status == Status::known;
     Bug* bug = has_finding ? triage_.handle(run.backend, run.index, seen, elapsed()) : nullptr;
+    if (has_finding) first_job_.give_way();
     report_.summary.count(seen.result);
     if (bug == nullptr) return;
     bug->result.case_name = bug->default_name();
@@ -246,6 +306,11 @@ class Campaign {
   std::mutex idle_mutex_;
   std::size_t idle_jobs_ = 0;
   std::string why_idle_;
+
+  std::vector<std::thread> helpers_;
+  bool asked_for_helpers_ = false;
+  std::atomic<bool> stop_helping_ = false;
+  std::mutex order_mutex_;  // Chunks and turns are taken in the same order.
 };
 
 }  // namespace

@@ -51,7 +51,7 @@ class Investigation {
         first_hit_(failed),
         sequence_{failed.test},
         seen_(failed) {
-    executor.pool().set_deadline(settings.deadline);
+    executor.set_deadline(settings.deadline);
     executor.pool().keep_spares(true);
   }
   Investigation(const Investigation&) = delete;
@@ -92,7 +92,7 @@ class Investigation {
       const Deadline stop = settings_.deadline.within(settings_.deadline.left() * 2 / 3);
       Observation best = seen_;
       const Sequence shrunk = shrink_with(checks, stop, best);
-      const bool cut_short = stop.has_passed() || !executor_.pool().can_run();
+      const bool cut_short = stop.has_passed() || !executor_.can_run();
       Observation confirmed = observe(shrunk, careful);
       const bool ran = confirmed.result.ran();
       if (ran && (!confirmed.failure || !confirmed.symptom().explains(symptom))) continue;
@@ -179,7 +179,7 @@ class Investigation {
   }
 
   [[nodiscard]] bool is_out_of_time() const {
-    return settings_.deadline.has_passed() || !executor_.pool().can_run();
+    return settings_.deadline.has_passed() || !executor_.can_run();
   }
 
   bool try_to_refute(Bug& bug, const Scene& scene, const Experiments& experiments,

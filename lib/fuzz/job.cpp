@@ -52,6 +52,18 @@ Job::Job(const Plan& plan, const std::vector<Generator>& generators,
     executors_.emplace_back(plan.backends[i], plan.rules, timeouts[i], deadline);
 }
 
+Job::Job(Job* first) : plan_(first->plan_), generators_(first->generators_), takes_turns_(true) {
+  first->takes_turns_ = true;
+  first->give_way();
+  for (const Executor& executor : first->executors_) executors_.emplace_back(&executor);
+}
+
+void Job::queue_up() { std::ranges::for_each(executors_, &Executor::queue_up); }
+
+void Job::give_way() {
+  if (takes_turns_) std::ranges::for_each(executors_, &Executor::give_way);
+}
+
 ChunkResult Job::run(Range indices, const Deadline& deadline, std::span<const Avoidance> avoided) {
   const auto start = std::chrono::steady_clock::now();
   Cases cases;
@@ -65,7 +77,7 @@ ChunkResult Job::run(Range indices, const Deadline& deadline, std::span<const Av
       }
     }
     result.runs.reserve(cases.size() * executors_.size());
-    executors_[backend].pool().set_deadline(deadline);
+    executors_[backend].set_deadline(deadline);
     run_on(backend, cases, avoided, result.runs);
     std::ranges::move(executors_[backend].take_incidents(), std::back_inserter(result.incidents));
   }
@@ -103,7 +115,8 @@ void Job::run_on(std::size_t backend, const Cases& cases, std::span<const Avoida
     }
     run_of_task.resize(tasks.size(), runs.size() - 1);
   }
-  std::vector<Observation> observations = executor.run(tasks);
+  std::vector<Observation> observations = executor.run(tasks, takes_turns_);
+  if (takes_turns_) executor.give_way();
   for (std::size_t i = 0; i < tasks.size(); ++i) {
     CaseRun& run = runs[run_of_task[i]];
     if (tasks[i].id % 2 == 0) {

@@ -38,6 +38,13 @@ class Job {
   // runs. From the second, a later job knows how long a first call takes.
   Job(const Plan& plan, const std::vector<Generator>& generators,
       const std::vector<Timeouts>& timeouts, const Deadline& deadline);
+  // A helper, which takes turns with `first` on its workers.
+  explicit Job(Job* first);
+
+  // Takes its place in the workers' queues, so that they get the cases in order.
+  void queue_up();
+  // Lets the helpers have the workers, which it may have kept since its last call.
+  void give_way();
 
   [[nodiscard]] std::deque<Executor>& executors() { return executors_; }
 
@@ -62,6 +69,7 @@ class Job {
   const std::vector<Generator>& generators_;
   std::deque<Executor> executors_;  // One for each backend.
   std::size_t chunk_cases_ = 1;
+  bool takes_turns_ = false;
 };
 
 }  // namespace ctc

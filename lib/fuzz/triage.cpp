@@ -37,13 +37,13 @@ Bug* Triage::handle(std::size_t backend, std::uint64_t index, Observation& seen,
   // bug would slip into the first for ever.
   settings.wanted = [&](const Observation& smaller) { return list.find_cause(smaller) == nullptr; };
   Executor& executor = job_.executors()[backend];
-  executor.pool().set_deadline(settings.deadline);
+  executor.set_deadline(settings.deadline);
   // Only a rerun tells whether such an entry covers it, and that is not worth running over time.
   const Finding after_history{Kind::inconsistent, seen.failure->phase, seen.failure->message,
                               seen.failure->where};
-  const bool may_be_known = find_known(plan_.rules.policy.known, executor.backend(), seen.scene(),
-                                       after_history) != nullptr;
-  if (may_be_known) executor.pool().set_deadline(end());
+  const bool may_be_known =
+      plan_.rules.policy.known.find(executor.backend(), seen.scene(), after_history) != nullptr;
+  if (may_be_known) executor.set_deadline(end());
   Observation rerun = executor.rerun(seen);
   if (may_be_known && !rerun.result.ran()) {
     seen = std::move(rerun);

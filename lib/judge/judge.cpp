@@ -7,6 +7,7 @@
 #include <array>
 #include <cctype>
 #include <cmath>
+#include <numeric>
 
 #include "base/text.h"
 #include "case/validity.h"
@@ -153,15 +154,29 @@ Verdict judge(Reference& reference, const Call& call, const Outcome& outcome,
   return verdict;
 }
 
-bool arbitrate(Reference& reference, const Finding& finding, const Precision& precision) {
-  if (precision.arithmetic != Dtype::float64 || !finding.mismatch) return false;
-  if (is_unwritten(finding.mismatch->value) || std::isnan(finding.mismatch->value)) return false;
-  if (finding.where.sample) return reference.consult_mpfr(*finding.where.sample);
-  bool consulted = false;
-  for (std::size_t n = 0; n < reference.problem().shape.batch; ++n) {
-    if (reference.consult_mpfr(n)) consulted = true;
+bool arbitrate(Reference& reference, std::span<const Finding> failures,
+               const Precision& precision) {
+  if (precision.arithmetic != Dtype::float64) return false;
+  std::vector<std::size_t> samples;
+  bool doubts_reduced_loss = false;
+  for (const Finding& failure : failures) {
+    if (!failure.mismatch || std::isnan(failure.mismatch->value)) continue;
+    if (failure.where.sample) samples.push_back(*failure.where.sample);
+    doubts_reduced_loss = doubts_reduced_loss || !failure.where.sample;
   }
-  return consulted;
+  const Problem& problem = reference.problem();
+  if (samples.empty() && doubts_reduced_loss) {
+    samples.resize(problem.shape.batch);
+    std::iota(samples.begin(), samples.end(), 0);
+    // Plain float64 may be off in each sample, and nothing says in which.
+    const auto consult = [&](std::size_t n) { return reference.consult_mpfr(n); };
+    if (reference.oracle() == Oracle::independent)
+      return std::ranges::count_if(samples, consult) > 0;
+  }
+  const auto is_settled = [&](std::size_t n) { return reference.is_from_mpfr(n); };
+  const auto cost = [&](std::size_t n) { return problem.real_frames(n); };
+  return !samples.empty() && std::ranges::none_of(samples, is_settled) &&
+         reference.consult_mpfr(std::ranges::min(samples, {}, cost));
 }
 
 std::optional<Finding> judge_repeat(const Problem& problem, const Outcome& first,

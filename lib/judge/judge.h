@@ -14,9 +14,9 @@ namespace ctc {
 [[nodiscard]] Verdict judge(Reference& reference, const Call& call, const Outcome& outcome,
                             const Conventions& conventions);
 
-// Lets MPFR decide a finding that float64 is too coarse to be sure of. True if that may have
-// changed the verdict, so that the call must be judged again.
-bool arbitrate(Reference& reference, const Finding& finding, const Precision& precision);
+// Lets MPFR decide failures that float64 is too coarse to be sure of. It is slow, so one sample
+// that it confirms settles the call. True if the call must be judged again.
+bool arbitrate(Reference& reference, std::span<const Finding> failures, const Precision& precision);
 
 // A finding if two outcomes of one call differ in any way.
 [[nodiscard]] std::optional<Finding> judge_repeat(const Problem& problem, const Outcome& first,

@@ -240,6 +240,18 @@ TEST(Judge, MpfrDecidesOnlyWhenAFloat64BackendDisagrees) {
   }
 }
 
+TEST(Judge, MpfrDecidesOneSampleOfMany) {
+  for (const Reduction reduction : {Reduction::none, Reduction::sum}) {
+    Problem problem = random_batch({4, 3, 3}, 1);
+    problem.input_lengths = {4, 2, 3};
+    problem.reduction = reduction;
+    Bench bench(problem, Dtype::float64);
+    for (double& loss : bench.outcome.loss) loss += 1;
+    EXPECT_EQ(bench.assess().status, Status::diverged);
+    for (std::size_t n = 0; n < 3; ++n) EXPECT_EQ(bench.reference.is_from_mpfr(n), n == 1);
+  }
+}
+
 TEST(Judge, RepeatMustMatchToTheLastBit) {
   Bench bench(mixed_batch());
   bench.gradient(0, 0, 0) = kNan;

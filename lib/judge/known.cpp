@@ -47,22 +47,15 @@ KnownFindings read_entries(const JsonField& root, const std::filesystem::path& f
   root.check_format(kKnownFormat, 1);
   root.allow_only({"format", "version", "findings"});
   KnownFindings entries;
+  std::set<std::string> ids;
   for (const JsonField& item : root.require("findings").items()) {
     KnownFinding entry = read_entry(item, file);
-    if (std::ranges::find(entries, entry.id, &KnownFinding::id) != entries.end()) {
+    if (!ids.insert(entry.id).second) {
       item.require("id").fail(item.require("id").shown() + " is the id of an earlier entry too");
     }
     entries.push_back(std::move(entry));
   }
   return entries;
-}
-
-bool looks_like(const KnownFinding& entry, const Finding& finding) {
-  return std::ranges::count(entry.kinds, finding.kind) > 0 &&
-         entry.phase.value_or(finding.phase) == finding.phase &&
-         finding.message.find(entry.message) != std::string::npos &&
-         (std::ranges::count(entry.shapes, finding.kind, &ErrorShape::kind) == 0 ||
-          resembles(entry.shapes, finding));
 }
 
 }  // namespace
@@ -72,19 +65,17 @@ bool KnownFinding::names(const BackendStatus& backend) const {
          std::ranges::count(backends, backend.short_name()) > 0;
 }
 
-bool KnownFinding::applies(const BackendStatus& backend, const Scene& scene) const {
-  return names(backend) && !fixed_on.contains(backend.name) &&
-         (phase != Phase::backward || scene.call.requires_grad) && meets(scene, trigger) &&
+bool KnownFinding::may_show(const BackendStatus& backend, const Call& call) const {
+  return !fixed_on.contains(backend.name) && (phase != Phase::backward || call.requires_grad) &&
          versions.contains(backend.info.value().version);
 }
 
-const KnownFinding* find_known(const KnownFindings& known, const BackendStatus& backend,
-                               const Scene& scene, const Finding& finding) {
-  const Scene place = scene.at(finding.where.sample, finding.where.frame);
-  for (const KnownFinding& entry : known) {
-    if (looks_like(entry, finding) && entry.applies(backend, place)) return &entry;
-  }
-  return nullptr;
+bool KnownFinding::looks_like(const Finding& finding) const {
+  return std::ranges::count(kinds, finding.kind) > 0 &&
+         phase.value_or(finding.phase) == finding.phase &&
+         finding.message.find(message) != std::string::npos &&
+         (std::ranges::count(shapes, finding.kind, &ErrorShape::kind) == 0 ||
+          resembles(shapes, finding));
 }
 
 std::string with_known_entry(const std::string& saved, const Json& entry) {

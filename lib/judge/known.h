@@ -38,16 +38,12 @@ struct KnownFinding {
   std::set<std::string> fixed_on;  // Backends on which it did not show. It covers nothing there.
 
   [[nodiscard]] bool names(const BackendStatus& backend) const;
-  // Whether the fault should show in this scene.
-  [[nodiscard]] bool applies(const BackendStatus& backend, const Scene& scene) const;
+  // Whether the fault should show in such a call, if that meets the trigger.
+  [[nodiscard]] bool may_show(const BackendStatus& backend, const Call& call) const;
+  [[nodiscard]] bool looks_like(const Finding& finding) const;
 };
 
 using KnownFindings = std::vector<KnownFinding>;
-
-// The first entry that matches the finding, at its own place in `scene`; or null.
-[[nodiscard]] const KnownFinding* find_known(const KnownFindings& known,
-                                             const BackendStatus& backend, const Scene& scene,
-                                             const Finding& finding);
 
 // Throws an InputError that names the file, the field, the value and the rule.
 [[nodiscard]] KnownFindings read_known_findings(const std::filesystem::path& file);

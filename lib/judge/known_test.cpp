@@ -13,14 +13,14 @@ namespace {
 using testing::HasSubstr;
 
 // One entry for a NaN gradient in a masked frame, with some fields replaced.
-KnownFindings known_with(const char* changes) {
+KnownIndex known_with(const char* changes) {
   Json entry =
       parse_json(R"({"id": "mask", "backend": "mine", "versions": "*", "kind": "non-finite",
       "phase": "backward", "trigger": {"masked_logit": true}, "reason": "because"})");
   entry.update(parse_json(changes));
   ScratchFolder folder;
-  return read_known_findings(
-      folder.write("known.json", Json{{"findings", Json::array({entry})}}.dump()));
+  return KnownIndex(read_known_findings(
+      folder.write("known.json", Json{{"findings", Json::array({entry})}}.dump())));
 }
 
 // Frame 0 of sample 0 is masked, and its gradient is NaN.
@@ -89,6 +89,35 @@ TEST(Known, CannotHideAFaultInAnotherSampleOrFrame) {
 TEST(Known, EntryIsDueOnlyWhereItsTriggerIsMet) {
   EXPECT_EQ(masked_bench().assess().known_due.size(), 1);
   EXPECT_EQ(masked_bench(R"({"trigger": {"blank": 1}})").assess().known_due.size(), 0);
+}
+
+TEST(Known, IndexFindsWhatAScanOfEveryEntryWould) {
+  KnownFindings entries;
+  for (const char* fact : {"frames", "label_length", "input_length", "label_width"}) {
+    for (std::int64_t limit = 0; limit < 8; ++limit) {
+      for (const Condition& condition :
+           {Condition{{limit}}, Condition{{limit, limit + 3}}, Condition{.min = limit},
+            Condition{.max = limit}, Condition{.min = limit, .max = 5, .multiple_of = 2}}) {
+        for (Trigger trigger : {Trigger(), Trigger{{"repeats", {.min = 1}}}}) {
+          trigger[fact] = condition;
+          entries.insert(entries.end(), 2, {.backends = {"mine", "other"}, .trigger = trigger});
+        }
+      }
+    }
+  }
+  Problem problem = random_batch({6, 3, 4}, 1);
+  problem.labels = {{1, 1, 2}, {}, {3}};
+  problem.input_lengths = {6, 2, 4};
+  Bench bench(problem);
+  bench.policy.known = KnownIndex(entries);
+  const Call call = resolve_call({});
+  const std::string path;
+  std::vector<const KnownFinding*> expected;
+  for (const KnownFinding& entry : bench.policy.known.entries()) {
+    if (meets(Scene(bench.reference, call, path), entry.trigger)) expected.push_back(&entry);
+  }
+  EXPECT_GT(expected.size(), 100);
+  EXPECT_EQ(bench.assess().known_due, expected);
 }
 
 TEST(Known, EntryIsNotDueInACallThatAnotherFaultEnded) {

@@ -32,6 +32,7 @@ class Reference {
   Reference(const Problem* received, Oracle oracle, unsigned threads);
 
   [[nodiscard]] const Problem& problem() const { return *problem_; }
+  [[nodiscard]] Oracle oracle() const { return oracle_; }
   // How many are worth using on it.
   [[nodiscard]] unsigned threads() const { return problem().shape.is_large() ? threads_ : 1; }
 
@@ -47,6 +48,7 @@ class Reference {
 
   // Replaces the sample's answer with MPFR's. False if it was that already.
   bool consult_mpfr(std::size_t sample);
+  [[nodiscard]] bool is_from_mpfr(std::size_t sample) const { return notes_.at(sample).from_mpfr; }
 
  private:
   struct SampleNotes {

@@ -56,9 +56,9 @@ void record(const CallJudge& context, const Scene& scene, std::vector<Finding> f
   for (Finding& finding : findings) {
     finding.signature = make_signature(context.backend.short_name(), result.path, finding.kind,
                                        finding.phase, presumed_trigger(place_of(finding, scene)));
-    if (const KnownFindings* built_in = context.policy.built_in;
+    if (const KnownIndex* built_in = context.policy.built_in;
         built_in != nullptr && finding.known == nullptr)
-      finding.recognised = find_known(*built_in, context.backend, scene, finding);
+      finding.recognised = built_in->find(context.backend, scene, finding);
     merge_into(merged, std::move(finding));
   }
   std::ranges::stable_sort(merged, {}, [](const Finding& finding) {
@@ -117,22 +117,19 @@ Result CallJudge::assess(const Outcome& outcome) const {
     return result;
   }
   const Scene scene(reference, resolved, reply.path);
-  for (bool settled = false; !settled;) {
+  const auto fails = [&](const Finding& finding) { return policy.fails(finding); };
+  std::vector<Finding> failures;
+  do {
     result.verdict = judge(reference, resolved, outcome, conventions());
-    settled = true;
+    failures.clear();
     for (Finding& finding : result.verdict.findings) {
-      finding.known = find_known(policy.known, backend, scene, finding);
-      if (policy.fails(finding) &&
-          arbitrate(reference, finding, conventions().precision(resolved.dtype))) {
-        settled = false;
-      }
+      finding.known = policy.known.find(backend, scene, finding);
+      if (fails(finding)) failures.push_back(finding);
     }
-  }
+  } while (arbitrate(reference, failures, conventions().precision(resolved.dtype)));
   if (result.values == Values::missing && has_judged_values(problem, outcome, result.verdict))
     result.values = Values::compared;
-  const auto fails = [&](const Finding& finding) { return policy.fails(finding); };
-  if (mark_inherited && std::ranges::any_of(result.verdict.findings, fails))
-    mark_inherited(outcome, result.verdict.findings);
+  if (mark_inherited && !failures.empty()) mark_inherited(outcome, result.verdict.findings);
   record(*this, scene, std::exchange(result.verdict.findings, {}), result);
   for (Finding& finding : result.verdict.findings) {
     if (fails(finding))
@@ -144,9 +141,7 @@ Result CallJudge::assess(const Outcome& outcome) const {
   }
   // A call that one fault has ended says nothing of the others.
   const bool cut_short = reply.ending != Ending::returned && !result.verdict.findings.empty();
-  for (const KnownFinding& entry : policy.known) {
-    if (!cut_short && entry.applies(backend, scene)) result.known_due.push_back(&entry);
-  }
+  if (!cut_short) result.known_due = policy.known.due(backend, scene);
   if (reply.ending == Ending::raised && result.status == Status::pass)
     result.reason = reply.message;
   return result;
@@ -155,7 +150,7 @@ Result CallJudge::assess(const Outcome& outcome) const {
 void CallJudge::add_finding(Finding finding, Result& result) const {
   const Call resolved = call();
   const Scene scene(reference, resolved, result.path);
-  finding.known = find_known(policy.known, backend, scene, finding);
+  finding.known = policy.known.find(backend, scene, finding);
   record(*this, scene, {std::move(finding)}, result);
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "judge/known.h"
+#include "judge/known_index.h"
 #include "judge/reference.h"
 #include "judge/verdict.h"
 
@@ -76,9 +76,9 @@ struct Result {
 
 // What turns findings into a status.
 struct Policy {
-  KnownFindings known;
-  bool strict = false;                      // Warnings count too.
-  const KnownFindings* built_in = nullptr;  // See Finding::recognised.
+  KnownIndex known;
+  bool strict = false;                   // Warnings count too.
+  const KnownIndex* built_in = nullptr;  // See Finding::recognised.
 
   // Whether the finding makes its result `diverged`.
   [[nodiscard]] bool fails(const Finding& finding) const {

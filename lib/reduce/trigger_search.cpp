@@ -156,6 +156,10 @@ class TriggerSearch {
       require_at_most("batch");
     if (!holds("ragged") && is_cured_by(Change::padded_frame)) require("ragged");
     if (needs_certain_logits()) return;
+    // Shrinking would have dropped a third class that nothing uses, unless the bug needs it.
+    const std::int64_t used = 1 + number("label_length") - number("duplicates");
+    if (problem_.blank == 0 && problem_.shape.batch == 1)
+      require_above("classes", std::max<std::int64_t>(2, used));
     if (is_cured_by(Change::one_more_class)) require_at_most("classes");
     if (is_cured_by(Change::more_frames)) note_shortness();
   }

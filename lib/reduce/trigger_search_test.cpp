@@ -53,6 +53,12 @@ class Triggers : public testing::Test {
   int calls_ = 0;
 };
 
+TEST_F(Triggers, AClassThatNothingUsesIsNamed) {
+  EXPECT_THAT(
+      sentence(uniform(1, 3, {}), [](const Problem& p, const Call&) { return p.shape.classes > 2; }),
+      HasSubstr("needs C ≥ 3;"));
+}
+
 TEST_F(Triggers, RepeatIsToldFromADuplicate) {
   EXPECT_EQ(sentence(uniform(3, 2, {1, 1}),
                      [](const Problem& p, const Call&) { return count_repeats(p.labels[0]) > 0; }),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <utility>
 
 #include "base/input_error.h"
 #include "contract/suiting.h"
@@ -47,6 +48,10 @@ Reply Worker::await_reply(Seconds timeout, const Deadline& give_up) {
   return *std::move(reply);
 }
 
+void Worker::detach_outputs() {
+  if (const auto view = std::exchange(large_output_, {}).lock()) view->detach();
+}
+
 std::vector<Outcome> Worker::run(std::span<const Request> requests, Seconds time_to_compile,
                                  const Deadline& deadline) {
   const Conventions& conventions = status_.info.value().conventions;
@@ -59,7 +64,7 @@ std::vector<Outcome> Worker::run(std::span<const Request> requests, Seconds time
     const Problem& problem = other ? changed.emplace_back(*std::move(other)) : *requests[i].problem;
     end = calls.emplace_back(problem, call, conventions.precision(call.dtype), end).end();
   }
-  if (const std::shared_ptr<OutputView> view = large_output_.lock()) view->detach();
+  detach_outputs();
   memory_->reserve(end);
   for (std::size_t i = 0; i < calls.size(); ++i) {
     calls[i].fill(memory_->bytes());

@@ -39,6 +39,8 @@ class Worker {
   // the one in progress at `deadline`. Until a call has returned, each gets `time_to_compile` more.
   [[nodiscard]] std::vector<Outcome> run(std::span<const Request> requests, Seconds time_to_compile,
                                          const Deadline& deadline);
+  // Copies a large output that is still in use out of the memory that the next call takes.
+  void detach_outputs();
 
  private:
   template <class Read>

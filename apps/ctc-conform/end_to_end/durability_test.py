@@ -44,7 +44,7 @@ def test_full_disk_stops_a_campaign_before_it_claims_to_have_saved(name):
 def test_document_that_cannot_be_written_does_not_cost_the_others():
     finished = conform(*campaign(FAULTY, 50, "--json", "/dev/full", "--html", "a.html"), status=2)
     assert "/dev/full: cannot write: No space left on device" in finished.stderr
-    assert "1 new finding" in Path("a.html").read_text()
+    assert "1 new bug" in Path("a.html").read_text()
 
 
 @pytest.mark.parametrize(

@@ -90,7 +90,8 @@ def test_paths_with_spaces_and_accents_and_standard_input():
     assert result(write_json(f"{folder}/lot n°1.json", case)) == clean
     shutil.copy(folder / "étape 1.npy", ".")
     assert result("-", input=json.dumps(case)) == clean
-    assert "stdin" in conform("run", "-", "-b", "cpu", status=0, input=json.dumps(case)).stdout
+    piped = conform("run", "-", "-b", "cpu", "-v", status=0, input=json.dumps(case))
+    assert "stdin" in piped.stdout
     assert "standard input: it is empty" in conform("eval", "-", status=2, input="").stderr
 
 

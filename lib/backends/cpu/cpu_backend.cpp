@@ -39,21 +39,35 @@ class CpuBackend final : public Backend {
     if (const auto violations = find_violations(problem); !violations.empty()) {
       return reply.end(Ending::raised, violations.front().message);
     }
-    const auto evaluate = [&] {
-      evaluate_fast(problem, {.gradient = invocation.call.requires_grad, .threads = threads_},
-                    result_);
-      result_ = reduce(problem, std::move(result_));
-    };
-    evaluate();
-    encode(kPrecision.loss, result_.loss, invocation.loss);
-    encode(kPrecision.gradient, result_.gradient, invocation.gradient);
-    reply.seconds = invocation.time_on_host(evaluate);
+    const Evaluation result = reduce(problem, evaluate_fast(problem, options(invocation)));
+    encode(kPrecision.loss, result.loss, invocation.loss);
+    encode(kPrecision.gradient, result.gradient, invocation.gradient);
+    reply.seconds = invocation.time_on_host([&] { evaluate_as_a_caller(invocation, problem); });
     report_outputs(invocation, kPrecision, reply);
   }
 
  private:
+  [[nodiscard]] FastOptions options(const Invocation& invocation) const {
+    return {.gradient = invocation.call.requires_grad, .threads = threads_};
+  }
+
+  // The work that any backend is timed on: from input in the call's dtype to a new gradient. That
+  // of `bench` has no reduction or upstream gradient to apply.
+  void evaluate_as_a_caller(const Invocation& invocation, const Problem& problem) const {
+    const Shape shape = invocation.call.requires_grad ? problem.shape : Shape();
+    const std::unique_ptr<double[]> gradient = allocate_gradient(shape);
+    const auto evaluate = [&](const auto* input) {
+      evaluate_fast(problem, std::span(input, problem.shape.size()),
+                    std::span(gradient.get(), shape.size()), options(invocation));
+    };
+    const Dtype dtype = invocation.call.dtype;
+    const std::byte* input = invocation.input.data();
+    if (dtype == Dtype::float32) return evaluate(reinterpret_cast<const float*>(input));
+    if (dtype == Dtype::float64) return evaluate(reinterpret_cast<const double*>(input));
+    evaluate(decoded<double>(dtype, invocation.input).data());
+  }
+
   unsigned threads_;
-  Evaluation result_;  // Kept for its storage.
   std::string path_ = lowercase(vector_target());
 };
 
