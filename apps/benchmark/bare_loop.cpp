@@ -74,7 +74,7 @@ void fuzzed_calls(benchmark::State& state) {
   memory.reserve(kCases * kBytesForACase);
   std::vector<Invocation> calls;
   for (std::uint64_t index = 0, end = 0; calls.size() < kCases; ++index) {
-    const TestCall test = generator.fit(generator.generate(index), index, info, {});
+    const TestCall test = generator.fit(generator.make(index), index, info, {}).test;
     const CallFields& fields = test.fields;
     const Call call = resolve_call(fields, conventions.usual_call);
     const Problem problem = as_received(test.problem(), call.dtype);

@@ -40,13 +40,16 @@ void make_huge_page(std::span<std::byte> page);
 // Where the system allows, backs new memory with huge pages, which cost far less to touch first.
 void prefer_huge_pages(std::span<std::byte> memory);
 
-// As values.resize(size), in such memory.
+// As values.reserve(size) and values.resize(size), in such memory.
+template <class Value>
+void reserve_large(std::vector<Value>& values, std::size_t size) {
+  if (size <= values.capacity()) return;
+  values.reserve(size);
+  prefer_huge_pages({reinterpret_cast<std::byte*>(values.data()), size * sizeof(Value)});
+}
 template <class Value>
 void resize_large(std::vector<Value>& values, std::size_t size) {
-  if (size > values.capacity()) {
-    values.reserve(size);
-    prefer_huge_pages({reinterpret_cast<std::byte*>(values.data()), size * sizeof(Value)});
-  }
+  reserve_large(values, size);
   values.resize(size);
 }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/input_error.h"
+#include "base/platform.h"
 #include "base/spelling.h"
 #include "base/text.h"
 #include "case/npy.h"
@@ -91,7 +92,7 @@ std::vector<double> recipe_values(const JsonField& field, const Shape& shape, La
   const double scale = field.find("scale") ? field.require("scale").finite_number() : 1;
   const std::uint64_t seed = field.find("seed") ? field.require("seed").natural() : 0;
   std::vector<double> values;
-  values.reserve(shape.size());
+  reserve_large(values, shape.size());
   for (std::size_t row = 0; values.size() < shape.size(); ++row) {
     const std::size_t written_row =
         layout == Layout::tnc ? row : row % shape.batch * shape.frames + row / shape.batch;

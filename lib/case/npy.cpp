@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/input_error.h"
+#include "base/platform.h"
 
 namespace ctc {
 namespace {
@@ -141,7 +142,7 @@ std::vector<double> read_npy_numbers(const ByteStream& stream, const NpyHeader& 
         "", fmt::format("it holds {}, not numbers", header.is_text() ? "text" : "true and false"));
   const std::size_t size = checked_size(header.shape);
   std::vector<double> values;
-  values.reserve(size);
+  reserve_large(values, size);
   const bool swaps = layout == Layout::ntc && header.shape.size() == 3;
   const bool keeps_order = !swaps && !header.fortran_order;
   if (!keeps_order) values.resize(size);

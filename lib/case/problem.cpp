@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/platform.h"
+
 namespace ctc {
 
 std::size_t Problem::real_frames(std::size_t sample) const {
@@ -42,7 +44,7 @@ Problem select_samples(const Problem& problem, std::span<const std::size_t> samp
                .blank = problem.blank,
                .reduction = problem.reduction,
                .zero_infinity = problem.zero_infinity};
-  part.input.reserve(part.shape.size());
+  reserve_large(part.input, part.shape.size());
   for (std::size_t t = 0; t < problem.shape.frames; ++t) {
     for (const std::size_t n : samples) {
       const auto frame = problem.frame(t, n);

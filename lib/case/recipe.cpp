@@ -2,13 +2,6 @@
 
 namespace ctc {
 
-std::uint64_t split_mix(std::uint64_t seed, std::uint64_t index) {
-  std::uint64_t bits = seed + (index + 1) * 0x9E3779B97F4A7C15U;
-  bits = (bits ^ (bits >> 30U)) * 0xBF58476D1CE4E5B9U;
-  bits = (bits ^ (bits >> 27U)) * 0x94D049BB133111EBU;
-  return bits ^ (bits >> 31U);
-}
-
 std::uint64_t stable_hash(std::string_view text) {
   std::uint64_t hash = 0;
   for (const char letter : text) hash = split_mix(hash, static_cast<unsigned char>(letter));

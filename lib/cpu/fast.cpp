@@ -134,7 +134,7 @@ std::unique_ptr<double[]> allocate_gradient(const Shape& shape) {
 
 double evaluate_fast_sample(const Problem& problem, std::size_t sample,
                             std::vector<double>& gradient) {
-  gradient.resize(problem.shape.frames * problem.shape.classes);
+  resize_large(gradient, problem.shape.frames * problem.shape.classes);
   return evaluate_sample(problem, problem.input.data(), sample, {}, workspaces_for(1)[0],
                          {gradient.empty() ? nullptr : gradient.data(), problem.shape.classes});
 }

@@ -18,16 +18,24 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 // Both loops end with a vector that overlaps the one before, so `values` must fill at least one.
 template <class Tag>
-Extremes extremes_by(Tag tag, std::span<const double> values) {
+FrameScan frame_scan_by(Tag tag, std::span<const double> values) {
   const auto infinity = hn::Set(tag, kInfinity);
   auto high = hn::Neg(infinity);
   auto low = infinity;
+  auto all_below_infinity = hn::Eq(low, low);
+  auto masks = hn::Not(all_below_infinity);
   for (std::size_t i = 0; i < values.size(); i += hn::Lanes(tag)) {
     const auto some = hn::LoadU(tag, &values[std::min(i, values.size() - hn::Lanes(tag))]);
+    const auto is_mask = hn::Eq(some, hn::Neg(infinity));
     high = hn::Max(high, some);
-    low = hn::Min(low, hn::IfThenElse(hn::Gt(some, hn::Neg(infinity)), some, infinity));
+    low = hn::Min(low, hn::IfThenElse(is_mask, infinity, some));
+    masks = hn::Or(masks, is_mask);
+    all_below_infinity = hn::And(all_below_infinity, hn::Lt(some, infinity));
   }
-  return {hn::GetLane(hn::MaxOfLanes(tag, high)), hn::GetLane(hn::MinOfLanes(tag, low))};
+  const double highest = hn::GetLane(hn::MaxOfLanes(tag, high));
+  return {{highest, hn::GetLane(hn::MinOfLanes(tag, low))},
+          !hn::AllFalse(tag, masks),
+          hn::AllTrue(tag, all_below_infinity) && highest > -kInfinity};
 }
 
 template <class Tag>
@@ -91,10 +99,10 @@ MaskedScan masked(std::span<const double> values, const double* right, const dou
   return scan;
 }
 
-Extremes extremes(std::span<const double> values) {
+FrameScan frame_scan(std::span<const double> values) {
   const hn::ScalableTag<double> wide;
-  return values.size() >= hn::Lanes(wide) ? extremes_by(wide, values)
-                                          : extremes_by(hn::CappedTag<double, 1>(), values);
+  return values.size() >= hn::Lanes(wide) ? frame_scan_by(wide, values)
+                                          : frame_scan_by(hn::CappedTag<double, 1>(), values);
 }
 
 void errors(std::span<const double> values, const double* right, double factor,
@@ -110,13 +118,15 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace ctc {
 
-HWY_EXPORT(extremes);
+HWY_EXPORT(frame_scan);
 HWY_EXPORT(errors);
 HWY_EXPORT(masked);
 
-Extremes find_extremes(std::span<const double> values) {
-  return HWY_DYNAMIC_DISPATCH(extremes)(values);
+FrameScan scan_frame(std::span<const double> values) {
+  return HWY_DYNAMIC_DISPATCH(frame_scan)(values);
 }
+
+Extremes find_extremes(std::span<const double> values) { return scan_frame(values).extremes; }
 
 void take_errors(std::span<const double> values, const double* right, double factor,
                  LargestError& largest) {

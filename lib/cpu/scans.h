@@ -14,6 +14,14 @@ struct Extremes {
 // For values with no NaN.
 [[nodiscard]] Extremes find_extremes(std::span<const double> values);
 
+struct FrameScan {
+  Extremes extremes;  // They mean nothing without a softmax.
+  bool has_mask;
+  bool has_softmax;
+};
+
+[[nodiscard]] FrameScan scan_frame(std::span<const double> values);
+
 struct LargestError {
   double finite = 0;  // The largest of the finite errors.
   bool all_finite = true;

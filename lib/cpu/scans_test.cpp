@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "case/problem.h"
 #include "testing/vector_targets.h"
 
 namespace ctc {
@@ -27,6 +28,19 @@ TEST(Scans, FindTheExtremesAnywhereAndPassOverAMask) {
     values[place] = -3;
     values[(place + 1) % size] = -kInfinity;
     EXPECT_EQ(find_extremes(values).low, -3);
+  });
+}
+
+TEST(Scans, TellAFramesMaskAndSoftmaxAsAPlainLoopDoes) {
+  at_every_place([](std::size_t size, std::size_t place) {
+    for (const double usual : {1.0, -kInfinity}) {
+      for (const double odd : {2.0, kNan, kInfinity, -kInfinity}) {
+        std::vector values(size, usual);
+        values[place] = odd;
+        EXPECT_EQ(scan_frame(values).has_mask, has_mask(values));
+        EXPECT_EQ(scan_frame(values).has_softmax, has_softmax(values));
+      }
+    }
   });
 }
 

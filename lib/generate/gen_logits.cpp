@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "base/platform.h"
 #include "generate/gen.h"
 #include "generate/speech.h"
 
@@ -61,13 +62,11 @@ Gen<Spread> spreads(Family family) {
 }
 
 void fill_with_noise(Family family, double scale, Noise& noise, Problem& problem) {
-  problem.input.resize(problem.shape.size());
-  for (double& value : problem.input) {
-    if (family == Family::uniform) {
-      value = 0;
-    } else {
-      value = family == Family::ties ? static_cast<double>(noise.below(3)) : scale * noise.normal();
-    }
+  resize_large(problem.input, problem.shape.size());
+  if (family == Family::ties) {
+    for (double& value : problem.input) value = static_cast<double>(noise.below(3));
+  } else if (family != Family::uniform) {
+    for (double& value : problem.input) value = scale * noise.normal();
   }
 }
 
@@ -115,7 +114,7 @@ void shift(Draw& draw, double size, Noise& noise, Problem& problem) {
 // One class throughout, or scattered logits.
 void mask(Draw& draw, double value, Noise& noise, Problem& problem) {
   const std::size_t classes = problem.shape.classes;
-  // A needed class behind a finite mask sends the reference to MPFR, which only small cases afford.
+  // A needed class behind such a mask leaves no gradient to judge, which would waste a large case.
   if (value < -1e8 && problem.cells() > 2000) value = -kInfinity;
   const std::optional<std::size_t> banned = draw(sometimes(50, sizes(0, classes - 1)));
   const std::size_t rarity = draw(gen::element<std::size_t>(1, 2, 1 + problem.shape.frames / 2));

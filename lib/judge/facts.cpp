@@ -39,22 +39,26 @@ template <class Measure>
 double largest_over_frames(const Scene& scene, Measure measure) {
   double largest = 0;
   for (std::size_t t = 0; t < frames_of(scene); ++t) {
-    const auto frame = scene.problem.frame(t, *scene.sample);
-    if (has_softmax(frame)) largest = std::max<double>(largest, measure(frame));
+    const FrameScan frame = scan_frame(scene.problem.frame(t, *scene.sample));
+    if (frame.has_softmax) largest = std::max<double>(largest, measure(frame));
   }
   return largest;
 }
 
-double peak_size(std::span<const double> frame) { return std::abs(find_extremes(frame).high); }
+double peak_size(const FrameScan& frame) { return std::abs(frame.extremes.high); }
+double widest_gap(const FrameScan& frame) { return frame.extremes.high - frame.extremes.low; }
 
-double widest_gap(std::span<const double> frame) {
-  const Extremes extremes = find_extremes(frame);
-  return extremes.high - extremes.low;
+bool is_masked(const FrameScan& frame, std::size_t classes, Dtype softmax) {
+  const double gap = widest_gap(frame);
+  return frame.has_mask ||
+         (gap > format_of(softmax).largest / 2 &&
+          std::isinf(round_to(softmax, gap + std::log(static_cast<double>(classes)))));
 }
 
 FieldValue masked_sample(const Scene& scene) {
-  return largest_over_frames(scene,
-                             [&](auto frame) { return is_masked(frame, scene.call.dtype); }) > 0;
+  return largest_over_frames(scene, [&](const FrameScan& frame) {
+           return is_masked(frame, scene.problem.shape.classes, scene.call.dtype);
+         }) > 0;
 }
 
 // How far into the log domain the sample reaches. Its loss, one wide gap, a mask and having no
@@ -80,13 +84,14 @@ FieldValue cells(const Scene& scene) {
 
 FieldValue masked_logit(const Scene& scene) {
   if (!scene.frame) return masked_sample(scene);
-  return is_masked(scene.problem.frame(*scene.frame, *scene.sample), scene.call.dtype);
+  return ctc::is_masked(scene.problem.frame(*scene.frame, *scene.sample), scene.call.dtype);
 }
 
 FieldValue non_finite_padding(const Scene& scene) {
   for (std::size_t t = frames_of(scene); t < scene.problem.shape.frames; ++t) {
-    const auto frame = scene.problem.frame(t, *scene.sample);
-    if (!has_softmax(frame) || is_masked(frame, scene.call.dtype)) return true;
+    const FrameScan frame = scan_frame(scene.problem.frame(t, *scene.sample));
+    if (!frame.has_softmax || is_masked(frame, scene.problem.shape.classes, scene.call.dtype))
+      return true;
   }
   return false;
 }
@@ -256,10 +261,7 @@ FieldValue read_fact_value(const std::string& name, const JsonField& value) {
 }
 
 bool is_masked(std::span<const double> frame, Dtype softmax) {
-  if (frame.empty()) return false;
-  const auto [low, high] = std::ranges::minmax(frame);
-  const double log_classes = std::log(static_cast<double>(frame.size()));
-  return has_mask(frame) || std::isinf(round_to(softmax, high - low + log_classes));
+  return is_masked(scan_frame(frame), frame.size(), softmax);
 }
 
 }  // namespace ctc

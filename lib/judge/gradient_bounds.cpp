@@ -102,6 +102,11 @@ GradientBounds::Comparison GradientBounds::compare(const ReturnedValues& gradien
   return {elements, true};
 }
 
+bool GradientBounds::is_all_zero(const ReturnedValues& gradient, std::size_t t) const {
+  const FrameScan scan = scan_frame(returned_frame(gradient, t));
+  return scan.has_softmax && !scan.has_mask && scan.extremes.high == 0 && scan.extremes.low == 0;
+}
+
 double GradientBounds::times_upstream(double factor) const {
   return upstream_ == 0 ? 0 : factor * std::abs(upstream_);
 }

@@ -48,6 +48,8 @@ class GradientBounds {
   void consult_witness();
 
   [[nodiscard]] Comparison compare(const ReturnedValues& gradient, std::size_t t);
+  // Quicker, for a padded frame.
+  [[nodiscard]] bool is_all_zero(const ReturnedValues& gradient, std::size_t t) const;
 
   [[nodiscard]] double widest() const { return times_upstream(factor_) + slack_; }
   [[nodiscard]] double warning() const { return times_upstream(kImpreciseGradient) + slack_; }

@@ -40,10 +40,9 @@ class SampleCheck {
       verdict_.bound_use.gradient = survey.share;
     }
     for (std::size_t t = frames_; t < problem_.shape.frames; ++t) {
-      const bool finite =
-          std::ranges::all_of(problem_.frame(t, n_), [](double x) { return std::isfinite(x); });
-      if (finite && conventions.writes_padded_frames) {
-        compare_frame(bounds, t);
+      const FrameScan frame = scan_frame(problem_.frame(t, n_));
+      if (frame.has_softmax && !frame.has_mask && conventions.writes_padded_frames) {
+        if (!bounds.is_all_zero(gradient_, t)) compare_frame(bounds, t);
       } else {
         skip_frames(1);
       }

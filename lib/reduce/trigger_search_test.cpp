@@ -54,9 +54,9 @@ class Triggers : public testing::Test {
 };
 
 TEST_F(Triggers, AClassThatNothingUsesIsNamed) {
-  EXPECT_THAT(
-      sentence(uniform(1, 3, {}), [](const Problem& p, const Call&) { return p.shape.classes > 2; }),
-      HasSubstr("needs C ≥ 3;"));
+  EXPECT_THAT(sentence(uniform(1, 3, {}),
+                       [](const Problem& p, const Call&) { return p.shape.classes > 2; }),
+              HasSubstr("needs C ≥ 3;"));
 }
 
 TEST_F(Triggers, RepeatIsToldFromADuplicate) {

@@ -2,5 +2,5 @@ ctc_library(worker
   SOURCES call_buffers.cpp child_process.cpp connection.cpp fork_server.cpp last_output.cpp
           protocol.cpp serve.cpp shared_memory.cpp signals.cpp worker.cpp
   USES ctc_contract
-  PRIVATE fmt::fmt Threads::Threads)
+  PRIVATE ctc_cpu fmt::fmt Threads::Threads)
 ctc_fuzzer(protocol USES ctc_worker)

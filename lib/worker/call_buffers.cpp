@@ -10,6 +10,7 @@
 
 #include "base/parallel.h"
 #include "base/platform.h"
+#include "cpu/scans.h"
 
 namespace ctc {
 namespace {
@@ -78,6 +79,7 @@ std::size_t hash_of_pieces(std::span<std::byte> bytes, std::size_t threads) {
 void read_output(Dtype dtype, std::span<const std::byte> bytes, std::span<double> values) {
   const std::size_t width = size_of(dtype);
   decode(dtype, bytes, values);
+  if (scan_frame(values).has_softmax) return;  // Then none is NaN.
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (std::isnan(values[i]) &&
         std::memcmp(&bytes[i * width], marker_zone(dtype).data(), width) == 0)
@@ -86,7 +88,8 @@ void read_output(Dtype dtype, std::span<const std::byte> bytes, std::span<double
 }
 
 std::vector<double> whole_output(Dtype dtype, std::span<const std::byte> bytes) {
-  std::vector<double> values(bytes.size() / size_of(dtype));
+  std::vector<double> values;
+  resize_large(values, bytes.size() / size_of(dtype));
   read_output(dtype, bytes, values);
   return values;
 }

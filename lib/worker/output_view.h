@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "base/platform.h"
 #include "worker/shared_memory.h"
 
 namespace ctc {
@@ -20,6 +21,7 @@ class OutputView {
   // Copies the bytes out. Call it before the memory is reused or grown.
   void detach() {
     if (!memory_) return;
+    reserve_large(copy_, bytes_.size());
     copy_.assign(bytes_.begin(), bytes_.end());
     bytes_ = copy_;
     memory_.reset();

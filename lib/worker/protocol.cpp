@@ -1,8 +1,10 @@
 #include "worker/protocol.h"
 
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <charconv>
 
 #include "base/input_error.h"
 #include "base/text.h"
@@ -11,7 +13,7 @@
 namespace ctc {
 namespace {
 
-constexpr int kProtocolVersion = 1;
+constexpr int kProtocolVersion = 2;
 constexpr std::size_t kMaxMessageBytes = 1U << 20U;
 constexpr std::size_t kMaxErrorBytes = 4000;
 constexpr double kLongestWait = 24 * 3600;
@@ -64,48 +66,49 @@ BackendStatus read_hello(std::string_view message) {
 std::string request_message(const Problem& problem, const CallFields& fields,
                             const CallLayout& layout, std::size_t memory_bytes,
                             std::size_t timed_rounds) {
-  std::vector<std::size_t> regions;
-  for (const Region& region : layout.regions)
-    regions.insert(regions.end(), {region.offset, region.bytes});
-  Json request;
-  request["call"] = fields_json(fields);
-  request["kind"] = name_of(problem.kind);
-  request["layout"] = name_of(problem.layout);
-  request["shape"] = std::array{problem.shape.frames, problem.shape.batch, problem.shape.classes};
-  request["longest_label"] = problem.longest_label();
-  request["blank"] = problem.blank;
-  request["reduction"] = name_of(problem.reduction);
-  request["zero_infinity"] = problem.zero_infinity;
-  request["timed_rounds"] = timed_rounds;
-  request["memory"] = memory_bytes;
-  request["backward_flag"] = layout.backward_flag;
-  request["regions"] = regions;
-  return line_of(request);
+  const auto [frames, batch, classes] = problem.shape;
+  std::string line = fmt::format(
+      "{} {} {} {} {} {} {} {} {:d} {} {} {} ", name_of(problem.kind), name_of(problem.layout),
+      name_of(problem.reduction), frames, batch, classes, problem.longest_label(), problem.blank,
+      problem.zero_infinity, timed_rounds, memory_bytes, layout.backward_flag);
+  for (const auto& [offset, bytes] : layout.regions)
+    fmt::format_to(std::back_inserter(line), "{} {} ", offset, bytes);
+  return line + line_of(fields_json(fields));
 }
 
 Invocation read_request(std::string_view message, const Call& usual, SharedMemory& memory) {
-  const Json request = Json::parse(message);
-  const Json& shape = request.at("shape");
-  Invocation in{
-      .call = resolve_call(read_call_matrix(JsonField(request.at("call"))).front(), usual),
-      .kind = JsonField(request.at("kind")).named<InputKind>(),
-      .shape = {shape.at(0), shape.at(1), shape.at(2)},
-      .blank = request.at("blank"),
-      .reduction = JsonField(request.at("reduction")).named<Reduction>(),
-      .zero_infinity = request.at("zero_infinity"),
-      .timed_rounds = request.at("timed_rounds")};
-  in.label_width = in.call.label_width.value_or(request.at("longest_label").get<std::int64_t>());
-  memory.follow(request.at("memory"));
-  in.backward_flag = &memory.bytes()[request.at("backward_flag")];
-  auto number = request.at("regions").begin();
+  const auto word = [&] {
+    const std::string_view first = message.substr(0, message.find(' '));
+    message.remove_prefix(first.size() + 1);
+    return first;
+  };
+  const auto number = [&]<class Integer = std::size_t>(Integer value = 0) {
+    const std::string_view digits = word();
+    std::from_chars(digits.data(), digits.data() + digits.size(), value);
+    return value;
+  };
+  Invocation in{.kind = find_named<InputKind>(word()).value()};
+  word();  // The layout, which only Python's adapters use.
+  in.reduction = find_named<Reduction>(word()).value();
+  in.shape = {number(), number(), number()};
+  const std::size_t longest_label = number();
+  in.blank = number(std::int64_t{0});
+  in.zero_infinity = number() != 0;
+  in.timed_rounds = number();
+  memory.follow(number());
+  in.backward_flag = &memory.bytes()[number()];
   for (auto* tensor : {&in.input, &in.labels, &in.input_lengths, &in.label_lengths, &in.grad_output,
                        &in.loss, &in.gradient})
-    *tensor = Region{*number++, *number++}.in(memory.bytes());
+    *tensor = Region{number(), number()}.in(memory.bytes());
+  const Json fields = Json::parse(message);
+  in.call = resolve_call(read_call_matrix(JsonField(fields)).front(), usual);
+  in.label_width = in.call.label_width.value_or(longest_label);
   return in;
 }
 
 std::string reply_message(const Reply& reply) {
-  Json message;
+  Json message = Json::object();
+  message.get_ref<Json::object_t&>().reserve(4);  // Growing would copy every value.
   message["ending"] = name_of(reply.ending);
   message["path"] = reply.path;
   if (!reply.message.empty()) message["message"] = shortened(reply.message, kMaxErrorBytes);

@@ -45,13 +45,15 @@ struct CallLayout {
   }
 };
 
-// A message is one line of JSON. Removes the first whole one from `received`, if it has come.
+// A message is one line. Removes the first whole one from `received`, if it has come.
 [[nodiscard]] std::optional<std::string> take_message(std::string& received);
 
 // A worker's first message: its backend, or why that cannot run.
 [[nodiscard]] std::string hello_message(const BackendStatus& status);
 [[nodiscard]] BackendStatus read_hello(std::string_view message);
 
+// The other messages are JSON. This one is words and numbers, and only its call fields, at the end,
+// are JSON: parsing all of it so would take a tenth of a small call's time.
 [[nodiscard]] std::string request_message(const Problem& problem, const CallFields& fields,
                                           const CallLayout& layout, std::size_t memory_bytes,
                                           std::size_t timed_rounds);

@@ -45,7 +45,7 @@ class Invocation:
         self.label_width: int = request["call"].get("label_width", request["longest_label"])
         self.blank: int = request["blank"]
         self.reduction: str = request["reduction"]
-        self.zero_infinity: bool = request["zero_infinity"]
+        self.zero_infinity = bool(request["zero_infinity"])
         self.timed_rounds: int = request.get("timed_rounds", 0)
         # Adds seconds to this call's timeout, for work such as compiling.
         self.ask_for_time = ask_for_time

@@ -17,9 +17,21 @@ from .user_code import error_text
 if TYPE_CHECKING:
     from .invocation import Backend, Invocation
 
-PROTOCOL_VERSION = 1
+PROTOCOL_VERSION = 2
 MOST_ERROR_CHARACTERS = 4000
 LONGEST_WAIT = 24 * 3600  # In seconds. The main program rejects a request for more.
+
+
+def read_request(line: bytes) -> dict[str, Any]:
+    words, brace, fields = line.decode().partition("{")
+    kind, layout, reduction, *rest = words.split()
+    numbers = list(map(int, rest))
+    names = ("longest_label", "blank", "zero_infinity", "timed_rounds", "memory", "backward_flag")
+    return {
+        **dict(kind=kind, layout=layout, reduction=reduction, shape=numbers[:3]),
+        **dict(zip(names, numbers[3:])),
+        **dict(regions=numbers[3 + len(names) :], call=json.loads(brace + fields)),
+    }
 
 
 class Line:
@@ -28,7 +40,7 @@ class Line:
     def __init__(self) -> None:
         self._socket = socket.socket(fileno=process.SOCKET)
         self._socket.setblocking(True)  # Whatever default timeout the user's code sets.
-        self.requests = map(json.loads, self._socket.makefile("rb"))
+        self.requests = map(read_request, self._socket.makefile("rb"))
 
     def send(self, message: dict[str, Any]) -> None:
         # An error may quote a file name that is not UTF-8.
