@@ -21,12 +21,8 @@ ROOT = Path(__file__).resolve().parents[1]
 PROGRAMS = ROOT / "build/bin"
 KNOWN = ROOT / "cases/known.json"
 ONE_CORE = ("taskset", "--cpu-list", min(os.sched_getaffinity(0)))
-AVX2_ONLY = (
-    "env",
-    "CTC_CONFORM_VECTOR_TARGET=AVX2",
-    "ATEN_CPU_CAPABILITY=avx2",
-    "XLA_FLAGS=--xla_cpu_max_isa=AVX2",
-)
+TRAINING_SHAPES = ("150,40,28,32", "150,20,5000,8", "500,100,500,16", "1500,250,32,8")
+EXAMPLE_PLUGIN = f"plugin:{ROOT / 'build/example-plugin.so'}"
 
 
 @dataclass
@@ -34,6 +30,7 @@ class Run:
     output: bytes
     seconds: float
     mebibytes: float
+    own_cpu_seconds: float  # Without its workers.
 
     def json(self) -> dict[str, Any]:
         parsed: dict[str, Any] = json.loads(self.output)
@@ -44,10 +41,13 @@ def execute(*words: object) -> Run:
     start = time.perf_counter()
     with subprocess.Popen([str(word) for word in words], stdout=subprocess.PIPE) as process:
         output = process.stdout.read() if process.stdout else b""
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        ticks = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
         _, status, usage = os.wait4(process.pid, 0)
     if status != 0:
         raise SystemExit(f"error: this failed: {process.args!r}")
-    return Run(output, time.perf_counter() - start, usage.ru_maxrss / 1024)
+    own = sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+    return Run(output, time.perf_counter() - start, usage.ru_maxrss / 1024, own)
 
 
 def conform(*words: object, under: tuple[object, ...] = ()) -> Run:
@@ -59,38 +59,89 @@ def bench_seconds(backend: str, shape: str, threads: int = 1) -> float:
     return float(report["shapes"][0]["seconds"][backend])
 
 
-def write_case(folder: Path, shape: str, as_npy: bool = False) -> Path:
+def write_case(folder: Path, shape: str, mask: float | None = None) -> Path:
+    """The mask is on a class that every label needs."""
     frames, length, classes, batch = map(int, shape.split(","))
     random = np.random.default_rng(0)
-    logits: dict[str, object] = {"shape": [frames, batch, classes], "fill": "normal"}
-    if as_npy:
-        np.save(folder / "logits.npy", random.standard_normal((frames, batch, classes), np.float32))
-        logits = {"file": "logits.npy"}
-    labels = random.integers(1, classes, (batch, length)).tolist()
-    (folder / "case.json").write_text(json.dumps({"logits": logits, "labels": labels}))
-    return folder / "case.json"
+    logits = random.standard_normal((frames, batch, classes), np.float32)
+    labels = random.integers(1, classes, (batch, length))
+    labels[:, 0] = 1
+    if mask is not None:
+        logits[:, :, 1] = mask
+    np.savez(folder / "case.npz", logits=logits, labels=labels)
+    return folder / "case.npz"
 
 
 def peers(_: Path) -> None:
-    for name, limits in (("best", ()), ("AVX2", AVX2_ONLY)):
-        backends = ("-b", "cpu", "-b", "libtorch", "-b", "optax")
-        shapes = conform("bench", *backends, under=(*limits, *ONE_CORE)).json()["shapes"]
-        times = [shape["seconds"] for shape in shapes]
-        print(name, "cpu, ms:", *(f"{1e3 * row['cpu']:.3g}" for row in times))
-        for peer in ("libtorch", "optax"):
-            ratios = [row[peer] / row["cpu"] for row in times]
-            mean = statistics.geometric_mean(ratios)
-            print(name, f"{peer} / cpu:", *(f"{x:.1f}" for x in ratios), f"mean {mean:.1f}")
+    backends = ("-b", "cpu", "-b", "libtorch", "-b", "optax")
+    shapes = conform("bench", *backends, "--time", 6, under=ONE_CORE).json()["shapes"]
+    times = [shape["seconds"] for shape in shapes]
+    print("cpu, ms:", *(f"{1e3 * row['cpu']:.3g}" for row in times))
+    for peer in ("libtorch", "optax"):
+        ratios = [row[peer] / row["cpu"] for row in times]
+        mean = statistics.geometric_mean(ratios)
+        print(f"{peer} / cpu:", *(f"{x:.1f}" for x in ratios), f"mean {mean:.1f}")
+
+
+def masks(folder: Path) -> None:
+    for command in (("eval", "--gradient-file", folder / "out.npy"), ("run", "-b", "libtorch")):
+        seconds = [
+            min(conform(*command, case, under=ONE_CORE).seconds for _ in range(3))
+            for mask in (None, -1e9, -1e30, np.finfo(np.float32).min)
+            for case in [write_case(folder, "1000,150,500,32", mask)]
+        ]
+        ratios = (f"{masked / seconds[0]:.2f}" for masked in seconds[1:])
+        print(f"{command[0]}: {seconds[0]:.2f} s unmasked; with each mask, times", *ratios)
+
+
+def judging(folder: Path) -> None:
+    """All that the program does for a case: it reads it, hands it over, and judges the answer."""
+    copies = 12
+    for shape in TRAINING_SHAPES:
+        case = write_case(folder, shape)
+        for number in range(copies):
+            (folder / f"{number}.npz").unlink(missing_ok=True)
+            os.link(case, folder / f"{number}.npz")
+        one, more = (conform("run", at, "-b", "libtorch", under=ONE_CORE) for at in (case, folder))
+        ours = (more.own_cpu_seconds - one.own_cpu_seconds) / copies
+        theirs = bench_seconds("libtorch", shape)
+        print(f"{shape}: {1e3 * ours:.0f} ms, {ours / theirs:.2f} of LibTorch's call")
+
+
+def fuzz(folder: Path, backend: str, *flags: object, under: tuple[object, ...] = ()) -> Run:
+    fixed = ("-b", backend, "--known", KNOWN, "--seed", 1, "--out", folder, "--confirm-time", 0)
+    return conform("fuzz", *fixed, *flags, under=under)
 
 
 def fuzz_rate(folder: Path, *flags: object, under: tuple[object, ...] = ()) -> float:
-    fixed = ("-b", "libtorch", "--known", KNOWN, "--seed", 1, "--out", folder, "--confirm-time", 0)
-    run = conform("fuzz", *fixed, *flags, under=under)
+    run = fuzz(folder, "libtorch", *flags, under=under)
     return float(run.json()["summary"]["cases"]) / run.seconds
 
 
+def own_cost(folder: Path) -> None:
+    for profile, cases in (("tiny", 100_000), ("large", 100)):
+        flags = "--profile", profile, "--cases", cases, "--jobs", 1
+        alone, helped = (fuzz(folder, EXAMPLE_PLUGIN, *flags, under=on) for on in (ONE_CORE, ()))
+        print(
+            f"{profile}: {1e3 * alone.own_cpu_seconds / cases:.3g} ms of ours a case, of "
+            f"{1e3 * alone.seconds / cases:.3g} on one core; {1e3 * helped.seconds / cases:.3g} on all"
+        )
+
+
+def known(folder: Path) -> None:
+    for count in (0, 3000, 30_000):
+        entry = {"backend": "cpu", "versions": "*", "kind": "wrong-loss", "reason": "A test."}
+        findings = [
+            {**entry, "id": str(number), "trigger": {"label_length": number}}
+            for number in range(count)
+        ]
+        (folder / "known.json").write_text(json.dumps({"findings": findings}))
+        flags = "--profile", "tiny", "--cases", 2000, "--jobs", 1, "--known", folder / "known.json"
+        print(f"{count} entries: {fuzz(folder, 'cpu', *flags, under=ONE_CORE).seconds:.2f} s")
+
+
 def threads(_: Path) -> None:
-    for shape in ("150,40,28,32", "150,20,5000,8", "500,100,500,16", "1500,250,32,8"):
+    for shape in TRAINING_SHAPES:
         gains = [
             bench_seconds("cpu", shape) / bench_seconds("cpu", shape, 2) for _round in range(3)
         ]
@@ -116,26 +167,20 @@ def scaling(folder: Path) -> None:
     for shape in ("1000,50,100,16", "10000,50,100,16", "1000,50,1000,16", "1000,50,100,160"):
         memory = conform("eval", write_case(folder, shape)).mebibytes
         print(f"{shape}: {1e3 * bench_seconds('cpu', shape):.1f} ms, {memory:.0f} MiB")
-    run = conform("eval", write_case(folder, "50000,10000,32,1"), "--gradient")
-    print(f"eval --gradient at T=50000 L=10000: {run.seconds:.1f} s, {run.mebibytes:.0f} MiB")
+    out = folder / "gradient.npy"
+    run = conform("eval", write_case(folder, "50000,10000,32,1"), "--gradient-file", out)
+    print(f"a gradient at T=50000 L=10000: {run.seconds:.1f} s, {run.mebibytes:.0f} MiB")
 
 
 def latency(folder: Path) -> None:
     case = write_case(folder, "50,10,20,4")
     median = statistics.median(conform("eval", case).seconds for _ in range(50))
     print(f"eval on a small case: {1e3 * median:.1f} ms")
-    cores = len(os.sched_getaffinity(0))
-    for shape in ("1500,250,128,260", "1500,250,1024,32", "500,100,5000,20"):
-        case = write_case(folder, shape, as_npy=True)
-        check = statistics.median(conform("run", case, "-b", "libtorch").seconds for _ in range(3))
-        own = bench_seconds("libtorch", shape, cores)
-        print(f"200 MB as {shape}: run {check:.2f} s, LibTorch {own:.2f} s: {check / own:.2f}")
 
 
 def main() -> None:
-    parts: dict[str, Callable[[Path], None]] = {
-        part.__name__: part for part in (peers, threads, jobs, fuzzing, scaling, latency)
-    }
+    in_order = (peers, threads, scaling, latency, masks, judging, fuzzing, own_cost, jobs, known)
+    parts: dict[str, Callable[[Path], None]] = {part.__name__: part for part in in_order}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append", help="a part to measure")
     for name in parser.parse_args().only or parts:

@@ -6,6 +6,7 @@
 
 #include <charconv>
 #include <csignal>
+#include <cstdlib>
 #include <functional>
 #include <map>
 #include <new>
@@ -466,6 +467,8 @@ ExitStatus guarded_main(int argc, char** argv) {
   try {
     check_limit_variables();
     kill_children_on_signals();
+    // By default a worker's OpenMP threads spin for 200 ms after a call, in the next worker's way.
+    setenv("KMP_BLOCKTIME", "1", /*overwrite=*/0);
     std::signal(SIGXFSZ, SIG_IGN);  // A write past a limit on size then fails, as on a full disk.
     return CommandLine().execute(argc, argv);
   } catch (const InputError& error) {

@@ -7,6 +7,7 @@ ctc_library(report
           bug/scripts.cpp bug/users_files.cpp
   USES ctc_findings
   PRIVATE fmt::fmt mustache::mustache)
+ctc_seldom_runs(ctc_report)
 target_compile_definitions(ctc_report PUBLIC CTC_VERSION="${PROJECT_VERSION}")
 
 # The templates are compiled in, so that the program needs no file to write a report.

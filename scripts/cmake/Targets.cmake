@@ -26,6 +26,11 @@ function(ctc_library name)
   target_link_libraries(ctc_${name} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
 endfunction()
 
+# For code that runs once for a command or a bug, and not for each call. It compiles in half the time.
+function(ctc_seldom_runs target)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Og>)
+endfunction()
+
 # ctc_test(NAME SOURCES ... [USES ...] [NEEDS programs...]) defines NAME_test.
 function(ctc_test name)
   if(NOT CTC_BUILD_TESTS)

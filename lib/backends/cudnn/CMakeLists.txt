@@ -12,5 +12,5 @@ if(TARGET cudnn::headers)
     target_compile_definitions(cudnn_test PRIVATE FAKE_CUDNN="$<TARGET_FILE:fake_cudnn>")
   endif()
 endif()
-ctc_optional_program(ctc-conform-worker-cudnn ctc_cudnn_backend
+ctc_optional_program(ctc-conform-worker-cudnn ctc_cudnn_backend ON_GPU
   SOURCES main.cpp USES ctc_cudnn_backend ctc_gpu_backends ctc_cuda)
