@@ -4,6 +4,8 @@ ctc_library(case
           problem.cpp problem_reader.cpp recipe.cpp spellings.cpp validity.cpp
   USES ctc_base
   PRIVATE Boost::headers fmt::fmt hwy::hwy zip::zip)
+# GCC's -O2 would leave the loops that convert a tensor scalar.
+target_compile_options(ctc_case PRIVATE -ftree-vectorize)
 # Highway compiles this file several times over, by including it.
 set_source_files_properties(log_sum_exp.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 ctc_test(case

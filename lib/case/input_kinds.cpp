@@ -1,6 +1,7 @@
 #include "case/input_kinds.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -21,6 +22,16 @@ double defect_limit(Dtype dtype, std::size_t classes) {
 double log_sum(InputKind kind, std::span<const double> frame) {
   if (kind != InputKind::probs) return log_sum_exp(frame).value_or(0);
   return has_softmax(frame) ? std::log(std::accumulate(frame.begin(), frame.end(), 0.0)) : 0;
+}
+
+// Rounding keeps the bits of a float, the usual NaN included. With no branch, the loop vectorises.
+bool are_floats(std::span<const double> values) {
+  std::uint64_t changed = 0;
+  for (const double value : values) {
+    const double rounded = static_cast<float>(value);
+    changed |= std::bit_cast<std::uint64_t>(rounded) ^ std::bit_cast<std::uint64_t>(value);
+  }
+  return changed == 0;
 }
 
 void round_input(Problem& problem, Dtype dtype) {
@@ -87,10 +98,7 @@ Problem as_received(Problem problem, Dtype dtype) {
 
 bool is_received_unchanged(const Problem& problem, Dtype dtype) {
   if (problem.kind == InputKind::probs || is_half(dtype)) return false;
-  const auto is_a_float = [](double value) {
-    return static_cast<float>(value) == value || std::isnan(value);
-  };
-  return (dtype == Dtype::float64 || std::ranges::all_of(problem.input, is_a_float)) &&
+  return (dtype == Dtype::float64 || are_floats(problem.input)) &&
          (problem.kind != InputKind::log_probs || !find_unnormalised_frame(problem, dtype));
 }
 

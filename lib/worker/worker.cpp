@@ -17,6 +17,7 @@ constexpr std::size_t kBytesInFlight = 1U << 20U;
 constexpr Seconds kShortestPause{2e-4};
 constexpr Seconds kLongestPause{5e-3};
 
+constexpr std::size_t kMostRepliesKept = 2048;
 constexpr int kMostWaits = 4;  // For one call.
 
 }  // namespace
@@ -35,12 +36,21 @@ void Worker::await_start(Seconds timeout, const Deadline& deadline) {
   usable_ = status_.info.has_value();
 }
 
+// Small calls have few distinct replies, and parsing one costs as much as judging the call.
+Reply Worker::reply_in(const std::string& message) {
+  if (const auto known = replies_.find(message); known != replies_.end()) return known->second;
+  Reply reply = read_reply(message);
+  if (reply.ending == Ending::returned && replies_.size() < kMostRepliesKept)
+    replies_.emplace(message, reply);
+  return reply;
+}
+
 Reply Worker::await_reply(Seconds timeout, const Deadline& give_up) {
   std::optional<Reply> reply;
   for (int waits = 0; !reply; ++waits) {
     reply = receive(timeout, give_up, [&](const std::string& message) -> std::optional<Reply> {
       const std::optional<double> more = read_wait(message);
-      if (!more || waits == kMostWaits) return read_reply(message);
+      if (!more || waits == kMostWaits) return reply_in(message);
       timeout += Seconds(*more);
       return std::nullopt;
     });

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "case/call_fields.h"
@@ -45,6 +46,7 @@ class Worker {
  private:
   template <class Read>
   auto receive(Seconds timeout, const Deadline& give_up, Read read);
+  [[nodiscard]] Reply reply_in(const std::string& message);
   [[nodiscard]] Reply await_reply(Seconds timeout, const Deadline& give_up);
 
   std::shared_ptr<SharedMemory> memory_ = std::make_shared<SharedMemory>();
@@ -52,6 +54,7 @@ class Worker {
   std::weak_ptr<OutputView> large_output_;
   Connection connection_;
   BackendStatus status_;
+  std::unordered_map<std::string, Reply> replies_;  // By their message.
   bool usable_ = false;
   std::size_t calls_ = 0;
   std::optional<Seconds> first_call_;

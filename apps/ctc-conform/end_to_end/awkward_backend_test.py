@@ -80,6 +80,19 @@ def test_a_device_for_one_process_gets_every_case():
     assert "3 of 4 jobs could not go on" in report["warnings"][0]
 
 
+def test_helpers_give_a_lone_worker_the_same_calls_in_the_same_order():
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("helpers need a second core")
+    backend = plugin(LOG_CALL.replace('"x"', "&(char){48 + (frames + 8 * classes) % 64}"))
+    seen = []
+    for cores in ({min(os.sched_getaffinity(0))}, os.sched_getaffinity(0)):
+        words = campaign(backend, 1000, "--profile", "tiny", "--json", "r.json")
+        execute("taskset", "-c", ",".join(map(str, cores)), PROGRAM, *words, status=0)
+        seen.append((Path("calls").read_text(), read_json("r.json")["summary"]["compared"]))
+        Path("calls").unlink()
+    assert seen[0] == seen[1]
+
+
 def test_a_bug_is_shrunk_on_a_device_for_one_process():
     backend = build_plugin((HEADERS[0], f"{HEADERS[1]}\n{ONE_PROCESS}"), SKIPS_OVER_REPEAT)
     _, report = fuzz(backend, "--cases", 300, "--jobs", 2, status=1)
