@@ -45,7 +45,7 @@ class Emissions {
         slots_(std::ssize(workspace.used_classes)),
         span_(static_cast<std::ptrdiff_t>(std::max(sample.classes, lanes()))),
         frames_ahead_(1 + kValuesAhead / span_),
-        frame_(workspace.frame.at_least(span_)),
+        frame_(workspace.short_frame.at_least(span_)),
         softmax_(workspace.softmax.at_least(span_)),
         weights_{workspace.mantissas.at_least(slots_ * sample.frames),
                  workspace.exponents.at_least(slots_ * sample.frames)},
@@ -69,14 +69,14 @@ class Emissions {
     }
     const bool has_exponents = least < kLeastProductOfARun;
     if (has_exponents) take_scaled_weights(t, input, splat(peak));
-    frames_[t] = {peak, has_exponents, starts_run(t, has_exponents ? 1 : least)};
+    frames_[t] = {has_exponents, starts_run(t, has_exponents ? 1 : least), peak};
     return true;
   }
 
   // After the last frame. Takes the highest of the dropped weights for the mask, unless the other
   // weights differ by so much that a path with more masks could count.
   void keep_masked_weights() {
-    if (highest_dropped_ == -kInfinity) return;
+    if (!dropped_a_weight()) return;
     retake_scaled_weights(highest_dropped_);
     if (4 * (spread_ + kLogWeightsInAFrame * frames()) > std::min(-mask_, stand_in_))
       retake_scaled_weights(0);
@@ -89,10 +89,11 @@ class Emissions {
   [[nodiscard]] double* gradient_row(std::ptrdiff_t t) const {
     return sample_.gradient + t * sample_.gradient_stride;
   }
+  [[nodiscard]] bool dropped_a_weight() const { return highest_dropped_ > -kInfinity; }
 
   // Whether paths whose weights add up to about 2^exponent outweigh all that were dropped.
   [[nodiscard]] bool outweighs_dropped(double exponent) const {
-    if (highest_dropped_ == -kInfinity) return true;
+    if (!dropped_a_weight()) return true;
     const double masks = masks_in(exponent);
     const double total = (exponent + masks * stand_in_) * std::numbers::ln2 + masks * mask_;
     // Twice as far down, so that no rounding of these matters.
@@ -126,13 +127,13 @@ class Emissions {
   // As doubles that fill a vector at least. It is valid until the next one.
   [[nodiscard]] const double* input_row(std::ptrdiff_t t) const {
     const std::size_t at = t * sample_.frame_stride;
+    const float* floats = sample_.float_input != nullptr ? sample_.float_input + at : nullptr;
     if (sample_.classes < lanes()) {
-      std::visit([&](auto* input) { std::copy_n(input + at, sample_.classes, frame_); },
-                 sample_.input);
+      for (std::size_t c = 0; c < sample_.classes; ++c)
+        frame_[c] = floats != nullptr ? floats[c] : sample_.input[at + c];
       return frame_;
     }
-    if (const auto* doubles = std::get_if<const double*>(&sample_.input)) return *doubles + at;
-    const float* floats = std::get<const float*>(sample_.input) + at;
+    if (floats == nullptr) return sample_.input + at;
     double* row = frame_;
     const std::ptrdiff_t last = last_vector();
     store(load(floats + last), row + last);
@@ -158,12 +159,11 @@ class Emissions {
     double* softmax = softmax_;
     // A sample's frames lie too far apart for the processor to foresee the next.
     const std::size_t next = std::min<std::size_t>(t + frames_ahead_, sample_.frames - 1);
-    const auto [next_input, input_bytes] = std::visit(
-        [&](auto* first) {
-          return std::pair(reinterpret_cast<const char*>(first + next * sample_.frame_stride),
-                           sizeof *first);
-        },
-        sample_.input);
+    const bool has_floats = sample_.float_input != nullptr;
+    const std::size_t input_bytes = has_floats ? sizeof(float) : sizeof(double);
+    const char* next_input = (has_floats ? reinterpret_cast<const char*>(sample_.float_input)
+                                         : reinterpret_cast<const char*>(sample_.input)) +
+                             next * sample_.frame_stride * input_bytes;
     const double* output =
         sample_.gradient == nullptr ? softmax : gradient_row(std::min(next, t + frames_ahead_ - 1));
     const Vector tail = plain_exp(hn::Sub(load(input + last), peak));

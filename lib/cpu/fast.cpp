@@ -43,16 +43,21 @@ double evaluate_sample(const Problem& problem, const Real* input, std::size_t n,
                        GradientRows gradient) {
   const Shape& shape = problem.shape;
   const std::size_t frames = problem.real_frames(n);
-  const KernelSample sample{.input = frames > 0 ? input + shape.offset(0, n) : nullptr,
-                            .gradient = gradient.first,
-                            .frame_stride = shape.batch * shape.classes,
-                            .gradient_stride = gradient.stride,
-                            .frames = frames,
-                            .classes = shape.classes,
-                            .label = problem.labels[n],
-                            .blank = static_cast<std::size_t>(problem.blank),
-                            .normalise = problem.kind != InputKind::scores,
-                            .max_table_bytes = options.max_table_bytes};
+  KernelSample sample{.gradient = gradient.first,
+                      .frame_stride = shape.batch * shape.classes,
+                      .gradient_stride = gradient.stride,
+                      .frames = frames,
+                      .classes = shape.classes,
+                      .label = problem.labels[n],
+                      .blank = static_cast<std::size_t>(problem.blank),
+                      .normalise = problem.kind != InputKind::scores,
+                      .max_table_bytes = options.max_table_bytes};
+  const Real* first = frames > 0 ? input + shape.offset(0, n) : nullptr;
+  if constexpr (std::is_same_v<Real, float>) {
+    sample.float_input = first;
+  } else {
+    sample.input = first;
+  }
 
   std::optional<double> loss = kInfinity;
   if (frames >= frames_needed(problem.labels[n])) {

@@ -5,7 +5,6 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <variant>
 #include <vector>
 
 // The fast evaluator's work on one sample, compiled for every vector target.
@@ -17,8 +16,8 @@
 namespace ctc {
 
 struct KernelSample {
-  std::variant<const double*, const float*> input;  // Frame t starts at t * frame_stride.
-  double* gradient;  // Likewise, by gradient_stride; null for the loss alone.
+  const double* input;  // Frame t starts at input + t * frame_stride.
+  double* gradient;     // Likewise, by gradient_stride; null for the loss alone.
   std::size_t frame_stride;
   std::size_t gradient_stride;
   std::size_t frames;  // Enough for the label.
@@ -27,6 +26,7 @@ struct KernelSample {
   std::size_t blank;
   bool normalise;
   std::size_t max_table_bytes;
+  const float* float_input = nullptr;  // If set, it is read in place of `input`.
 };
 
 // Storage that only grows and is never cleared, which would cost as much as filling it.
@@ -52,9 +52,9 @@ class Scratch {
 };
 
 struct FrameTraits {
-  double peak;         // Its largest input.
   bool has_exponents;  // Else its weights are plain doubles, as nearly all frames' can be.
   bool starts_run;     // States are normalised between runs of frames.
+  double peak;         // Its largest input.
 };
 
 // What one thread reuses from sample to sample.
@@ -64,7 +64,7 @@ struct KernelWorkspace {
   std::vector<std::int64_t> slots;  // For each label position, its place in used_classes.
   std::vector<double> may_skip;     // 1 where a label differs from the one before it.
   std::vector<FrameTraits> frames;
-  Scratch frame;
+  Scratch short_frame;  // Also for a frame of floats, as doubles.
   Scratch softmax;
   Scratch mantissas;
   Scratch exponents;

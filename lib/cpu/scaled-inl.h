@@ -185,6 +185,11 @@ HWY_INLINE Scaled scaled_exp(Mask counts, Vector x, Vector rest) {
           hn::IfThenElse(counts, hn::Sub(whole, splat(1)), splat(kZeroExponent))};
 }
 
+// The same for an x ≤ 0 that is exact.
+HWY_INLINE Scaled scaled_exp(Vector x) {
+  return scaled_exp(hn::Ge(x, splat(kLowestLogWeight)), x, splat(0));
+}
+
 }  // namespace ctc::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -91,12 +91,13 @@ TEST(WrongResult, OneElementOfALargeBatchIsFoundAndNamed) {
 }
 
 TEST(LargeBatch, KeepsWhatMpfrGave) {
-  Problem problem = random_batch({1, 1024, 4096}, 1);
-  const auto needed = static_cast<std::size_t>(problem.labels[5][0]);
-  problem.input[problem.shape.offset(0, 5) + needed] = -1e30;
+  Problem problem = random_batch({2, 512, 4096}, 2);
+  problem.labels[5] = {1, 2};
+  problem.frame(0, 5)[1] = -1e30;
+  problem.frame(1, 5)[2] = -1e20;
   Reference reference(std::move(problem));
   std::vector<double> spare;
-  EXPECT_EQ(reference.gradient(5, spare).frame(0)[needed], -1);
+  EXPECT_EQ(reference.gradient(5, spare).frame(0)[1], -1);
   EXPECT_TRUE(spare.empty());
   EXPECT_FALSE(reference.consult_mpfr(5));
 }

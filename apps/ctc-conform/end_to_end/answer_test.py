@@ -73,7 +73,7 @@ def test_a_wrong_loss_and_its_gradient_have_one_card_with_the_input():
     (card,) = page.all("article")
     assert "0.375" in card.text
     assert "1 new bug" in page.all("h1")[0].text
-    assert "0 of 2 cases pass" in page.all("tr")[1].text
+    assert "0 of 2 cases pass" in page.all("li")[0].text
 
 
 def changes(old, new, status):

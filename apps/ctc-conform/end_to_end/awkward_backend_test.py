@@ -83,7 +83,8 @@ def test_a_device_for_one_process_gets_every_case():
 def test_helpers_give_a_lone_worker_the_same_calls_in_the_same_order():
     if len(os.sched_getaffinity(0)) < 2:
         pytest.skip("helpers need a second core")
-    backend = plugin(LOG_CALL.replace('"x"', "&(char){48 + (frames + 8 * classes) % 64}"))
+    log_shape = LOG_CALL.replace('"x"', "&(char){48 + (frames + 8 * classes) % 64}")
+    backend = plugin(f"static int calls; if (calls++) {log_shape}")  # Not in a fresh worker.
     seen = []
     for cores in ({min(os.sched_getaffinity(0))}, os.sched_getaffinity(0)):
         words = campaign(backend, 1000, "--profile", "tiny", "--json", "r.json")

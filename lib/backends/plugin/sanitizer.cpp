@@ -4,13 +4,12 @@
 #include <unistd.h>
 
 #include <array>
-#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
-#include <memory>
+#include <sstream>
 
 #include "base/platform.h"
-#include "base/quoting.h"
+#include "worker/child_process.h"
 
 namespace ctc {
 namespace {
@@ -21,15 +20,30 @@ Marker* find_marker(const char* name) {
   return reinterpret_cast<Marker*>(dlsym(RTLD_DEFAULT, name));
 }
 
+// What ldd prints. Where processes are short, that script would retry for long, and popen may hang.
+std::string loaders_list(const std::string& plugin) {
+  Dl_info loader{};
+  if (dladdr(dlsym(RTLD_DEFAULT, "_r_debug"), &loader) == 0) return "";
+  try {
+    auto [ours, theirs] = make_pipe();
+    const ChildProcess lister({loader.dli_fname, "--list", std::filesystem::absolute(plugin)},
+                              {{theirs.get(), STDOUT_FILENO}, {theirs.get(), STDERR_FILENO}});
+    theirs = Descriptor();
+    std::string output;
+    std::array<char, 4096> chunk{};
+    for (ssize_t count = 0; (count = read(ours.get(), chunk.data(), chunk.size())) > 0;)
+      output.append(chunk.data(), count);
+    return output;
+  } catch (const std::system_error&) {
+    return "";
+  }
+}
+
 // Among the libraries that the plugin needs, directly or not. Empty if there is none.
 std::string runtime_of(const std::string& plugin) {
-  const std::string command =
-      "ldd " + shell_word(std::filesystem::absolute(plugin).string()) + " 2>/dev/null";
-  // NOLINTNEXTLINE(cert-env33-c): the path is quoted.
-  const std::unique_ptr<FILE, int (*)(FILE*)> list(popen(command.c_str(), "r"), pclose);
-  for (std::array<char, 4096> buffer{};
-       list && std::fgets(buffer.data(), buffer.size(), list.get());) {
-    const std::string line = buffer.data();  // "libasan.so.8 => /lib/libasan.so.8 (0x…)"
+  std::istringstream list(loaders_list(plugin));
+  // "libasan.so.8 => /lib/libasan.so.8 (0x…)"
+  for (std::string line; std::getline(list, line);) {
     const std::size_t arrow = line.find(" => /");
     const std::string name = line.substr(0, arrow);
     if (arrow != std::string::npos && (name.find("libasan.") != std::string::npos ||
