@@ -3,13 +3,16 @@
 ctc-conform fuzz -b "$(scripts/install-example triton)"
 """
 
+# Triton and PyTorch are not installed where mypy runs, so it takes them for untyped.
+# mypy: allow-untyped-decorators, allow-subclassing-any
+
 from __future__ import annotations
 
 import math
 import os
-from typing import Any
 
 import torch
+from torch.autograd.function import FunctionCtx
 
 if not torch.cuda.is_available():
     os.environ.setdefault("TRITON_INTERPRET", "1")  # Triton reads it as it is imported.
@@ -21,7 +24,9 @@ TILE_ELEMENTS = 4096  # Frames times states, for one program of the gradient.
 
 
 @triton.jit
-def class_of(state, label_ptr, length, blank):
+def class_of(
+    state: tl.tensor, label_ptr: tl.tensor, length: tl.tensor, blank: tl.tensor
+) -> tl.tensor:
     """Odd states are the label's ids. The rest, and those out of range, are the blank."""
     is_label = (state >= 0) & (state < 2 * length) & (state % 2 == 1)
     return tl.where(is_label, tl.load(label_ptr + state // 2, mask=is_label, other=0), blank)
@@ -29,19 +34,19 @@ def class_of(state, label_ptr, length, blank):
 
 @triton.jit
 def recursion_kernel(
-    log_probs_ptr,  # [T, N, C]
-    labels_ptr,  # [N, W]
-    input_lengths_ptr,
-    label_lengths_ptr,
-    arrivals_ptr,  # [2, N, T, STATES]
-    loss_ptr,
-    frames,
-    batch,
-    classes,
-    width,
-    blank,
+    log_probs_ptr: tl.tensor,  # [T, N, C]
+    labels_ptr: tl.tensor,  # [N, W]
+    input_lengths_ptr: tl.tensor,
+    label_lengths_ptr: tl.tensor,
+    arrivals_ptr: tl.tensor,  # [2, N, T, STATES]
+    loss_ptr: tl.tensor,
+    frames: tl.tensor,
+    batch: tl.tensor,
+    classes: tl.tensor,
+    width: tl.tensor,
+    blank: tl.tensor,
     STATES: tl.constexpr,
-):
+) -> None:
     """Stores the log-weight of reaching each state in each frame, before that frame's emission.
 
     A program takes one sample in one direction. The backward recursion is the forward one, with
@@ -80,21 +85,21 @@ def recursion_kernel(
 
 @triton.jit
 def gradient_kernel(
-    log_probs_ptr,
-    labels_ptr,
-    input_lengths_ptr,
-    label_lengths_ptr,
-    arrivals_ptr,
-    upstream_ptr,
-    gradient_ptr,  # [T, N, C], zeroed
-    frames,
-    batch,
-    classes,
-    width,
-    blank,
+    log_probs_ptr: tl.tensor,
+    labels_ptr: tl.tensor,
+    input_lengths_ptr: tl.tensor,
+    label_lengths_ptr: tl.tensor,
+    arrivals_ptr: tl.tensor,
+    upstream_ptr: tl.tensor,
+    gradient_ptr: tl.tensor,  # [T, N, C], zeroed
+    frames: tl.tensor,
+    batch: tl.tensor,
+    classes: tl.tensor,
+    width: tl.tensor,
+    blank: tl.tensor,
     STATES: tl.constexpr,
     FRAMES: tl.constexpr,
-):
+) -> None:
     """Subtracts each state's posterior from its class. A program takes some frames of a sample."""
     n = tl.program_id(0).to(tl.int64) % batch
     t = (tl.program_id(0).to(tl.int64) // batch * FRAMES + tl.arange(0, FRAMES))[:, None]
@@ -114,7 +119,7 @@ def gradient_kernel(
 
 class SampleLosses(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, blank: int, *tensors: torch.Tensor) -> torch.Tensor:
+    def forward(ctx: FunctionCtx, blank: int, *tensors: torch.Tensor) -> torch.Tensor:
         log_probs, labels, *_ = inputs = [tensor.contiguous() for tensor in tensors]
         frames, batch, classes = log_probs.shape
         ctx.sizes = frames, batch, classes, labels.shape[1], blank
@@ -127,7 +132,7 @@ class SampleLosses(torch.autograd.Function):
         return losses
 
     @staticmethod
-    def backward(ctx: Any, upstream: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+    def backward(ctx: FunctionCtx, upstream: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         log_probs, *_, arrivals = saved = ctx.saved_tensors
         _, batch, frames, states = arrivals.shape
         tile = max(TILE_ELEMENTS // states, 1)

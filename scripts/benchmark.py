@@ -124,7 +124,8 @@ def own_cost(folder: Path) -> None:
         alone, helped = (fuzz(folder, EXAMPLE_PLUGIN, *flags, under=on) for on in (ONE_CORE, ()))
         print(
             f"{profile}: {1e3 * alone.own_cpu_seconds / cases:.3g} ms of ours a case, of "
-            f"{1e3 * alone.seconds / cases:.3g} on one core; {1e3 * helped.seconds / cases:.3g} on all"
+            f"{1e3 * alone.seconds / cases:.3g} on one core; "
+            f"{1e3 * helped.seconds / cases:.3g} on all"
         )
 
 

@@ -85,7 +85,9 @@ def measure(name: str, options: argparse.Namespace) -> None:
         for bug in new:
             entry = "--finding", bug["case"], "--id", f"{len(found)}", "--reason", "Fuzzed."
             conform("accept", "fuzz.json", "--known", "own.json", *entry, "--force")
-            found.append({**bug, "case": f"{len(found)}", "inline": inline_case(folder / bug["file"])})
+            found.append(
+                {**bug, "case": f"{len(found)}", "inline": inline_case(folder / bug["file"])}
+            )
         # The emulator's first finding in a call hides the rest.
         if not any("site" in bug for bug in new):
             break
@@ -139,7 +141,9 @@ def faults_of(results: Results) -> list[tuple[str, str]]:
     for bug in results.fuzz["bugs"]:
         if "inline" in bug:
             needs = bug["trigger_text"].partition("; not ")[0]
-            said = re.sub(r"^sample [^:]*: |, and the bound.*|; its .*", "", bug["message"], flags=re.S)
+            said = re.sub(
+                r"^sample [^:]*: |, and the bound.*|; its .*", "", bug["message"], flags=re.S
+            )
             faults[bug["case"]] = f"{said}. It {needs}.", bug["inline"]
     for bug in (*results.suite["bugs"], *results.fuzz["bugs"]):
         name = bug.get("known", {}).get("id", bug["case"])
@@ -156,7 +160,9 @@ def faults_of(results: Results) -> list[tuple[str, str]]:
 
 def table(header: list[str], rows: list[list[str]]) -> str:
     def line(cells: list[str]) -> str:
-        return "| " + " | ".join(" ".join(cell.replace("|", "\\|").split()) for cell in cells) + " |\n"
+        return (
+            "| " + " | ".join(" ".join(cell.replace("|", "\\|").split()) for cell in cells) + " |\n"
+        )
 
     return line(header) + "|---" * len(header) + "|\n" + "".join(map(line, rows))
 

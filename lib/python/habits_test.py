@@ -3,7 +3,16 @@
 import subprocess
 import unittest
 
-from test_support import CASES, EXAMPLES, PROGRAM, ROOT, ProgramTest, pinned, python_of, skip_without
+from test_support import (
+    CASES,
+    EXAMPLES,
+    PROGRAM,
+    ROOT,
+    ProgramTest,
+    pinned,
+    python_of,
+    skip_without,
+)
 
 NUMPY = f"import sys\nsys.path.append({str(EXAMPLES)!r})\nfrom numpy_ctc import ctc_loss as right\n"
 TORCH = "import torch\nfrom torch.nn.functional import ctc_loss as right\n"
@@ -14,7 +23,8 @@ def f(logits, labels, input_lengths, label_lengths, blank, reduction, zero_infin
     if zero_infinity:
         gradient[:, loss == float("inf")] = 0
         loss[loss == float("inf")] = 0
-    weights = 1 / label_lengths.clip(1) / max(len(loss), 1) if reduction == "mean" else 1 + 0 * label_lengths
+    weights = 1 / label_lengths.clip(1) / max(len(loss), 1)
+    weights = weights if reduction == "mean" else np.ones_like(weights)
     return loss if reduction == "none" else (loss * weights).sum(), gradient * weights[:, None]
 """
 
@@ -34,7 +44,9 @@ class Habits(ProgramTest):
                 bugs = self.fuzz(1, self.backend(source), 30, *TINY).report["bugs"]
                 self.assertIn(f"f.ctc_conform = {line}", str([list(bug.values()) for bug in bugs]))
                 declared = self.backend(f"{source}f.ctc_conform = {line}")
-                self.assertGreater(self.fuzz(0, declared, 300, *TINY).report["summary"]["compared"], 260)
+                self.assertGreater(
+                    self.fuzz(0, declared, 300, *TINY).report["summary"]["compared"], 260
+                )
 
     def test_it_gets_nothing_past_its_limits(self):
         source = f"""{NUMPY}
@@ -42,21 +54,28 @@ def f(x, y, frames, lengths, blank):
     assert x.shape[1] <= 3 and (lengths <= 5).all()
     return right(x, y, frames, lengths, blank)
 f.ctc_conform = {{"limits": {{"batch": 3, "label_length": 5, "cells": 2000}}}}"""
-        self.assertGreater(self.fuzz(0, self.backend(source), 200).report["summary"]["compared"], 175)
+        self.assertGreater(
+            self.fuzz(0, self.backend(source), 200).report["summary"]["compared"], 175
+        )
 
     def test_on_numpy_arrays_it_may_reduce_with_no_pytorch_once_it_says_so(self):
         undeclared = self.backend(NUMPY + REDUCING, "optax")
-        self.assertIn('{"arrays": "numpy"}', self.check(3, "run", self.write_case(), "-b", undeclared).err)
+        self.assertIn(
+            '{"arrays": "numpy"}', self.check(3, "run", self.write_case(), "-b", undeclared).err
+        )
         declared = NUMPY + REDUCING + 'f.ctc_conform = {"arrays": "numpy"}'
         self.fuzz(0, self.backend(declared, "optax"), 200, *TINY)
         wrong = self.backend(declared.replace(" / max(len(loss), 1)", ""), "optax")
         case = self.write_case(logits=[[[0, 1], [0, 1]]], labels=[[1], [1]], reduction="mean")
-        report = self.check(1, "report", case, "-b", wrong, "--out", self.folder / "bug", "--compare", "cpu").report
+        report = self.check(
+            1, "report", case, "-b", wrong, "--out", self.folder / "bug", "--compare", "cpu"
+        ).report
         self.assertEqual([script["outcome"] for script in report["scripts"]], ["reproduced"])
 
     def test_half_in_half_out(self):
         source = f"""{TORCH}
-def f(log_probs, *rest, **options): return right(log_probs.float(), *rest, **options).to(log_probs.dtype)
+def f(log_probs, *rest, **options):
+    return right(log_probs.float(), *rest, **options).to(log_probs.dtype)
 f.ctc_conform = {{"offers": {{"dtype": ["bfloat16"]}}}}
 """
         run = "run", self.write_case(call={"dtype": "bfloat16"}), "-b"
@@ -76,7 +95,9 @@ def f(log_probs, targets, *rest, **options):
 
     @unittest.skipUnless(PROGRAM.with_name("ctc-conform-worker-libtorch").exists(), "no LibTorch")
     def test_a_function_that_only_calls_pytorch_has_no_finding_of_its_own(self):
-        backend = self.backend(TORCH + "def f(log_probs, *rest, **options): return right(log_probs, *rest, **options)")
+        backend = self.backend(
+            TORCH + "def f(log_probs, *rest, **options): return right(log_probs, *rest, **options)"
+        )
         case = CASES / "numerics" / "masked-log-probs.json"
         (result,) = self.check(0, "run", case, "-b", backend, "--baseline", "libtorch").results
         self.assertEqual(result["findings"][0]["inherited_from"], "libtorch")

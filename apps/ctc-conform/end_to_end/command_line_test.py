@@ -52,7 +52,12 @@ def test_help_comes_however_it_is_asked_for():
 
 @pytest.mark.parametrize(
     ("words", "meant"),
-    [("fuz", "fuzz"), ("help evl", "eval"), ("fuzz --tiem 5", "--time"), ("eval --strct", "--strict")],
+    [
+        ("fuz", "fuzz"),
+        ("help evl", "eval"),
+        ("fuzz --tiem 5", "--time"),
+        ("eval --strct", "--strict"),
+    ],
 )
 def test_a_mistyped_word_gets_a_suggestion(words, meant):
     assert f'did you mean "{meant}"' in conform(*words.split(), status=2).stderr
@@ -79,7 +84,8 @@ COMPLETE = {
 
 @pytest.mark.parametrize("shell", COMPLETE)
 @pytest.mark.parametrize(
-    ("typed", "word"), [("shr", "shrink"), ("fuzz --stop", "--stop-at-first"), ("run -b libt", "libtorch")]
+    ("typed", "word"),
+    [("shr", "shrink"), ("fuzz --stop", "--stop-at-first"), ("run -b libt", "libtorch")],
 )
 def test_each_shell_completes(shell, typed, word, monkeypatch):
     if shutil.which(shell) is None:

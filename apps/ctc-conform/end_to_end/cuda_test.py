@@ -107,12 +107,17 @@ def plant(old="", new=""):
 
 
 def first_bug():
-    conform(*campaign(BACKEND, 300, "--stop-at-first", "--shrink-time", 3, "--json", "out.json"), status=1)
+    conform(
+        *campaign(BACKEND, 300, "--stop-at-first", "--shrink-time", 3, "--json", "out.json"),
+        status=1,
+    )
     return read_json("out.json")["bugs"][0]
 
 
 def run(backend=BACKEND, *flags, status):
-    return conform("run", write_json("case.json", REPEATED_LABEL), "-b", backend, *flags, status=status)
+    return conform(
+        "run", write_json("case.json", REPEATED_LABEL), "-b", backend, *flags, status=status
+    )
 
 
 def test_the_example_passes_and_is_labelled_emulated():
@@ -160,7 +165,9 @@ def test_further_files_and_flags_and_a_build_that_is_redone_only_after_a_change(
     Path("my headers").mkdir()
     header = Path("my headers/offset.h")
     header.write_text("constexpr float kOffset = OFFSET;\n")
-    Path("more.cpp").write_text("#include <vector>\nint more() { return std::vector<int>(1)[0]; }\n")
+    Path("more.cpp").write_text(
+        "#include <vector>\nint more() { return std::vector<int>(1)[0]; }\n"
+    )
     backend = f"{BACKEND},more.cpp,-Imy headers,-DOFFSET=0"
     run(backend, status=0)
     (library,) = Path(os.environ["CTC_CONFORM_CACHE"]).glob("builds/*/library.so")
@@ -181,7 +188,9 @@ def test_what_does_not_compile_or_is_lacking_is_named_with_the_users_line():
     assert re.search("cub/cub.cuh.*no CUB", run(status=3).stderr, re.DOTALL)
     source = plant("loss[n] = -total;", 'asm("neg.f32 %0, %1;" : "=f"(loss[n]) : "f"(total));')
     finished = run(status=3)
-    assert f"lacks inline PTX, as at {line_of(source, 'neg.f32')}" in finished.stdout + finished.stderr
+    assert (
+        f"lacks inline PTX, as at {line_of(source, 'neg.f32')}" in finished.stdout + finished.stderr
+    )
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="it needs nvcc")
@@ -189,7 +198,14 @@ def test_nvcc_builds_the_example():
     plant()
     Path("bad.cu").write_text("\nint broken = ;\n")
     assert "bad.cu(2)" in run("cu:bad.cu", status=3).stderr
-    conform("backends", "-b", "cu:ctc.cu", "--json", "out.json", status=0 if Path("/dev/nvidia0").exists() else 3)
+    conform(
+        "backends",
+        "-b",
+        "cu:ctc.cu",
+        "--json",
+        "out.json",
+        status=0 if Path("/dev/nvidia0").exists() else 3,
+    )
     assert len(list(Path(os.environ["CTC_CONFORM_CACHE"]).glob("builds/*/library.so"))) == 1
 
 
@@ -200,7 +216,8 @@ def test_a_plugin_on_a_fake_device_has_guard_zones_and_events(monkeypatch):
 #define ctc_conform_loss_f32 on_host
 #include <example.c>
 int ctc_conform_loss_device_f32(int T, int N, int C, int W, int blank, const float* x, const int* y,
-    const int* frames, const int* lengths, const float* up, float* loss, float* gradient, void* stream) {
+    const int* frames, const int* lengths, const float* up, float* loss, float* gradient,
+    void* stream) {
   loss[N - 1 + PAST] = 0;
   return stream ? on_host(T, N, C, W, blank, x, y, frames, lengths, up, loss, gradient) : 1;
 }"""

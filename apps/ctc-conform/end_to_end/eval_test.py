@@ -118,7 +118,9 @@ def test_pytorchs_path_is_predicted_only_where_it_matters():
     assert "PyTorch" not in conform("eval", write_json("a.json", plain), status=0).stdout
     on_gpu = write_json("a.json", {**plain, "call": {"device": "cuda"}})
     assert "PyTorch's path" in conform("eval", on_gpu, status=0).stdout
-    keras = write_json("a.json", {"y_pred": [[[0, 0]]], "y_true": [[1]], "call": {"device": "cuda"}})
+    keras = write_json(
+        "a.json", {"y_pred": [[[0, 0]]], "y_true": [[1]], "call": {"device": "cuda"}}
+    )
     assert evaluated(keras)["dispatch"] == []
 
 

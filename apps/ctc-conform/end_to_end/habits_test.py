@@ -25,7 +25,7 @@ PLUGIN = """
 #include <example.c>
 #undef ctc_conform_loss_f32
 #undef ctc_conform_describe
-#define RIGHT(BLANK, GRADIENT) right(T, N, C, W, BLANK, x, labels, frames, lengths, up, loss, GRADIENT)
+#define RIGHT(BLANK, OUT) right(T, N, C, W, BLANK, x, labels, frames, lengths, up, loss, OUT)
 #define EACH(i, count) for (int i = 0; i < (count); ++i)
 int ctc_conform_loss_f32(int T, int N, int C, int W, int blank, const float* x, const int* labels,
                          const int* frames, const int* lengths, const float* up, float* loss,

@@ -128,7 +128,8 @@ def test_watch_says_that_it_needs_pytorch():
 BATCH = """
 import json, numpy as np, ctc_conform
 logits = np.random.default_rng(0).normal(size=(2, 7, 5)).astype("float32")
-labels, lengths, frames = np.array([[1, 1, 2], [3, 0, 0]], "int32"), np.array([3, 1]), np.array([7, 5])
+labels = np.array([[1, 1, 2], [3, 0, 0]], "int32")
+lengths, frames = np.array([3, 1]), np.array([7, 5])
 losses = []
 def call(function, **arguments):
     losses.append(np.asarray(function(**arguments)).reshape(-1).tolist())

@@ -28,7 +28,9 @@ def test_the_finding_is_the_real_output():
     assert run_as_shown(command, status=1).stdout.startswith(shown)
 
 
-@pytest.mark.parametrize("name", ["fuzz -b plugin", "fuzz -b cu", "eval", "fuzz -b libtorch", "report"])
+@pytest.mark.parametrize(
+    "name", ["fuzz -b plugin", "fuzz -b cu", "eval", "fuzz -b libtorch", "report"]
+)
 def test_each_command_to_try_works(name):
     commands = re.findall(rf"`({SCRIPT}[^`]+)`", README)
     assert len(commands) == 5

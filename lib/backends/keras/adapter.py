@@ -49,7 +49,7 @@ def _module(logits: Tensor, labels: Tensor, *_lengths: Tensor, dtype: str) -> Te
 
 
 def _require_implied_lengths(invocation: Invocation) -> None:
-    """The module has no lengths. Padding that is no class, as -1 was for Keras 2, is a fair call."""
+    """The module has no lengths. Padding that is no class, as -1 was in Keras 2, is fair."""
     labels, lengths = invocation.array("labels"), invocation.array("label_lengths")
     is_label = labels != 0
     if invocation.call.pad_value < 0:

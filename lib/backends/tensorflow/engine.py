@@ -96,7 +96,9 @@ class TensorFlowEngine(Engine):
                 # Lengths in lists become constants of the graph, so they belong in the key.
                 lists = [tuple(tensor) for tensor in tensors if isinstance(tensor, list)]
                 key = function, tuple(options.items()), tuple(lists)
-                graph = tf.function(evaluate, autograph=False, jit_compile=fields.whole_graph or None)
+                graph = tf.function(
+                    evaluate, autograph=False, jit_compile=fields.whole_graph or None
+                )
                 step = self._compile_once(
                     invocation, key, lambda: graph.get_concrete_function(*arguments)
                 )

@@ -125,7 +125,8 @@ class TorchBackend:
     def run(self, invocation: Invocation, reply: Reply) -> None:
         for device in invocation.call.tensor_devices:
             require_device(device)
-        with self._compiler.noted_in(reply) if invocation.call.compile else contextlib.nullcontext():
+        compiles = invocation.call.compile
+        with self._compiler.noted_in(reply) if compiles else contextlib.nullcontext():
             self._run(invocation, reply)
 
     def _run(self, invocation: Invocation, reply: Reply) -> None:

@@ -6,7 +6,6 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-import torch
 from ctc_conform_worker.contract import Reply, SkippedError
 from ctc_conform_worker.engine import SECONDS_TO_COMPILE
 from ctc_conform_worker.invocation import Invocation

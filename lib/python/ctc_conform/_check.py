@@ -8,7 +8,6 @@ import shlex
 import shutil
 import sys
 import tempfile
-import textwrap
 import traceback
 from collections.abc import Iterable
 from pathlib import Path
@@ -20,7 +19,8 @@ from ._program import error_of, find_program, run_program
 File = Union[str, "os.PathLike[str]"]
 
 _DEFAULT_CASES = 1000
-_MOST_CASE_BYTES = 3000
+_MOST_CASE_CHARACTERS = 2000
+_PROSE = ("format", "version", "name", "description")
 
 
 def check(
@@ -97,7 +97,8 @@ def _bug_text(bug: dict[str, Any], common: list[str]) -> str:
     if bug["file"]:
         case = Path(bug["file"])
         lines.append(f"Smallest case: {case}")
-        if case.stat().st_size <= _MOST_CASE_BYTES:
-            lines.append(textwrap.indent(case.read_text(encoding="utf-8").rstrip(), "  "))
+        fields = json.loads(case.read_bytes())
+        text = json.dumps({key: value for key, value in fields.items() if key not in _PROSE})
+        lines += [f"  {text}"] if len(text) <= _MOST_CASE_CHARACTERS else []
         lines.append("Replay: " + shlex.join([find_program(), "run", str(case), *common]))
     return "\n".join(lines)

@@ -34,7 +34,9 @@ class Annotation:
         """A step may make several calls on its batch, as for an intermediate loss."""
         if self._is_training is None:
             self._is_training = is_training
-        return self.ids_for(batch) if is_training == self._is_training and not self._is_over else None
+        return (
+            self.ids_for(batch) if is_training == self._is_training and not self._is_over else None
+        )
 
     def end_step(self) -> None:
         self._is_over = True

@@ -47,7 +47,9 @@ def write_loader(function: Function, folder: Path) -> str:
 def _by_name(function: Function, module: types.ModuleType | None, source: Path) -> str | None:
     """This is better where it can be done, since a replay then sees a fix."""
     path = getattr(function, "__qualname__", "")
-    found = functools.reduce(lambda owner, name: getattr(owner, name, None), path.split("."), module)
+    found: object = functools.reduce(
+        lambda owner, name: getattr(owner, name, None), path.split("."), module
+    )
     if module is None or found is not function or not source.is_file():
         return None
     is_in_package = module.__name__ != "__main__" and source.with_name("__init__.py").exists()
