@@ -6,6 +6,7 @@
 
 #include "findings/bug.h"
 #include "findings/widening.h"
+#include "generate/edits.h"
 #include "reduce/breakers.h"
 
 namespace ctc {
@@ -62,6 +63,7 @@ class Refuter {
     examine(ordinary, false);
     try_fields(ordinary);
     if (smallest_.problem().cells() <= kRoomyCells) examine(varied(1), false);
+    try_labels_from_zero();
     return !exhausted_;
   }
 
@@ -326,6 +328,20 @@ class Refuter {
     std::erase_if(trigger_, [](const auto& entry) { return is_product(entry.first); });
     if (limit - std::bit_floor(limit) <= limit / 16) limit = std::bit_floor(limit);
     trigger_[product.fact].min = static_cast<std::int64_t>(limit);
+  }
+
+  // A bug that needs two ids far apart needs one class less once the blank is out of their way.
+  void try_labels_from_zero() {
+    if (least("classes") < kLarge || smallest_.problem().blank != 0) return;
+    Example e = smallest_;
+    Problem& problem = e.test.edit_problem();
+    std::set<std::int64_t> used;
+    for (const Label& label : problem.labels) used.insert(label.begin(), label.end());
+    std::int64_t unused = 1;
+    while (used.contains(unused)) ++unused;
+    if (!problem.has_class(unused)) return;
+    swap_classes(problem, 0, unused);
+    if (erase_classes(problem, {0, 1}) && !is_covered(e)) fails(e);
   }
 
   void try_fields(Example& base) {

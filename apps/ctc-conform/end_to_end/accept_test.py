@@ -92,6 +92,14 @@ def test_entry_is_not_stale_while_its_own_case_shows_it():
     assert (len(report["known_seen"]), report["stale"], report["summary"]["calls"]) == (1, [], 1)
 
 
+def test_a_limit_on_the_classes_holds_wherever_the_blank_is():
+    fault = """for (int n = 0; n < batch; ++n) for (int i = 1; i < label_lengths[n]; ++i)
+        if (labels[n * label_width + i] - labels[n * label_width + i - 1] == 40) loss[n] += 1;"""
+    case = write_json("a.json", {"logits": {"shape": [2, 1, 50], "fill": 0}, "labels": [[1, 41]]})
+    conform("shrink", case, "-b", build_plugin(at_end_of_call(fault)), "--json", "r", status=1)
+    assert read_json("r")["results"][0]["trigger"]["classes"] == {"min": 41}
+
+
 def test_large_case_is_kept_beside_the_entries_and_is_missed_if_it_is_lost():
     backend = build_plugin(at_end_of_call("if (batch > 0 && classes > 2) loss[0] += 1;"))
     (result,) = find(backend)
