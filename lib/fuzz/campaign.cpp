@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "base/limits.h"
 #include "base/platform.h"
 #include "fuzz/backend_caps.h"
 #include "fuzz/chunk_queue.h"
@@ -16,12 +17,21 @@ namespace ctc {
 namespace {
 
 constexpr std::size_t kChunksOutForAJob = 8;
-// Each holds a chunk of cases in memory.
-constexpr unsigned kMostHelpers = 7;
+constexpr std::size_t kMostHelpers = 7;
+// Each helper holds a case with its outputs, and may have finished another.
+constexpr std::size_t kHelpersBytesForAnElement = 64;
 
 // For a job that runs alone. A baseline's worker cannot be shared.
-std::size_t helpers_for(const Plan& plan) {
-  return plan.rules.baseline ? 0 : std::min(allowed_cores() - 1, kMostHelpers);
+std::size_t helpers_for(const Plan& plan, const std::vector<Generator>& generators) {
+  if (plan.rules.baseline) return 0;
+  std::size_t threads = std::min<std::size_t>(allowed_cores(), kMostHelpers + 1);
+  for (const Generator& generator : generators) {
+    const auto elements = generator.caps().find(Measure::elements);
+    if (elements == generator.caps().end()) continue;
+    const std::size_t room = value_of(Limit::memory) / kHelpersBytesForAnElement / elements->second;
+    threads = std::clamp<std::size_t>(room, 1, threads);
+  }
+  return threads - 1;
 }
 
 // This thread is the first job, and also takes every job's results in order. So a campaign needs no
@@ -34,15 +44,15 @@ class Campaign {
         observer_(observer),
         first_job_(plan, generators_, std::vector(plan.backends.size(), plan.rules.timeouts), {}),
         triage_(plan, first_job_, observer),
-        queue_(plan.cases.value_or(INT64_MAX), kChunksOutForAJob * plan.jobs + helpers_for(plan)),
+        queue_(plan.cases.value_or(INT64_MAX), kChunksOutForAJob * plan.jobs),
         requirements_(plan.requirements),
         coverage_(plan.backends.size()) {
     report_.campaign = {plan.seed, name_of(plan.profile), plan.shard.number, plan.shard.count};
     for (Executor& executor : first_job_.executors()) {
       report_.backends.push_back(executor.backend());
       executor.pool().on_no_room([this, name = executor.backend().name] {
-        if (!other_jobs_.empty())
-          note_idle_jobs(plan_.jobs, name + " needed their room for a new worker");
+        if (other_jobs_.empty()) return;
+        note_idle_jobs(plan_.jobs, name + " needed their room for a new worker");
         stop_other_jobs();
       });
     }
@@ -194,7 +204,7 @@ class Campaign {
       }
     };
     try {
-      while (helpers_.size() < helpers_for(plan_))
+      while (helpers_.size() < helpers_for(plan_, generators_))
         helpers_.emplace_back(help, std::make_unique<Job>(&first_job_));
     } catch (const std::system_error&) {
       return;

@@ -23,17 +23,16 @@ def run_as_shown(command, status):
     return conform(*arguments, *brief.get(arguments[0], []), status=status)
 
 
-def test_the_finding_is_the_real_output():
-    command, shown = re.search(r"```text\n\$ (.*)\n([^`]+)```", README).groups()
-    assert run_as_shown(command, status=1).stdout.startswith(shown)
+@pytest.mark.parametrize(("place", "status"), [(0, 1), (1, 0)])
+def test_what_is_shown_is_the_real_output(place, status):
+    command, shown = re.findall(r"```text\n\$ (.*)\n([^`]+)```", README)[place]
+    assert run_as_shown(command, status).stdout.startswith(shown)
 
 
-@pytest.mark.parametrize(
-    "name", ["fuzz -b plugin", "fuzz -b cu", "eval", "fuzz -b libtorch", "report"]
-)
+@pytest.mark.parametrize("name", ["fuzz -b plugin", "fuzz -b cu", "fuzz -b libtorch", "report"])
 def test_each_command_to_try_works(name):
     commands = re.findall(rf"`({SCRIPT}[^`]+)`", README)
-    assert len(commands) == 5
+    assert len(commands) == 4
     (command,) = (command for command in commands if command.startswith(SCRIPT + name))
     run_as_shown(command, status=1 if name == "report" else 0)
 
