@@ -69,7 +69,7 @@ def measure(name: str, options: argparse.Namespace) -> None:
     def conform(*words: object) -> None:
         command = [str(word) for word in (options.program, *words)]
         done = subprocess.run(command, capture_output=True, text=True, cwd=folder)
-        if done.returncode > 1:
+        if done.returncode not in (0, 1):
             sys.exit(f"error: on {name}, {words[0]} exited with {done.returncode}\n{done.stderr}")
 
     backend = "-b", backend_name(name)

@@ -34,22 +34,38 @@ std::vector<std::string> default_frameworks(const std::vector<std::string>& path
   return frameworks;
 }
 
-// Nothing unless the backend is too slow for the case. Naming a built-in one asks for every case.
-std::optional<std::vector<Observation>> spare(const Executor& executor, const CaseCalls& calls,
-                                              bool was_named) {
-  const std::optional<BackendInfo>& info = executor.backend().info;
-  if (!info || !info->pace || (was_named && !info->pace->is_guess) ||
-      allows(caps_named(info->pace->suite_caps), extent_of(calls.calls.at(0).problem())))
-    return std::nullopt;
-  std::vector<Observation> skipped;
+// Naming a built-in backend asks for every case, but dense work can take all of a machine's memory.
+bool is_too_slow(const BackendStatus& backend, const TestCall& test, bool backend_was_named) {
+  constexpr std::size_t kTimesAFuzzersWork = 20;  // About ten seconds, and 2 GB.
+  if (!backend.info || !backend.info->pace) return false;
+  const Pace& pace = *backend.info->pace;
+  const Call call = resolve_call(test.fields, backend.usual_call());
+  if (pace.most_dense_work > 0 && is_slow(call, pace) &&
+      dense_work(test.problem(), call) > kTimesAFuzzersWork * pace.most_dense_work)
+    return true;
+  return (!backend_was_named || pace.is_guess) &&
+         !allows(caps_named(pace.suite_caps), extent_of(test.problem()));
+}
+
+// For a case that was only found in a folder.
+std::vector<Observation> run_sparingly(Executor& executor, const CaseCalls& calls,
+                                       bool backend_was_named) {
+  const auto is_spared = [&](const TestCall& test) {
+    return is_too_slow(executor.backend(), test, backend_was_named);
+  };
+  if (std::ranges::none_of(calls.calls, is_spared)) return calls.run(executor);
+  std::vector<Observation> observations;
   for (const TestCall& test : calls.calls) {
-    Result& result = skipped.emplace_back(executor.prepare(test)).result;
-    result.case_name = calls.name;
-    result.file = calls.file;
-    result.status = Status::skipped;
-    result.reason = "it would be slow at this size; name the case's file to run it";
+    const bool spared = is_spared(test);
+    Observation seen = spared ? executor.prepare(test)
+                              : calls.run(executor, observations.size(), calls.checks_on(executor));
+    seen.result.case_name = calls.name;
+    seen.result.file = calls.file;
+    if (spared)
+      seen.result.reason = "it would be slow at this size; name the case's file to run it";
+    observations.push_back(std::move(seen));
   }
-  return skipped;
+  return observations;
 }
 
 // Once for each kind, which `told` holds.
@@ -114,9 +130,9 @@ ExitStatus run_command(const RunOptions& options, Output& output) {
     const CaseCalls calls(std::move(the_case), setup.pinned);
     for (const std::string& backend : backends) {
       Executor& executor = *executors.at(backend).get();
-      std::optional<std::vector<Observation>> spared;
-      if (!was_named) spared = spare(executor, calls, setup.backends_were_named);
-      std::vector<Observation> observations = spared ? *std::move(spared) : calls.run(executor);
+      std::vector<Observation> observations =
+          was_named ? calls.run(executor)
+                    : run_sparingly(executor, calls, setup.backends_were_named);
       std::vector<Result> results = executor.take_incidents();
       for (Observation& seen : observations) {
         for (Requirement& requirement : setup.requirements)

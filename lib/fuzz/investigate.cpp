@@ -37,6 +37,16 @@ Scene scene_of_a_sample(const Observation& seen) {
   return scene.at(std::ranges::max_element(labels, {}, &Label::size) - labels.begin());
 }
 
+// Any crash on an invalid call looks like any other, so one of its own on an empty label would
+// pass for the same bug.
+bool is_invalid_alike(const Observation& smaller, const Observation& larger) {
+  const auto has_empty_label = [](const Observation& seen) {
+    return std::ranges::any_of(seen.test.problem().labels, &Label::empty);
+  };
+  return smaller.scene().broken_rule == larger.scene().broken_rule &&
+         (!has_empty_label(smaller) || has_empty_label(larger));
+}
+
 Case case_of(const TestCall& test, const std::string& name) {
   Case the_case{.name = name, .problem = test.problem(), .calls = {test.fields}};
   the_case.expect.invalid = !find_violations(the_case).empty();
@@ -129,7 +139,7 @@ class Investigation {
       // It may move from an effect to its cause, such as from a wrong gradient to a wrong loss.
       if (!seen.failure || severity(*seen.failure) < least_severity ||
           !seen.symptom().explains(best.symptom()) || !settings_.wanted(seen) ||
-          (seen.symptom().invalid_call && seen.scene().broken_rule != best.scene().broken_rule))
+          (seen.is_invalid && !is_invalid_alike(seen, best)))
         return std::nullopt;
       best = std::move(seen);
       return culprit_of(best);

@@ -119,6 +119,19 @@ bool allows(const Caps& caps, const Extent& extent) {
       caps, [&](const auto& cap) { return extent.measure(cap.first) <= cap.second; });
 }
 
+bool is_slow(const Call& call, const Pace& pace) {
+  return std::ranges::all_of(pace.slow_calls, [&](const auto& field) {
+    return field_value(call, field.first) == field.second;
+  });
+}
+
+std::size_t dense_work(const Problem& problem, const Call& call) {
+  constexpr std::size_t kPythonsWorkForAFrame = 50'000;
+  const auto [frames, batch, classes] = problem.shape;
+  const std::size_t states = call.padded_width(problem) + 1;
+  return frames * (batch * states * (4 * states + classes + frames / 8) + kPythonsWorkForAFrame);
+}
+
 Extent cut_to(const Caps& caps, Extent extent) {
   for (const auto& [measure, most] : caps) {
     if (extent.measure(measure) <= most) continue;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "case/problem.h"
+#include "contract/backend_info.h"
 #include "generate/profile.h"
 
 // How large a generated case may be.
@@ -47,6 +48,12 @@ using Caps = std::map<Measure, std::size_t>;
 [[nodiscard]] Caps tighter_of(Caps caps, const Caps& more);
 
 [[nodiscard]] bool allows(const Caps& caps, const Extent& extent);
+
+[[nodiscard]] bool is_slow(const Call& call, const Pace& pace);
+
+// The operations of a backend that treats padded labels with full matrices: the transitions, the
+// one-hot classes, and a copy of its whole table for each frame.
+[[nodiscard]] std::size_t dense_work(const Problem& problem, const Call& call);
 
 // An axis that is too long ends at its cap, where faults are likely. For a product, the longest
 // axis gives way. The label shrinks with the frames.

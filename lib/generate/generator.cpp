@@ -36,7 +36,6 @@ constexpr std::uint64_t kOverlongLabelSpacing = 64;
 
 constexpr std::uint64_t kCasesInASharedShape = 512;
 constexpr std::size_t kMostCellsInASharedShape = 4000;
-constexpr std::size_t kDenseWorkOfAFrame = 50'000;  // Python's overhead, in operations.
 // Coprime with the number of ways to be invalid, so that each still has its turn.
 constexpr std::uint64_t kSlowInvalidSpacing = 5;
 
@@ -98,14 +97,6 @@ bool has_overlong_label(const Problem& problem) {
     if (problem.labels[n].size() > problem.real_frames(n)) return true;
   }
   return false;
-}
-
-// The operations of a backend that treats padded labels with full matrices: the transitions, the
-// one-hot classes, and a copy of its whole table for each frame.
-std::size_t dense_work(const Problem& problem, const Call& call) {
-  const auto [frames, batch, classes] = problem.shape;
-  const std::size_t states = call.padded_width(problem) + 1;
-  return frames * (batch * states * (4 * states + classes + frames / 8) + kDenseWorkOfAFrame);
 }
 
 }  // namespace
@@ -229,10 +220,7 @@ TestCall Generator::in_shared_shape(std::uint64_t index, const Pace& pace) const
 
 bool Generator::keeps_own_shape(const Problem& problem, const Call& call, const Pace& pace,
                                 std::uint64_t index) const {
-  const auto has = [&](const auto& field) {
-    return field_value(call, field.first) == field.second;
-  };
-  if (!std::ranges::all_of(pace.slow_calls, has)) return true;
+  if (!is_slow(call, pace)) return true;
   if (pace.most_dense_work > 0 && dense_work(problem, call) > pace.most_dense_work) return false;
   if (pace.own_shape_every == 1) return true;
   if (is_invalid_index(index)) return invalid_cases_before(index) % kSlowInvalidSpacing == 0;

@@ -345,7 +345,7 @@ class Refuter {
   }
 
   void try_fields(Example& base) {
-    const bool needs_range = is_about_range(trigger_);
+    const bool needs_range = is_about_range(trigger_) || trigger_.contains("certain");
     for (const auto& field : settings_.free_fields) {
       const std::string& name = field.first;
       for (const FieldValue& value : field.second) {

@@ -65,6 +65,15 @@ def test_raw_logits_are_not_blamed_on_the_library_alone():
     assert "warning: a: the log_probs are not normalised" in said and "log_softmax" in said
 
 
+def test_a_folders_case_is_skipped_where_it_would_take_tensorflow_gigabytes():
+    logits = {"shape": [600, 1, 3], "fill": "normal"}
+    call = {"label_form": ["padded", "sparse"]}
+    write_json("cases/a.json", {"logits": logits, "labels": [[1, 2] * 280], "call": call})
+    backend = f"tensorflow@{installed_python('tensorflow')}"
+    conform("run", "cases", "-b", backend, "--json", "a.json", status=0)
+    assert [result["status"] for result in read_json("a.json")["results"]] == ["skipped", "pass"]
+
+
 def test_a_wrong_loss_and_its_gradient_have_one_card_with_the_input():
     write_json("cases/a.json", REPEATED_LABEL)
     write_json("cases/b.json", {"logits": [[[0.375, 0]]] * 3, "labels": [[1, 1]]})
