@@ -135,6 +135,10 @@ def inline_case(file: Path) -> str:
     return f"`{text}`" if len(text) <= MOST_INLINE_CHARACTERS else "Too large to show"
 
 
+def has_known_finding(result: Json) -> bool:
+    return any("known" in finding for finding in result["findings"])
+
+
 def faults_of(results: Results) -> list[tuple[str, str]]:
     """What each distinct fault is, and its smallest case."""
     faults: dict[str, tuple[str, str]] = {}
@@ -150,7 +154,11 @@ def faults_of(results: Results) -> list[tuple[str, str]]:
         in_suite = bug in results.suite["bugs"]
         if name in faults or not (in_suite or "known" in bug):
             continue
-        files = [results.suite["results"][index]["file"] for index in bug["results"] if in_suite]
+        calls = [results.suite["results"][index] for index in bug["results"] if in_suite]
+        # A listed fault may show in a further way on the suite, beside the way that is known.
+        if "known" not in bug and all(has_known_finding(call) for call in calls):
+            continue
+        files = [call["file"] for call in calls]
         what = f"`{name}`: {bug['known']['reason']}" if "known" in bug else bug["message"]
         if bug.get("known", {}).get("link"):
             what += f" [Upstream]({bug['known']['link']})"

@@ -183,13 +183,18 @@ Bug* BugList::add(Bug bug) {
 
 Bug* BugList::find_cause(const Observation& seen, bool by_symptom_alone) {
   const Symptom symptom = seen.symptom();
+  // A bug whose trigger it only just misses would widen, step by step, over another's cases.
+  Bug* near_miss = nullptr;
   Bug* look_alike = nullptr;
   for (Bug& bug : new_) {
     if (!bug.stands_alone() || !bug.symptom().explains(symptom)) continue;
-    if (meets(seen.scene(), reach_of(bug.trigger)) && !bug.is_unlike(*seen.failure)) return &bug;
+    if (meets(seen.scene(), reach_of(bug.trigger)) && !bug.is_unlike(*seen.failure)) {
+      if (meets(seen.scene(), bug.trigger)) return &bug;
+      if (near_miss == nullptr) near_miss = &bug;
+    }
     if (look_alike == nullptr && (by_symptom_alone || bug.cut_short)) look_alike = &bug;
   }
-  return look_alike;
+  return near_miss != nullptr ? near_miss : look_alike;
 }
 
 void BugList::count_hit(Bug& bug, const Observation& seen) {

@@ -345,7 +345,9 @@ class Refuter {
   }
 
   void try_fields(Example& base) {
-    const bool needs_range = is_about_range(trigger_) || trigger_.contains("certain");
+    // A wider type meets the same end of its range, or of its digits, further out.
+    std::size_t further = trigger_.contains("certain") ? 3 : 1;
+    if (is_about_range(trigger_)) further = 16;
     for (const auto& field : settings_.free_fields) {
       const std::string& name = field.first;
       for (const FieldValue& value : field.second) {
@@ -354,9 +356,8 @@ class Refuter {
           scale_inputs(e, static_cast<double>(factor));
         };
         Example e = base;
-        // A wider type meets the same end of its range, further out.
-        if (trigger_.contains(name) && !refutes(e, set, 1) && name == "dtype" && needs_range)
-          refutes(e, set, 16);
+        if (trigger_.contains(name) && !refutes(e, set, 1) && name == "dtype" && further > 1)
+          refutes(e, set, further);
       }
       const auto is_allowed = [&](const FieldValue& value) {
         return std::ranges::count(condition(name).values, value) > 0;

@@ -14,10 +14,16 @@ class TriggerSearch {
       : experiments_(experiments),
         problem_(experiments.test().problem()),
         trigger_(bug.trigger),
-        unneeded_(bug.unneeded) {}
+        unneeded_(bug.unneeded),
+        is_stray_access_(std::ranges::any_of(bug.result.verdict.findings, [](const Finding& one) {
+          return one.kind == Kind::crash || one.kind == Kind::timeout ||
+                 one.kind == Kind::memory_error;
+        })) {}
 
   void run() {
-    try_fields();
+    for (const std::string& name : experiments_.free_devices()) require(name);
+    // What an index out of range hits is luck, which a field may change by chance.
+    if (!experiments_.scene().broken_rule || !is_stray_access_) try_fields();
     if (experiments_.scene().broken_rule) return require("invalid");
     note_options();
     if (problem_.shape.size() == 0) {
@@ -55,7 +61,6 @@ class TriggerSearch {
   }
 
   void try_fields() {
-    for (const std::string& name : experiments_.free_devices()) require(name);
     for (const auto& [name, values] : experiments_.free_fields()) {
       Condition condition;
       Effect strongest = Effect::unknown;
@@ -206,6 +211,7 @@ class TriggerSearch {
   const Problem& problem_;
   Trigger& trigger_;
   std::vector<std::string>& unneeded_;
+  bool is_stray_access_;
 };
 
 }  // namespace

@@ -1,10 +1,12 @@
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 from test_program import (
     IGNORES_UPSTREAM,
     SKIPS_OVER_REPEAT,
+    SOURCE,
     at_end_of_call,
     build_plugin,
     campaign,
@@ -98,6 +100,20 @@ def test_a_limit_on_the_classes_holds_wherever_the_blank_is():
     case = write_json("a.json", {"logits": {"shape": [2, 1, 50], "fill": 0}, "labels": [[1, 41]]})
     conform("shrink", case, "-b", build_plugin(at_end_of_call(fault)), "--json", "r", status=1)
     assert read_json("r")["results"][0]["trigger"]["classes"] == {"min": 41}
+
+
+def test_a_fault_of_rounding_is_not_said_to_need_the_narrower_type():
+    Path("mine.py").write_text(f"""
+import runpy
+right = runpy.run_path({str(SOURCE / "examples/numpy_ctc.py")!r})["ctc_loss"]
+def f(logits, *rest):
+    loss, gradient = right(logits, *rest)
+    return loss + (1 + loss.astype(logits.dtype) == 1), gradient
+f.ctc_conform = {{"offers": {{"dtype": ["float64"]}}}}
+""")
+    case = write_json("a.json", {"logits": [[[0, 20]]], "labels": [[1]]})
+    conform("shrink", case, "-b", f"python:mine.py:f@{sys.executable}", "--json", "r", status=1)
+    assert read_json("r")["results"][0]["trigger"] == {"certain": True}
 
 
 def test_large_case_is_kept_beside_the_entries_and_is_missed_if_it_is_lost():
