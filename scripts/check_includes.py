@@ -38,7 +38,8 @@ def complaints(file: Path) -> list[str]:
     if folder not in MAY_USE:
         return [f"{file}: add lib/{folder} to MAY_USE"]
     included = re.findall(r'^#include "([^"/]+)/', file.read_text(), re.MULTILINE)
-    forbidden = sorted(set(included) - reachable(folder))
+    outside = {name for name in included if not (file.parent / name).is_dir()}
+    forbidden = sorted(outside - reachable(folder))
     return [f"{file}: lib/{folder} may not include from {other}" for other in forbidden]
 
 

@@ -108,6 +108,7 @@ class CommandLine {
 
   [[nodiscard]] InputError unknown_command(const std::string& word) const {
     std::vector<std::string> names;
+    names.reserve(actions_.size());
     for (const auto& [name, action] : actions_) names.push_back(name);
     return {"", "there is no command " + word, suggestion(word, names)};
   }
@@ -170,7 +171,8 @@ class CommandLine {
                                   const std::string& help, bool may_be_zero = false) {
     const auto to_seconds = [may_be_zero](std::string& text) {
       const double value = parse_duration(text);
-      if (!((value > 0 || (may_be_zero && value == 0)) && value <= 1e9)) {
+      const bool is_in_range = (value > 0 || (may_be_zero && value == 0)) && value <= 1e9;
+      if (!is_in_range) {
         return text + " is not a number of seconds" + (may_be_zero ? "" : " above 0") +
                ", or a time such as 5m or 1h30m";
       }

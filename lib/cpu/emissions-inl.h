@@ -96,9 +96,9 @@ class Emissions {
     if (!dropped_a_weight()) return true;
     const double masks = masks_in(exponent);
     const double total = (exponent + masks * stand_in_) * std::numbers::ln2 + masks * mask_;
+    const double most_gain = (mask_ == 0 ? 0 : spread_) + kLogWeightsInAFrame * frames();
     // Twice as far down, so that no rounding of these matters.
-    return exponent > kZeroExponent / 2 &&
-           highest_dropped_ < 2 * (total - spread_ - kLogWeightsInAFrame * frames());
+    return exponent > kZeroExponent / 2 && highest_dropped_ < 2 * (total - most_gain);
   }
   // Whether no path that counts has a weight with this exponent.
   [[nodiscard]] bool is_unused(double exponent, double total_exponent) const {

@@ -68,7 +68,7 @@ Problem masked_batch(std::size_t frames, const std::function<double(double)>& ma
 
 bool needs_mpfr(const Problem& problem) {
   bool asked = false;
-  static_cast<void>(evaluate_fast(problem, {.keep_exact = [&](auto, auto) { asked = true; }}));
+  static_cast<void>(evaluate_fast(problem, {.keep_exact = [&](auto&&...) { asked = true; }}));
   return asked;
 }
 

@@ -102,7 +102,7 @@ Trigger without_small_sizes_missed_by(const Bug& other, Trigger trigger) {
 std::optional<Trigger> explanation(const Bug& general, const Bug& special) {
   if (may_cover(general, special) && !have_different_laws(general, special)) {
     if (meets(special.facts, general.trigger)) return general.trigger;
-    const Trigger wider = without_small_sizes_missed_by(special, general.trigger);
+    Trigger wider = without_small_sizes_missed_by(special, general.trigger);
     if (meets(special.facts, wider)) return wider;
     if (meets(special.facts, reach_of(wider))) return widened(general.trigger, special.trigger);
   }

@@ -265,8 +265,8 @@ class Investigation {
     bool has_changed = false;
     for (TestCall& test : sequence) {
       std::optional<Problem> other = suited(test.problem(), executor_.backend().info->conventions);
-      if (other) test = {*std::move(other), test.fields};
       has_changed = has_changed || other;
+      if (other) test = {*std::move(other), test.fields};
     }
     if (!has_changed) return;
     Observation seen = observe(sequence, checks);

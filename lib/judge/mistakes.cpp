@@ -27,7 +27,8 @@ bool holds_probabilities(const Problem& problem) {
       const auto frame = problem.frame(t, n);
       const auto [least, most] = std::ranges::minmax(frame);
       const double sum = std::reduce(frame.begin(), frame.end());
-      if (!(least >= 0 && std::abs(sum - 1) <= kSumSlack)) return false;
+      const bool is_distribution = least >= 0 && std::abs(sum - 1) <= kSumSlack;
+      if (!is_distribution) return false;
       if (least < most) ++uneven_frames;
     }
   }
@@ -121,8 +122,9 @@ std::optional<Note> check_blank(const Problem& stated, Dtype dtype, unsigned thr
   }
   const auto alphabet = static_cast<double>(std::set(ids.begin(), ids.end()).size());
   const double guess = static_cast<double>(ids.size()) * std::log(std::max(alphabet, 1.0));
-  if (!(other_sum < kShareOfAGuess * guess && own_sum > 4 * other_sum + kLeastGain))
-    return std::nullopt;
+  const bool knows_labels =
+      other_sum < kShareOfAGuess * guess && own_sum > 4 * other_sum + kLeastGain;
+  if (!knows_labels) return std::nullopt;
   return Note{"blank-mismatch",
               {.class_index = static_cast<std::size_t>(*leader)},
               fmt::format("the model's blank seems to be class {}, and not {}: it leads the most "

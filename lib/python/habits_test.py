@@ -24,7 +24,7 @@ def f(logits, labels, input_lengths, label_lengths, blank, reduction, zero_infin
         gradient[:, loss == float("inf")] = 0
         loss[loss == float("inf")] = 0
     weights = 1 / label_lengths.clip(1) / max(len(loss), 1)
-    weights = weights if reduction == "mean" else np.ones_like(weights)
+    weights = weights if reduction == "mean" else weights**0
     return loss if reduction == "none" else (loss * weights).sum(), gradient * weights[:, None]
 """
 

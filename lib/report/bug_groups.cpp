@@ -59,7 +59,7 @@ const Finding* first_unexplained(const Result& result) {
   for (const Finding& finding : result.verdict.findings) {
     if (standing_of(result, finding) != "new") continue;
     has_recognised = has_recognised || finding.recognised != nullptr;
-    if (finding.recognised == nullptr && !(has_recognised && finding.kind == Kind::inconsistent))
+    if (finding.recognised == nullptr && (!has_recognised || finding.kind != Kind::inconsistent))
       return &finding;
   }
   return nullptr;

@@ -13,8 +13,10 @@ constexpr double kHitsThatCannotBeMissed = 10;
 
 std::vector<BackendPair> pair_backends(const Report& before, const Report& after) {
   std::vector<BackendPair> pairs;
+  pairs.reserve(after.backends.size());
   for (const BackendStatus& backend : after.backends) pairs.push_back({nullptr, &backend});
   std::vector<const BackendStatus*> left;
+  left.reserve(before.backends.size());
   for (const BackendStatus& backend : before.backends) left.push_back(&backend);
   const auto pair_by = [&](auto key) {
     for (BackendPair& pair : pairs) {

@@ -6,14 +6,12 @@ import json
 import os
 import shlex
 import shutil
-import sys
 import tempfile
-import traceback
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Union
 
-from ._loader import Function, write_loader
+from ._loader import Function, is_being_loaded, write_loader
 from ._program import error_of, find_program, run_program
 
 File = Union[str, "os.PathLike[str]"]
@@ -45,7 +43,7 @@ def check(
     __tracebackhide__ = True  # For pytest.
     if not callable(function):
         raise TypeError(f"check takes a function, not {function!r}")
-    if _is_being_loaded():
+    if is_being_loaded():
         return
     common = [*flags, *(["--baseline", baseline] if baseline else [])]
     for file in [known] if isinstance(known, (str, os.PathLike)) else known or []:
@@ -67,12 +65,6 @@ def check(
             shutil.rmtree(folder)
     if bugs:
         raise AssertionError("\n\n".join(_bug_text(bug, common) for bug in bugs))
-
-
-def _is_being_loaded() -> bool:
-    """A script that checks its own function is run again by whatever loads that function."""
-    names = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(None))
-    return "ctc_conform_worker" in sys.modules or "<run_path>" in names
 
 
 def _new_bugs(*arguments: object) -> list[dict[str, Any]]:

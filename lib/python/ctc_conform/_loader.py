@@ -6,11 +6,20 @@ import functools
 import os
 import pickle
 import sys
+import traceback
 import types
 from pathlib import Path
 from typing import Any, Callable
 
 Function = Callable[..., Any]
+
+_LOADED = "loaded_by_ctc_conform"  # The __name__ of the function's own file, while it is loaded.
+
+
+def is_being_loaded() -> bool:
+    """A script that checks its own function is run again by whatever loads that function."""
+    names = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(None))
+    return "ctc_conform_worker" in sys.modules or _LOADED in names
 
 
 def write_loader(function: Function, folder: Path) -> str:
@@ -56,7 +65,7 @@ def _by_name(function: Function, module: types.ModuleType | None, source: Path) 
     if is_in_package or source.suffix != ".py":
         owner = f"importlib.import_module({module.__name__!r})"
     else:
-        owner = f"types.SimpleNamespace(**runpy.run_path({str(source)!r}))"
+        owner = f"types.SimpleNamespace(**runpy.run_path({str(source)!r}, None, {_LOADED!r}))"
     return f"operator.attrgetter({path!r})({owner})"
 
 
