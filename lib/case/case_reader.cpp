@@ -193,7 +193,7 @@ class CaseReader {
       for (const JsonField& id : one_for_each_sample(*ids, problem))
         the_case.sample_ids.push_back(id.is_text() ? id.text() : std::to_string(id.integer()));
     }
-    the_case.framework = dialect_of(root).framework;
+    the_case.framework = framework_defaults(root).framework;
     if (const auto context = root.find("context")) read_context(context->json(), the_case);
     if (const auto call = root.find("call")) the_case.calls = read_calls(*call, problem, budget_);
     if (problem.kind == InputKind::probs) check_probs(find_input(root).second, the_case);

@@ -16,7 +16,7 @@ const std::vector<std::string>& case_field_names() {
   return names;
 }
 
-Dialect dialect_of(const JsonField& root) {
+FrameworkDefaults framework_defaults(const JsonField& root) {
   // These two are the arguments of ctc_batch_cost.
   if (root.find("y_pred") && root.find("input_length"))
     return {"keras", Layout::ntc, InputKind::probs, -1};

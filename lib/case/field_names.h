@@ -22,13 +22,13 @@ inline const std::vector<std::string> kBlankNames{"blank", "blank_index", "blank
 [[nodiscard]] const std::vector<std::string>& case_field_names();
 
 // What a framework's names imply, where the case does not say otherwise.
-struct Dialect {
+struct FrameworkDefaults {
   std::string framework;  // Empty for our own names, and for PyTorch's.
   Layout layout = Layout::tnc;
   InputKind prediction = InputKind::logits;  // What `y_pred` holds.
   std::int64_t blank = 0;
 };
 
-[[nodiscard]] Dialect dialect_of(const JsonField& root);
+[[nodiscard]] FrameworkDefaults framework_defaults(const JsonField& root);
 
 }  // namespace ctc

@@ -150,7 +150,8 @@ std::pair<InputKind, JsonField> find_input(const JsonField& root) {
     const auto field = root.find(name);
     if (!field) continue;
     if (input) field->fail(fmt::format("the case has \"{}\" too, but takes one input", earlier));
-    input.emplace(find_named<InputKind>(name).value_or(dialect_of(root).prediction), *field);
+    input.emplace(find_named<InputKind>(name).value_or(framework_defaults(root).prediction),
+                  *field);
     earlier = name;
   }
   if (!input) root.fail(R"(the input is missing: give one of "logits", "log_probs" and "probs")");
@@ -159,8 +160,8 @@ std::pair<InputKind, JsonField> find_input(const JsonField& root) {
 
 Problem read_problem(const JsonField& root, ArrayReader& arrays) {
   const auto [kind, input] = find_input(root);
-  const Dialect dialect = dialect_of(root);
-  Problem problem{.kind = kind, .layout = dialect.layout, .blank = dialect.blank};
+  const FrameworkDefaults defaults = framework_defaults(root);
+  Problem problem{.kind = kind, .layout = defaults.layout, .blank = defaults.blank};
   if (const auto layout = root.find("layout", "logits_time_major"); root.find("layout")) {
     problem.layout = read_layout(*layout);
   } else if (layout) {
