@@ -37,6 +37,17 @@ Problem sample_alone(const Problem& problem, const Real* input, std::size_t n) {
   return alone;
 }
 
+// Like has_right_answer, on the caller's array and with no copy of the whole sample.
+template <class Real>
+bool every_frame_has_softmax(const Problem& problem, const Real* input, std::size_t n) {
+  std::vector<double> frame(problem.shape.classes);
+  for (std::size_t t = 0; t < problem.real_frames(n); ++t) {
+    std::copy_n(input + problem.shape.offset(t, n), frame.size(), frame.begin());
+    if (!has_softmax(frame)) return false;
+  }
+  return true;
+}
+
 template <class Real>
 double evaluate_sample(const Problem& problem, const Real* input, std::size_t n,
                        const FastOptions& options, KernelWorkspace& workspace,
@@ -62,7 +73,7 @@ double evaluate_sample(const Problem& problem, const Real* input, std::size_t n,
   std::optional<double> loss = kInfinity;
   if (frames >= frames_needed(problem.labels[n])) {
     loss = run_fast_kernel(sample, workspace);
-  } else if (!has_right_answer(sample_alone(problem, input, n), 0)) {
+  } else if (!every_frame_has_softmax(problem, input, n)) {
     loss = kNan;
   }
   const std::size_t rows = gradient.first != nullptr ? shape.frames : 0;

@@ -188,8 +188,9 @@ Bug* BugList::find_cause(const Observation& seen, bool by_symptom_alone) {
   Bug* look_alike = nullptr;
   for (Bug& bug : new_) {
     if (!bug.stands_alone() || !bug.symptom().explains(symptom)) continue;
-    if (meets(seen.scene(), reach_of(bug.trigger)) && !bug.is_unlike(*seen.failure)) {
-      if (meets(seen.scene(), bug.trigger)) return &bug;
+    const Scene scene = seen.scene();
+    if (meets(scene, reach_of(bug.trigger)) && !bug.is_unlike(*seen.failure)) {
+      if (meets(scene, bug.trigger)) return &bug;
       if (near_miss == nullptr) near_miss = &bug;
     }
     if (look_alike == nullptr && (by_symptom_alone || bug.cut_short)) look_alike = &bug;

@@ -203,8 +203,9 @@ class Campaign {
         return;
       }
     };
+    const std::size_t wanted = helpers_for(plan_, generators_);
     try {
-      while (helpers_.size() < helpers_for(plan_, generators_))
+      while (helpers_.size() < wanted)
         helpers_.emplace_back(help, std::make_unique<Job>(&first_job_));
     } catch (const std::system_error&) {
       return;

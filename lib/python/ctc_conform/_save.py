@@ -81,7 +81,8 @@ def save(
         }
         fields = {name: value for name, value in given.items() if value is not None}
         samples = _count_samples(fields)
-        batch = [value for name, value in fields.items() if name != input_name(fields)]
+        input_field = input_name(fields)
+        batch = [value for name, value in fields.items() if name != input_field]
     file = Path(path) if os.fspath(path).endswith(".json") else Path(f"{os.fspath(path)}.json")
     write_case(file, with_context(fields, samples, annotation.step, annotation.ids_for(batch)))
     return file
