@@ -1,9 +1,8 @@
 ctc_program(ctc-conform
   SOURCES accept_command.cpp backends_command.cpp bench_command.cpp bug_reporter.cpp completion.cpp
-          conclusion.cpp diff_command.cpp eval_command.cpp first_failure.cpp
-          fuzz_command.cpp main.cpp merge_command.cpp output.cpp progress.cpp
-          report_command.cpp run_command.cpp script_runner.cpp selftest_command.cpp setup.cpp
-          shrink_command.cpp
+          diff_command.cpp eval_command.cpp first_failure.cpp fuzz_command.cpp main.cpp
+          merge_command.cpp output.cpp progress.cpp report_command.cpp run_command.cpp
+          script_runner.cpp selftest_command.cpp setup.cpp shrink_command.cpp
   USES ctc_fuzz ctc_report CLI11::CLI11 fmt::fmt)
 ctc_seldom_runs(ctc-conform)
 # A bug report's C++ program is built against the LibTorch that showed the fault.

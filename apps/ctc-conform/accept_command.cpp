@@ -120,12 +120,8 @@ ExitStatus accept_command(const AcceptOptions& options, Output& output) {
       fs::exists(options.known_file)
           ? read_file(options.known_file)
           : pretty_json({{"format", kKnownFormat}, {"version", 1}, {"findings", Json::array()}});
-  std::string after;
-  try {
-    after = with_known_entry(before, entry);
-  } catch (const InputError& error) {
-    throw error.inside(options.known_file);
-  }
+  const std::string after =
+      at_place(options.known_file, [&] { return with_known_entry(before, entry); });
   if (saved && entry["case"].is_string()) {
     const fs::path file =
         fs::path(options.known_file).parent_path() / entry["case"].get<std::string>();

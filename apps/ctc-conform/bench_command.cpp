@@ -90,13 +90,8 @@ Json shape_json(const BenchShape& size, const std::vector<BenchEntry>& entries) 
 
 ExitStatus bench_command(const BenchOptions& options, Output& output) {
   std::vector<BenchShape> sizes;
-  for (const std::string& text : options.shapes.empty() ? kUsualShapes : options.shapes) {
-    try {
-      sizes.push_back(parse_shape(text));
-    } catch (const InputError& error) {
-      throw error.inside("--shape " + text);
-    }
-  }
+  for (const std::string& text : options.shapes.empty() ? kUsualShapes : options.shapes)
+    sizes.push_back(at_place("--shape " + text, [&] { return parse_shape(text); }));
   BackendOptions flags = options.backend;
   if (flags.backends.empty()) flags.backends = {"cpu", "libtorch"};
   const Setup setup(flags, options.threads, output);
@@ -125,10 +120,8 @@ ExitStatus bench_command(const BenchOptions& options, Output& output) {
                {"threads", options.threads},
                {"call", fields_json(setup.pinned)},
                {"shapes", shapes}});
-  const std::vector<InputError> shortfalls = report.shortfalls();
-  std::ranges::for_each(shortfalls, print_error);
-  if (!shortfalls.empty()) return ExitStatus::did_not_run;
-  return report.summary.with(Status::diverged) > 0 ? ExitStatus::diverged : ExitStatus::nothing_new;
+  std::ranges::for_each(report.shortfalls(), print_error);
+  return exit_status_of(report);
 }
 
 }  // namespace ctc

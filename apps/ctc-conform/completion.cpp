@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <iomanip>
+#include <sstream>
+
 #include "contract/backend_description.h"
 #include "generate/profile.h"
 
@@ -67,12 +70,9 @@ std::string choosing_code(const Commands& commands) {
 
 // fish does not quote as other shells do.
 std::string fish_word(const std::string& text) {
-  std::string word = "'";
-  for (const char letter : text) {
-    if (letter == '\'' || letter == '\\') word += '\\';
-    word += letter;
-  }
-  return word + "'";
+  std::ostringstream word;
+  word << std::quoted(text, '\'');
+  return word.str();
 }
 
 std::string fish_script(const Commands& commands) {

@@ -40,15 +40,13 @@ Caps parse_caps(const std::vector<std::string>& assignments) {
   constexpr double kBytesToFuzzAnElement = 32;
   Caps caps;
   for (const std::string& text : assignments) {
-    try {
+    at_place("--cap " + text, [&] {
       const auto [measure, most] = parse_cap(text);
       if (caps.emplace(measure, most).first->second != most)
         throw InputError("", name_of(measure) + " already has another cap");
       if (measure == Measure::elements)
         check_memory(kBytesToFuzzAnElement * static_cast<double>(most), "a case of that size");
-    } catch (const InputError& error) {
-      throw error.inside("--cap " + text);
-    }
+    });
   }
   return caps;
 }
@@ -124,9 +122,7 @@ ExitStatus fuzz_command(const FuzzOptions& options, Output& output) {
   output.text(coverage_text(*report.campaign) + '\n' +
               answer_text(report, {.colour = table.colour, .were_announced = true}));
   if (report.errors.empty()) report.attempt([&] { reporter.confirm(report, output); });
-  const ExitStatus status = setup.conclude(report, output);
-  obey_pending_signal();
-  return status;
+  return setup.conclude(report, output);
 }
 
 }  // namespace ctc

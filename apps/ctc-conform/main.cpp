@@ -80,6 +80,7 @@ class CommandLine {
     }
     Output output(destinations_);
     const ExitStatus status = actions_.at(command_name())(output);
+    obey_pending_signal();
     output.check_text_was_printed();
     return status;
   }
@@ -137,12 +138,14 @@ class CommandLine {
     return *app_.add_subcommand(name, summary)->footer("Example: ctc-conform " + example);
   }
 
+  template <class Options>
   CLI::App& add_command(const std::string& name, const std::string& summary,
-                        const std::string& example, Action action) {
-    CLI::App& command = add_plain_command(name, summary, example, std::move(action));
-    command
-        .add_option("--json", destinations_.json, "Write JSON to this file; - for standard output")
-        ->type_name("FILE");
+                        const std::string& example, ExitStatus (*run)(const Options&, Output&),
+                        const Options& options) {
+    CLI::App& command =
+        add_plain_command(name, summary, example, std::bind_front(run, std::cref(options)));
+    add_value(command, "--json", "FILE", destinations_.json,
+              "Write JSON to this file; - for standard output");
     return command;
   }
 
@@ -151,23 +154,27 @@ class CommandLine {
   }
 
   void add_document_flags(CLI::App& command) {
-    command.add_option("--junit", destinations_.junit, "Write JUnit XML to this file")
-        ->type_name("FILE");
-    command.add_option("--html", destinations_.html, "Write a page that needs no other file")
-        ->type_name("FILE");
-    command
-        .add_option("--markdown", destinations_.markdown, "Write a short summary, as for a CI job")
-        ->type_name("FILE");
+    add_value(command, "--junit", "FILE", destinations_.junit, "Write JUnit XML to this file");
+    add_value(command, "--html", "FILE", destinations_.html,
+              "Write a page that needs no other file");
+    add_value(command, "--markdown", "FILE", destinations_.markdown,
+              "Write a short summary, as for a CI job");
     add_quiet_flag(command);
   }
 
-  // A flag that may be repeated, and takes one value each time.
-  static void add_list(CLI::App& command, const std::string& flag, const std::string& value_name,
-                       std::vector<std::string>& values, const std::string& help) {
-    command.add_option(flag, values, help)->type_name(value_name)->allow_extra_args(false);
+  template <class Target>
+  static CLI::Option* add_value(CLI::App& command, const char* name, const char* value_name,
+                                Target& target, const std::string& help) {
+    return command.add_option(name, target, help)->type_name(value_name);
   }
 
-  static CLI::Option* add_seconds(CLI::App& command, const std::string& flag, double& seconds,
+  // A flag that may be repeated, and takes one value each time.
+  static void add_list(CLI::App& command, const char* flag, const char* value_name,
+                       std::vector<std::string>& values, const std::string& help) {
+    add_value(command, flag, value_name, values, help)->allow_extra_args(false);
+  }
+
+  static CLI::Option* add_seconds(CLI::App& command, const char* flag, double& seconds,
                                   const std::string& help, bool may_be_zero = false) {
     const auto to_seconds = [may_be_zero](std::string& text) {
       const double value = parse_duration(text);
@@ -179,8 +186,7 @@ class CommandLine {
       text = fmt::format("{}", value);
       return std::string();
     };
-    return command.add_option(flag, seconds, help)
-        ->type_name("TIME")
+    return add_value(command, flag, "TIME", seconds, help)
         ->transform(CLI::Validator(to_seconds, ""));
   }
 
@@ -190,10 +196,8 @@ class CommandLine {
         fmt::format("{}, which are the default; {}, each with an optional @PYTHON; "
                     "python:FILE.py:FUNCTION; plugin:FILE.so; cu:FILE.cu; or cu-emulated:FILE.cu",
                     fmt::join(built_in_names(), ", "), fmt::join(framework_names(), ", ")));
-    command
-        .add_option("--setup", options.setup_file,
-                    "Runs first in each Python worker, to register a device or a kernel")
-        ->type_name("FILE.py");
+    add_value(command, "--setup", "FILE.py", options.setup_file,
+              "Runs first in each Python worker, to register a device or a kernel");
   }
 
   static void add_call_flags(CLI::App& command, BackendOptions& options) {
@@ -214,10 +218,8 @@ class CommandLine {
     add_list(command, "--known", "FILE", options.known_files,
              "Findings that do not fail; built-in names those that we know in the frameworks");
     add_call_flags(command, options);
-    command
-        .add_option("--baseline", options.baseline,
-                    "Findings that this backend shares are inherited, and do not fail")
-        ->type_name("NAME");
+    add_value(command, "--baseline", "NAME", options.baseline,
+              "Findings that this backend shares are inherited, and do not fail");
     command.add_flag("--strict", options.strict, "Fail on warnings too");
   }
 
@@ -253,8 +255,7 @@ class CommandLine {
                 "Stop after this long; " + default_time + " if --cases is not given");
     add_count(command, "--jobs", options.jobs, 1, 256,
               "Cases to run at once; one for each core by default");
-    command.add_option("--out", options.out, "Where findings are saved")
-        ->type_name("FOLDER")
+    add_value(command, "--out", "FOLDER", options.out, "Where findings are saved")
         ->capture_default_str();
   }
 
@@ -269,8 +270,7 @@ class CommandLine {
   void add_fuzz() {
     CLI::App& command =
         add_command("fuzz", "Generate cases, and shrink and save each fault that they show",
-                    "fuzz -b plugin:mine.so --time 60",
-                    [&](Output& output) { return fuzz_command(fuzz_, output); });
+                    "fuzz -b plugin:mine.so --time 60", fuzz_command, fuzz_);
     add_judging_flags(command, fuzz_.backend);
     add_require_flag(command, fuzz_.backend);
     add_campaign_flags(command, fuzz_.campaign, "random", "60");
@@ -278,8 +278,7 @@ class CommandLine {
         ->check(CLI::IsMember(all_names<Profile>()));
     add_list(command, "--cap", "MEASURE=N", fuzz_.caps,
              "The most frames, batch, classes, label_length, total_frames, elements or cells");
-    command.add_option("--shard", fuzz_.shard, "Run only this share of the cases, from 1")
-        ->type_name("I/N");
+    add_value(command, "--shard", "I/N", fuzz_.shard, "Run only this share of the cases, from 1");
     add_list(command, "--suite", "PATH", fuzz_.campaign.suite,
              "Cases to mutate, in place of the built-in suite");
     command.add_flag("--stop-at-first", fuzz_.stop_at_first, "Stop at the first new finding");
@@ -295,7 +294,7 @@ class CommandLine {
   }
 
   static void add_shrinking_flags(CLI::App& command, ShrinkOptions& options) {
-    command.add_option("case", options.file, "A case file")->type_name("FILE")->required();
+    add_value(command, "case", "FILE", options.file, "A case file")->required();
     add_judging_flags(command, options.backend);
     add_seconds(command, "--time", options.time, "Stop shrinking after this long")
         ->capture_default_str();
@@ -304,30 +303,26 @@ class CommandLine {
   void add_shrink() {
     CLI::App& command =
         add_command("shrink", "Make a failing case as small as it can be, and name its trigger",
-                    "shrink batch.json -b libtorch -o small.json",
-                    [&](Output& output) { return shrink_command(shrink_, output); });
+                    "shrink batch.json -b libtorch -o small.json", shrink_command, shrink_);
     add_shrinking_flags(command, shrink_);
-    command.add_option("-o,--out", shrink_.out, "The shrunk case; NAME.shrunk.json by default")
-        ->type_name("FILE");
+    add_value(command, "-o,--out", "FILE", shrink_.out,
+              "The shrunk case; NAME.shrunk.json by default");
   }
 
   void add_report() {
     CLI::App& command = add_command(
         "report", "Shrink a failing case, and write a bug report with scripts that show the fault",
-        "report batch.json -b libtorch --out bug",
-        [&](Output& output) { return report_command(report_, output); });
+        "report batch.json -b libtorch --out bug", report_command, report_);
     add_shrinking_flags(command, report_.shrink);
-    command.add_option("-o,--out", report_.shrink.out, "Where the bug report goes")
-        ->type_name("FOLDER")
+    add_value(command, "-o,--out", "FOLDER", report_.shrink.out, "Where the bug report goes")
         ->required();
     add_confirmation_flags(command, report_.confirmation, "300 by default");
   }
 
   void add_merge() {
     CLI::App& command = add_command("merge", "Make one report of a campaign's shards",
-                                    "merge shard-*.json --html night.html",
-                                    [&](Output& output) { return merge_command(merge_, output); });
-    command.add_option("reports", merge_.files, "What --json wrote")->type_name("FILE")->required();
+                                    "merge shard-*.json --html night.html", merge_command, merge_);
+    add_value(command, "reports", "FILE", merge_.files, "What --json wrote")->required();
     add_list(command, "--beside", "FILE", merge_.beside,
              "Another report of the same night; a known finding that showed there is not stale");
     add_document_flags(command);
@@ -337,37 +332,35 @@ class CommandLine {
     CLI::App& command = add_command(
         "accept", "Add a finding to a known-findings file, so that it no longer fails a run",
         "accept bug --known known.json --reason 'The largest kernel holds 1280 states.'",
-        [&](Output& output) { return accept_command(accept_, output); });
-    const auto add = [&](const char* name, const char* type, std::string& value, const char* help) {
-      return command.add_option(name, value, help)->type_name(type);
-    };
+        accept_command, accept_);
     Acceptance& said = accept_.acceptance;
-    add("source", "PATH", accept_.source, "A finding's folder, or a JSON report")->required();
-    add("--finding", "NAME", accept_.finding, "Which one, if the report has several");
-    add("--known", "FILE", accept_.known_file, "The file to add to; made if it is missing")
+    add_value(command, "source", "PATH", accept_.source, "A finding's folder, or a JSON report")
         ->required();
-    add("--reason", "TEXT", said.reason, "Why the fault is understood")->required();
-    add("--link", "URL", said.link, "Where it is reported");
-    add("--id", "NAME", said.id, "The entry's name; the finding's by default");
-    add("--versions", "RANGE", said.versions, "Those that have it; this one and later by default");
+    add_value(command, "--finding", "NAME", accept_.finding,
+              "Which one, if the report has several");
+    add_value(command, "--known", "FILE", accept_.known_file,
+              "The file to add to; made if it is missing")
+        ->required();
+    add_value(command, "--reason", "TEXT", said.reason, "Why the fault is understood")->required();
+    add_value(command, "--link", "URL", said.link, "Where it is reported");
+    add_value(command, "--id", "NAME", said.id, "The entry's name; the finding's by default");
+    add_value(command, "--versions", "RANGE", said.versions,
+              "Those that have it; this one and later by default");
     command.add_flag("--force", accept_.force, "Accept even a finding that has no trigger");
   }
 
   void add_selftest() {
     CLI::App& command = add_command(
         "selftest", "Plant faults in a CTC loss one by one, and see that fuzzing finds each",
-        "selftest skip-over-repeat",
-        [&](Output& output) { return selftest_command(selftest_, output); });
-    command.add_option("faults", selftest_.faults, "Faults to plant; all by default")
-        ->type_name("NAME");
+        "selftest skip-over-repeat", selftest_command, selftest_);
+    add_value(command, "faults", "NAME", selftest_.faults, "Faults to plant; all by default");
     add_campaign_flags(command, selftest_.campaign, "0", "20 for each fault");
   }
 
   void add_bench() {
     CLI::App& command =
         add_command("bench", "Time backends side by side; cpu and libtorch by default",
-                    "bench -b cpu -b optax --shape 150,40,28,32",
-                    [&](Output& output) { return bench_command(bench_, output); });
+                    "bench -b cpu -b optax --shape 150,40,28,32", bench_command, bench_);
     add_backend_flag(command, bench_.backend);
     add_call_flags(command, bench_.backend);
     add_list(command, "--shape", "T,L,C,N", bench_.shapes,
@@ -378,12 +371,9 @@ class CommandLine {
 
   void add_run() {
     CLI::App& command = add_command("run", "Run cases on backends, and judge the results",
-                                    "run cases -b libtorch --json report.json",
-                                    [&](Output& output) { return run_command(run_, output); });
-    command
-        .add_option("cases", run_.paths,
-                    "Case files, or folders of them; the built-in suite by default")
-        ->type_name("PATH");
+                                    "run cases -b libtorch --json report.json", run_command, run_);
+    add_value(command, "cases", "PATH", run_.paths,
+              "Case files, or folders of them; the built-in suite by default");
     add_judging_flags(command, run_.backend);
     add_require_flag(command, run_.backend);
     command.add_flag("-v,--verbose", run_.every_call,
@@ -392,25 +382,25 @@ class CommandLine {
   }
 
   void add_eval() {
-    CLI::App& command = add_command(
-        "eval", "Give a batch's exact loss, and say what is wrong with it",
-        "eval ctc-cases --strict", [&](Output& output) { return eval_command(eval_, output); });
-    command.add_option("cases", eval_.paths, "Case files, or folders such as the watcher writes")
-        ->type_name("PATH")
+    CLI::App& command =
+        add_command("eval", "Give a batch's exact loss, and say what is wrong with it",
+                    "eval ctc-cases --strict", eval_command, eval_);
+    add_value(command, "cases", "PATH", eval_.paths,
+              "Case files, or folders such as the watcher writes")
         ->required();
     command.add_flag("--gradient", eval_.gradient, "Give the gradient too");
-    command.add_option("--gradient-file", eval_.gradient_file, "Write the gradient to this file")
-        ->type_name("FILE.npy");
+    add_value(command, "--gradient-file", "FILE.npy", eval_.gradient_file,
+              "Write the gradient to this file");
     command.add_flag("--strict", eval_.strict,
                      "Exit 1 for a loss that is not finite, or a likely mistake");
   }
 
   void add_diff() {
-    CLI::App& command = add_command(
-        "diff", "Say which bugs are new, fixed and unchanged between two reports",
-        "diff old.json new.json", [&](Output& output) { return diff_command(diff_, output); });
-    command.add_option("old", diff_.old_file, "What --json wrote")->type_name("FILE")->required();
-    command.add_option("new", diff_.new_file, "The same, later")->type_name("FILE")->required();
+    CLI::App& command =
+        add_command("diff", "Say which bugs are new, fixed and unchanged between two reports",
+                    "diff old.json new.json", diff_command, diff_);
+    add_value(command, "old", "FILE", diff_.old_file, "What --json wrote")->required();
+    add_value(command, "new", "FILE", diff_.new_file, "The same, later")->required();
     add_quiet_flag(command);
   }
 
@@ -443,8 +433,7 @@ class CommandLine {
   void add_backends() {
     CLI::App& command =
         add_command("backends", "Show each backend's version and conventions, or why it cannot run",
-                    "backends -b libtorch",
-                    [&](Output& output) { return backends_command(backends_, output); });
+                    "backends -b libtorch", backends_command, backends_);
     add_backend_flag(command, backends_);
   }
 

@@ -1,5 +1,5 @@
 #include "commands.h"
-#include "conclusion.h"
+#include "output.h"
 #include "report/answer.h"
 #include "report/campaign_text.h"
 #include "report/merge.h"
@@ -23,7 +23,7 @@ ExitStatus merge_command(const MergeOptions& options, Output& output) {
 
   if (report.campaign) output.text(coverage_text(*report.campaign) + '\n');
   output.text(answer_text(report, {.colour = Output::wants_colour()}));
-  return conclude(report, output);
+  return output.conclude(report);
 }
 
 }  // namespace ctc

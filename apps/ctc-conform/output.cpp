@@ -10,6 +10,7 @@
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "report/answer.h"
 #include "report/documents.h"
 #include "report/report_json.h"
 
@@ -111,17 +112,27 @@ void Output::json(const Json& document) const {
   if (wants_json()) write_document(destinations_.json, pretty_json(document));
 }
 
-std::vector<InputError> Output::documents(const Report& report) const {
-  std::vector<InputError> errors;
+ExitStatus Output::conclude(const Report& report) const {
+  std::vector<InputError> unwritten;
   for (const Form& form : kForms) {
     try {
       const std::string& file = destinations_.*form.destination;
       if (!file.empty()) write_document(file, form.text_of(report));
     } catch (const InputError& error) {
-      errors.push_back(error);
+      unwritten.push_back(error);
     }
   }
-  return errors;
+  text("\n" + summary_text(report));
+  std::ranges::for_each(report.problems(), print_error);
+  std::ranges::for_each(unwritten, print_error);
+  last_line(verdict_text(report, !unwritten.empty()));
+  return unwritten.empty() ? exit_status_of(report) : ExitStatus::bad_input;
+}
+
+ExitStatus exit_status_of(const Report& report) {
+  if (!report.bad_input().empty()) return ExitStatus::bad_input;
+  if (!report.shortfalls().empty()) return ExitStatus::did_not_run;
+  return report.summary.with(Status::diverged) > 0 ? ExitStatus::diverged : ExitStatus::nothing_new;
 }
 
 void print_error(const InputError& error) {

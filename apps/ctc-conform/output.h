@@ -9,6 +9,7 @@
 
 #include "base/input_error.h"
 #include "base/json.h"
+#include "commands.h"
 
 namespace ctc {
 
@@ -46,9 +47,9 @@ class Output {
   void check_text_was_printed() const;
   void json(const Json& document) const;
 
-  // Writes the report in each form that was asked for. One that cannot be written does not stop
-  // the others; its error is returned.
-  [[nodiscard]] std::vector<InputError> documents(const Report& report) const;
+  // Writes the report in each form that was asked for, and prints its summary, its errors and its
+  // verdict. A form that cannot be written does not stop the others.
+  [[nodiscard]] ExitStatus conclude(const Report& report) const;
 
  private:
   Destinations destinations_;
@@ -56,6 +57,8 @@ class Output {
   bool wants_text_ = true;
   mutable std::optional<InputError> failure_to_print_;
 };
+
+[[nodiscard]] ExitStatus exit_status_of(const Report& report);
 
 void print_error(const InputError& error);
 

@@ -90,9 +90,7 @@ ExitStatus report_command(const ReportOptions& options, Output& output) {
   report.bugs = {*std::move(bug)};
   defer_first_signal();
   report.attempt([&] { reporter.confirm(report, output); });
-  const ExitStatus status = setup.conclude(report, output);
-  obey_pending_signal();
-  return status;
+  return setup.conclude(report, output);
 }
 
 }  // namespace ctc

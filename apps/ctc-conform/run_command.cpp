@@ -47,27 +47,6 @@ bool is_too_slow(const BackendStatus& backend, const TestCall& test, bool backen
          !allows(caps_named(pace.suite_caps), extent_of(test.problem()));
 }
 
-// For a case that was only found in a folder.
-std::vector<Observation> run_sparingly(Executor& executor, const CaseCalls& calls,
-                                       bool backend_was_named) {
-  const auto is_spared = [&](const TestCall& test) {
-    return is_too_slow(executor.backend(), test, backend_was_named);
-  };
-  if (std::ranges::none_of(calls.calls, is_spared)) return calls.run(executor);
-  std::vector<Observation> observations;
-  for (const TestCall& test : calls.calls) {
-    const bool spared = is_spared(test);
-    Observation seen = spared ? executor.prepare(test)
-                              : calls.run(executor, observations.size(), calls.checks_on(executor));
-    seen.result.case_name = calls.name;
-    seen.result.file = calls.file;
-    if (spared)
-      seen.result.reason = "it would be slow at this size; name the case's file to run it";
-    observations.push_back(std::move(seen));
-  }
-  return observations;
-}
-
 // Once for each kind, which `told` holds.
 void warn_of_mistakes(const Case& the_case, std::set<std::string>& told, Report& report) {
   for (const Note& note : likely_mistakes(the_case, allowed_cores())) {
@@ -130,9 +109,9 @@ ExitStatus run_command(const RunOptions& options, Output& output) {
     const CaseCalls calls(std::move(the_case), setup.pinned);
     for (const std::string& backend : backends) {
       Executor& executor = *executors.at(backend).get();
-      std::vector<Observation> observations =
-          was_named ? calls.run(executor)
-                    : run_sparingly(executor, calls, setup.backends_were_named);
+      std::vector<Observation> observations = calls.run(executor, [&](const TestCall& test) {
+        return !was_named && is_too_slow(executor.backend(), test, setup.backends_were_named);
+      });
       std::vector<Result> results = executor.take_incidents();
       for (Observation& seen : observations) {
         for (Requirement& requirement : setup.requirements)

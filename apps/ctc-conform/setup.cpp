@@ -5,7 +5,6 @@
 
 #include "base/platform.h"
 #include "case/case_reader.h"
-#include "conclusion.h"
 #include "execute/case_files.h"
 #include "execute/known_replay.h"
 #include "progress.h"
@@ -17,17 +16,6 @@ namespace fs = std::filesystem;
 
 // Some fifty times what a plain implementation takes.
 constexpr Seconds kTimeoutForACell{2e-6};
-
-template <class Read>
-void read_each(const char* flag, const std::vector<std::string>& values, Read read) {
-  for (const std::string& value : values) {
-    try {
-      read(value);
-    } catch (const InputError& error) {
-      throw error.inside(flag + (" " + value));
-    }
-  }
-}
 
 std::vector<Case> read_suite(std::vector<std::string> paths) {
   const bool is_built_in = paths.empty() && fs::exists(built_in_suite());
@@ -84,13 +72,13 @@ Setup::Setup(const BackendOptions& options, unsigned worker_threads, const Outpu
     if (!status.info)
       throw std::runtime_error("the baseline " + status.name + " cannot run: " + status.problem);
   }
-  read_each("--set", options.pinned, [&](const std::string& assignment) {
-    const auto [name, value] = parse_call_field(assignment);
+  for (const std::string& text : options.pinned) {
+    const auto [name, value] = at_place("--set " + text, [&] { return parse_call_field(text); });
     if (pinned.emplace(name, value).first->second != value)
-      throw InputError("", name + " is already set to another value");
-  });
-  read_each("--require", options.required,
-            [&](const std::string& text) { requirements.emplace_back(text); });
+      throw InputError("--set " + text, name + " is already set to another value");
+  }
+  for (const std::string& text : options.required)
+    requirements.push_back(at_place("--require " + text, [&] { return Requirement(text); }));
 
   std::vector<fs::path> known_files;
   std::ranges::transform(options.known_files, std::back_inserter(known_files), known_file_named);
@@ -138,7 +126,7 @@ ExitStatus Setup::conclude(Report& report, const Output& output) const {
     if (entry.showed_in_replay) report.summary.known_seen.insert(&entry);
     if (!entry.fixed_on.empty()) report.summary.known_due.insert(&entry);
   }
-  return ctc::conclude(report, output);
+  return output.conclude(report);
 }
 
 }  // namespace ctc

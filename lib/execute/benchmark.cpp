@@ -13,48 +13,6 @@ constexpr double kSecondsInATurn = 0.01;
 constexpr double kMostRoundsInATurn = 10'000;
 constexpr std::size_t kLeastTurns = 5;
 
-class Contestant {
- public:
-  Contestant(Executor& executor, TestCall test)
-      : executor_(executor), test_(std::move(test)), check_(executor.run({test_}, {}).result) {
-    if (check_.status == Status::pass && check_.reason.empty() &&
-        check_.verdict.reference_loss.empty())
-      check_.reason = "the call is invalid";
-    // A call that was rightly rejected passes, and has a reason.
-    in_race_ = check_.status == Status::pass && check_.reason.empty();
-    take_turn();
-    seconds_.clear();  // That was the warm-up.
-  }
-
-  void take_turn() {
-    if (!in_race_) return;
-    const std::variant<double, Result> turn = executor_.time(test_, rounds_);
-    if (const Result* failure = std::get_if<Result>(&turn)) {
-      check_ = *failure;
-      in_race_ = false;
-      return;
-    }
-    seconds_.push_back(std::get<double>(turn));
-    rounds_ = static_cast<std::size_t>(
-        std::clamp(std::ceil(kSecondsInATurn / seconds_.back()), 1.0, kMostRoundsInATurn));
-  }
-
-  [[nodiscard]] bool in_race() const { return in_race_; }
-  [[nodiscard]] BenchEntry entry() const {
-    return {check_, in_race_ ? std::optional(summarise_times(seconds_)) : std::nullopt};
-  }
-
- private:
-  Executor& executor_;
-  TestCall test_;
-  Result check_;
-  bool in_race_ = false;
-  std::size_t rounds_ = 1;
-  std::vector<double> seconds_;
-};
-
-}  // namespace
-
 Timing summarise_times(std::vector<double> seconds) {
   std::ranges::sort(seconds);
   const auto quantile = [&](double share) {
@@ -66,18 +24,54 @@ Timing summarise_times(std::vector<double> seconds) {
   return {quantile(0.5), quantile(0.25), quantile(0.75), seconds.size()};
 }
 
+// One backend's times.
+struct Timer {
+  Executor* executor;
+  Result check;
+  std::size_t rounds = 1;
+  std::vector<double> seconds;
+
+  // A call that was rightly rejected passes, and has a reason.
+  [[nodiscard]] bool is_timed() const {
+    return check.status == Status::pass && check.reason.empty();
+  }
+
+  void take_turn(const TestCall& test) {
+    if (!is_timed()) return;
+    const std::variant<double, Result> turn = executor->time(test, rounds);
+    if (const Result* failure = std::get_if<Result>(&turn)) {
+      check = *failure;
+      return;
+    }
+    seconds.push_back(std::get<double>(turn));
+    rounds = static_cast<std::size_t>(
+        std::clamp(std::ceil(kSecondsInATurn / seconds.back()), 1.0, kMostRoundsInATurn));
+  }
+};
+
+}  // namespace
+
 std::vector<BenchEntry> bench(const BenchShape& size, std::deque<Executor>& executors,
                               const CallFields& fields, Seconds time) {
   const TestCall test(random_batch(size.shape, size.label_length), fields);
-  std::deque<Contestant> contestants;
-  for (Executor& executor : executors) contestants.emplace_back(executor, test);
-  const auto start = std::chrono::steady_clock::now();
-  for (std::size_t turn = 0; std::ranges::any_of(contestants, &Contestant::in_race); ++turn) {
-    if (turn >= kLeastTurns && std::chrono::steady_clock::now() - start > time) break;
-    for (Contestant& contestant : contestants) contestant.take_turn();
+  std::vector<Timer> timers;
+  for (Executor& executor : executors) {
+    Timer& timer = timers.emplace_back(Timer{&executor, executor.run({test}, {}).result});
+    if (timer.is_timed() && timer.check.verdict.reference_loss.empty())
+      timer.check.reason = "the call is invalid";
+    timer.take_turn(test);
+    timer.seconds.clear();  // That was the warm-up.
+  }
+  const Deadline end(time);
+  for (std::size_t turn = 0; std::ranges::any_of(timers, &Timer::is_timed); ++turn) {
+    if (turn >= kLeastTurns && end.has_passed()) break;
+    for (Timer& timer : timers) timer.take_turn(test);
   }
   std::vector<BenchEntry> entries;
-  std::ranges::transform(contestants, std::back_inserter(entries), &Contestant::entry);
+  for (const Timer& timer : timers) {
+    entries.push_back({timer.check});
+    if (timer.is_timed()) entries.back().timing = summarise_times(timer.seconds);
+  }
   return entries;
 }
 

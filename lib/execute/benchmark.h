@@ -1,7 +1,6 @@
 #pragma once
 
 #include <deque>
-#include <span>
 #include <vector>
 
 #include "execute/executor.h"
@@ -25,9 +24,6 @@ struct BenchEntry {
   Result check;                  // Of the call that is then timed.
   std::optional<Timing> timing;  // None for a call that did not run, or was wrong.
 };
-
-// `seconds` must not be empty.
-[[nodiscard]] Timing summarise_times(std::vector<double> seconds);
 
 // One entry for each backend. They take turns, for about `time` in all, so that other load on
 // the machine slows all alike.

@@ -33,11 +33,15 @@ Observation CaseCalls::run(Executor& executor, std::size_t call, const Checks& c
   return std::move(executor.run(std::array{Task{calls[call], checks, call, earlier}}).front());
 }
 
-std::vector<Observation> CaseCalls::run(Executor& executor) const {
+std::vector<Observation> CaseCalls::run(
+    Executor& executor, const std::function<bool(const TestCall&)>& is_too_slow) const {
   std::vector<Task> tasks;
   tasks.reserve(calls.size());
-  for (std::size_t i = 0; i < calls.size(); ++i)
+  for (std::size_t i = 0; i < calls.size(); ++i) {
     tasks.push_back({calls[i], checks_on(executor), i, earlier});
+    if (is_too_slow && is_too_slow(calls[i]))
+      tasks.back().why_skipped = "it would be slow at this size; name the case's file to run it";
+  }
   std::vector<Observation> observations = executor.run(tasks);
   for (Observation& seen : observations) {
     seen.result.case_name = name;

@@ -16,7 +16,8 @@ struct CaseCalls {
   [[nodiscard]] Checks checks_on(const Executor& executor) const;
 
   // One for each call. If there are earlier calls, each follows them in a worker of its own.
-  [[nodiscard]] std::vector<Observation> run(Executor& executor) const;
+  [[nodiscard]] std::vector<Observation> run(
+      Executor& executor, const std::function<bool(const TestCall&)>& is_too_slow = {}) const;
   [[nodiscard]] Observation run(Executor& executor, std::size_t call, const Checks& checks) const;
 
   // The call that has this id in an observation's history.

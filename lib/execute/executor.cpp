@@ -38,7 +38,7 @@ void Executor::queue_up() {
 
 WorkerPool& Executor::pool() {
   queue_up();
-  if (!turn_->has_come()) turn_->wait();
+  turn_->wait();
   workers_->pool.set_deadline(deadline_);
   return workers_->pool;
 }
@@ -94,7 +94,8 @@ std::vector<Observation> Executor::run(std::span<const Task> tasks, bool gives_w
   std::vector<std::size_t> shared;
   for (const Task& task : tasks) {
     Observation& seen = observations.emplace_back(prepare(task.test));
-    if (refuse(seen)) continue;
+    seen.result.reason = task.why_skipped;
+    if (!task.why_skipped.empty() || refuse(seen)) continue;
     if (task.checks.fresh_worker || !task.earlier.empty() || seen.is_invalid) {
       run_fresh(seen, task);
     } else {

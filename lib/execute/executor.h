@@ -36,6 +36,7 @@ struct Task {
   std::uint64_t id = 0;  // Stands for it in the history of later calls.
   // To make first, in a worker of its own. Their ids are their positions.
   std::span<const TestCall> earlier;
+  std::string_view why_skipped;  // If there is a reason, the call is not made.
 };
 
 // Runs calls on one backend and judges them, for every command. Repeats, reruns, timeouts and

@@ -26,6 +26,7 @@ class Turns {
 
     [[nodiscard]] bool has_come() const { return has_come_; }
     void wait() {
+      if (has_come_) return;
       std::unique_lock lock(turns_.mutex_);
       turns_.changed_.wait(lock, [&] { return turns_.queue_.front() == this; });
       has_come_ = true;
