@@ -11,6 +11,7 @@ namespace ctc {
 std::optional<Bug> shrink_first_failure(const BackendSpec& spec, const Rules& rules,
                                         const Case& the_case, ShrinkSettings settings, Seconds time,
                                         Report& report) {
+  defer_first_signal();
   Executor executor(spec, rules);
   report.backends = {executor.backend()};
   report.summary.cases = 1;
@@ -33,6 +34,7 @@ std::optional<Bug> shrink_first_failure(const BackendSpec& spec, const Rules& ru
   }
   progress.clear();
   report.obstacles = executor.shortfalls();
+  if (!bug && pending_signal() != 0) report.obstacles.emplace_back("", "a signal ended the run");
   return bug;
 }
 

@@ -5,8 +5,8 @@
 
 namespace ctc {
 
-// Runs a case as `run` does, and shrinks the first call that fails, for at most `time`. The
-// backend, and the calls up to that one, go into `report`.
+// Runs a case as `run` does, and shrinks the first call that fails, for at most `time` or until a
+// signal. The backend, and the calls up to that one, go into `report`.
 [[nodiscard]] std::optional<Bug> shrink_first_failure(const BackendSpec& spec, const Rules& rules,
                                                       const Case& the_case, ShrinkSettings settings,
                                                       Seconds time, Report& report);

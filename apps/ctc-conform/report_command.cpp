@@ -32,7 +32,8 @@ void check_folder(const ShrinkOptions& options) {
 
 // With nothing new, a bug that is understood still deserves its report.
 std::optional<Bug> shrink_understood_failure(const Setup& setup, const Case& the_case,
-                                             ShrinkSettings settings, Seconds time) {
+                                             ShrinkSettings settings, Seconds time,
+                                             Report& report) {
   Rules unforgiving = setup.rules;
   unforgiving.policy.known = {};
   unforgiving.baseline.reset();
@@ -45,6 +46,7 @@ std::optional<Bug> shrink_understood_failure(const Setup& setup, const Case& the
   };
   std::optional<Bug> bug =
       shrink_first_failure(setup.backends.front(), unforgiving, the_case, settings, time, scratch);
+  std::ranges::move(scratch.obstacles, std::back_inserter(report.obstacles));
   if (!bug) return bug;
   Finding& finding = bug->result.verdict.findings.front();
   bug->result.status = Status::known;
@@ -77,8 +79,8 @@ ExitStatus report_command(const ReportOptions& options, Output& output) {
   const Seconds time(shrink.time);
   std::optional<Bug> bug =
       shrink_first_failure(setup.backends.front(), setup.rules, the_case, settings, time, report);
-  if (!bug && report.summary.with(Status::known) > 0)
-    bug = shrink_understood_failure(setup, the_case, settings, time);
+  if (!bug && pending_signal() == 0 && report.summary.with(Status::known) > 0)
+    bug = shrink_understood_failure(setup, the_case, settings, time, report);
   if (!bug) {
     if (report.shortfalls().empty())
       output.text(printable(the_case.name) + " has no finding, so there is nothing to report\n");
@@ -88,7 +90,6 @@ ExitStatus report_command(const ReportOptions& options, Output& output) {
   report.save(*bug, shrink.out, [&](Bug& saved) { reporter.draft(saved); });
   output.text(shrinkage_text(setup.table(), the_case, *bug));
   report.bugs = {*std::move(bug)};
-  defer_first_signal();
   report.attempt([&] { reporter.confirm(report, output); });
   return setup.conclude(report, output);
 }

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <future>
 #include <set>
@@ -98,6 +100,7 @@ ExitStatus run_command(const RunOptions& options, Output& output) {
 
   const auto run_case = [&](const std::filesystem::path& file) {
     Case the_case = read_case(file);
+    defer_first_signal();  // Only now, or Ctrl-C would not end a wait for standard input.
     const std::vector<std::string> backends = backends_for(the_case);
     check_expectations(the_case, allowed_cores());
     if (report.summary.cases++ == 0 && options.every_call) output.text(table.header());
@@ -128,6 +131,10 @@ ExitStatus run_command(const RunOptions& options, Output& output) {
   for (std::size_t i = 0; i < files.cases.size(); ++i) {
     progress.running(i, files.cases.size());
     report.attempt([&] { run_case(files.cases[i]); }, files.cases[i].string());
+    if (pending_signal() == 0) continue;
+    report.obstacles.emplace_back(
+        "", fmt::format("a signal ended the run at case {} of {}", i + 1, files.cases.size()));
+    break;
   }
   progress.clear();
   for (const BackendSpec& spec : setup.backends) {

@@ -63,7 +63,7 @@ class EndedBySignal : public HungWorker, public testing::WithParamInterface<int>
 
 INSTANTIATE_TEST_SUITE_P(Each, EndedBySignal, testing::Values(SIGINT, SIGTERM, SIGKILL));
 
-TEST_P(EndedBySignal, LeavesNoProcessNoNamedMemoryAndNoPartialReport) {
+TEST_P(EndedBySignal, LeavesNoProcessNoNamedMemoryAndNoHalfWrittenReport) {
   const auto process = start_hanging_run();
   // Memory with no name ends with the processes that map it.
   const std::string maps = read_file(fmt::format("/proc/{}/maps", process->id()));
@@ -73,7 +73,15 @@ TEST_P(EndedBySignal, LeavesNoProcessNoNamedMemoryAndNoPartialReport) {
   kill(process->id(), GetParam());
   EXPECT_EQ(finish(*process).status, 128 + GetParam());
   EXPECT_TRUE(eventually([&] { return workers().empty(); }));
-  EXPECT_EQ(read_file(folder_.path() / "out/report.json"), "old");
+  const std::string report = read_file(folder_.path() / "out/report.json");
+  if (GetParam() == SIGKILL) {
+    EXPECT_EQ(report, "old");
+  } else {
+    const Json written = Json::parse(report);
+    EXPECT_THAT(written["obstacles"].dump(),
+                testing::HasSubstr("a signal ended the run at case 1 of 2"));
+    EXPECT_EQ(written["summary"]["diverged"], 0);
+  }
   EXPECT_EQ(std::distance(fs::directory_iterator(folder_.path() / "out"), {}), 1);
 }
 

@@ -150,8 +150,8 @@ def test_a_slow_backend_gets_no_call_past_the_time():
     assert "s left" in finished.stderr
 
 
-def interrupt_at_fourth_call(backend, *flags):
-    command = [PROGRAM, *campaign(backend, 1000, "--timeout", 9999, "--json", "r.json", *flags)]
+def interrupt_at_fourth_call(*words):
+    command = [PROGRAM, *words, "--timeout", "9999", "--json", "r.json"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None and not (Path("calls").exists() and calls_made() > 3):
             time.sleep(0.01)
@@ -162,9 +162,30 @@ def interrupt_at_fourth_call(backend, *flags):
 
 def test_a_signal_gives_the_report_without_waiting_for_a_call():
     backend = plugin(f"{LOG_CALL} static int calls; if (++calls > 3) pause();")
-    report = interrupt_at_fourth_call(backend)
+    report = interrupt_at_fourth_call(*campaign(backend, 1000))
     assert report["campaign"]["interrupted"]
     assert report["summary"]["diverged"] == 0 < report["summary"]["compared"]
+
+
+STALLS_AT_FOURTH_CALL = f'{LOG_CALL} if (lseek(open("calls", O_RDONLY), 0, SEEK_END) > 3) pause();'
+
+
+def test_a_signal_keeps_the_findings_of_a_run():
+    backend = plugin(f"{STALLS_AT_FOURTH_CALL} if (batch) loss[0] += 1;")
+    cases = [write_json(f"{number}.json", REPEATED_LABEL) for number in range(9)]
+    report = interrupt_at_fourth_call("run", *cases, "-b", backend)
+    assert report["results"][0]["status"] == "diverged"
+    assert report["summary"]["cases"] < len(cases)
+    assert "a signal ended the run" in str(report["obstacles"])
+
+
+@pytest.mark.parametrize("command", [["shrink"], ["report", "--out", "bug"]])
+def test_a_signal_keeps_what_was_shrunk_and_claims_no_trigger(command):
+    backend = plugin(f"{STALLS_AT_FOURTH_CALL} if (batch) loss[0] += 1;")
+    case = write_json("a.json", REPEATED_LABEL)
+    (bug,) = interrupt_at_fourth_call(*command, case, "-b", backend)["results"]
+    assert bug["cut_short"]
+    conform("run", bug["file"], "-b", plugin("if (batch) loss[0] += 1;"), status=1)
 
 
 def test_a_known_fault_of_history_is_not_new_when_the_time_ends():
@@ -184,7 +205,7 @@ def test_a_signal_does_not_make_an_inherited_finding_new():
     backend = plugin(wrong)
     stalls = f"{LOG_CALL} static int calls; if (++calls > 3) pause(); {wrong}"
     baseline = build_plugin(HEADERS, at_end_of_call(stalls), file="baseline.so")
-    report = interrupt_at_fourth_call(backend, "--baseline", baseline)
+    report = interrupt_at_fourth_call(*campaign(backend, 1000, "--baseline", baseline))
     assert report["summary"]["diverged"] == 0 < report["summary"]["known"]
 
 
