@@ -2,7 +2,6 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <deque>
 #include <set>
 #include <vector>
 
@@ -40,7 +39,9 @@ std::string syntax_help(std::string_view rest, std::string_view reason) {
 // callback for those takes quadratic time.
 class DocumentBuilder {
  public:
-  DocumentBuilder(const PlainJson& source, Json& document) : source_(source), next_(&document) {}
+  explicit DocumentBuilder(const PlainJson& source) : source_(source) {}
+
+  Json take_document() { return std::move(open_.front().values.at(0)); }
 
   bool null() { return add(nullptr); }
   bool boolean(bool value) { return add(value); }
@@ -49,30 +50,26 @@ class DocumentBuilder {
   bool number_float(double value, const std::string& /*text*/) { return add(value); }
   bool string(std::string& value) { return add(std::move(value)); }
   static bool binary(Json::binary_t& /*value*/) { return false; }
-  bool start_object(std::size_t /*size*/) { return open(Json::object()); }
-  bool start_array(std::size_t /*size*/) { return open(Json::array()); }
-  bool end_array() {
-    open_.pop_back();
-    return true;
-  }
+  bool start_object(std::size_t /*size*/) { return open(); }
+  bool start_array(std::size_t /*size*/) { return open(); }
+  bool end_array() { return close(std::move(open_.back().values)); }
 
   bool key(std::string& name) {
-    Level& level = open_.back();
-    if (!level.keys.insert(name).second) {
+    if (!open_.back().seen_keys.insert(name).second) {
       throw InputError(pointer(), fmt::format("the key {} appears twice", compact_json(name)),
                        "keep one of the two");
     }
-    next_ = &level.members.emplace_back(std::move(name), nullptr).second;
+    open_.back().keys.push_back(std::move(name));
     return true;
   }
 
-  // The members go in together, since a growing object copies all that it holds.
   bool end_object() {
     Level& level = open_.back();
-    level.value->get_ref<Json::object_t&>() =
-        Json::object_t(std::make_move_iterator(level.members.begin()),
-                       std::make_move_iterator(level.members.end()));
-    return end_array();
+    Json::object_t members;
+    members.reserve(level.keys.size());  // Growing would copy every value.
+    for (std::size_t i = 0; i < level.keys.size(); ++i)
+      members.emplace_back(std::move(level.keys[i]), std::move(level.values[i]));
+    return close(std::move(members));
   }
 
   [[noreturn]] bool parse_error(std::size_t bytes_read, const std::string& /*token*/,
@@ -87,42 +84,39 @@ class DocumentBuilder {
   }
 
  private:
+  // An open object, or a list, which has no keys.
   struct Level {
-    Json* value;
-    std::vector<std::pair<std::string, Json>> members;
-    std::set<std::string> keys;
+    Json::array_t values;
+    std::vector<std::string> keys;
+    std::set<std::string> seen_keys;
   };
 
-  Json& next_place() {
-    const bool in_list = !open_.empty() && open_.back().value->is_array();
-    return in_list ? open_.back().value->emplace_back() : *next_;
-  }
-
   bool add(Json value) {
-    next_place() = std::move(value);
+    open_.back().values.push_back(std::move(value));
     return true;
   }
 
-  bool open(Json empty) {
-    if (open_.size() >= most_levels_) refuse(Limit::nesting, "the nesting");
-    open_.push_back({&(next_place() = std::move(empty))});
+  bool open() {
+    if (open_.size() > most_levels_) refuse(Limit::nesting, "the nesting");
+    open_.emplace_back();
     return true;
   }
 
-  // The JSON Pointer of the innermost open list or object.
+  bool close(Json finished) {
+    open_.pop_back();
+    return add(std::move(finished));
+  }
+
+  // The JSON Pointer of the innermost level.
   [[nodiscard]] std::string pointer() const {
     std::string path;
-    for (const Level& level : open_) {
-      if (&level == &open_.back()) break;
-      path += '/' + (level.value->is_array() ? std::to_string(level.value->size() - 1)
-                                             : level.members.back().first);
-    }
+    for (const Level& level : std::span(open_).subspan(1, open_.size() - 2))
+      path += '/' + (level.keys.empty() ? std::to_string(level.values.size()) : level.keys.back());
     return path;
   }
 
   const PlainJson& source_;
-  Json* next_;  // Where the next value goes, unless a list is open.
-  std::deque<Level> open_;
+  std::vector<Level> open_ = std::vector<Level>(1);  // The first holds the document.
   std::size_t most_levels_ = value_of(Limit::nesting);
 };
 
@@ -133,10 +127,9 @@ Json parse_json(std::string_view text) {
   check_memory(3 * static_cast<double>(text.size()) +
                    kBytesForAValue * static_cast<double>(plain.value_count()),
                "reading the JSON");
-  Json document;
-  DocumentBuilder builder(plain, document);
+  DocumentBuilder builder(plain);
   Json::sax_parse(plain.text(), &builder);
-  return document;
+  return builder.take_document();
 }
 
 }  // namespace ctc
