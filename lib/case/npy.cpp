@@ -20,25 +20,6 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr std::size_t kChunkBytes = 1U << 16U;  // Stays in the cache until it is converted.
 
-// Calls `take(first, items)` with the array's items, some at a time, in the host's byte order.
-// `first` counts the items before them.
-template <class Take>
-void for_each_chunk(const ByteStream& stream, const NpyHeader& header, Take take) {
-  const std::size_t total = checked_size(header.shape) * header.item_bytes;
-  const std::size_t word = header.kind == 'U' ? 4 : header.item_bytes;
-  std::string buffer(std::min(total, kChunkBytes - kChunkBytes % header.item_bytes), '\0');
-  for (std::size_t done = 0; done < total; done += buffer.size()) {
-    buffer.resize(std::min(buffer.size(), total - done));
-    if (const std::size_t count = stream.read(buffer); count < buffer.size())
-      refuse_data_size(header, done + count);
-    for (std::size_t at = 0; header.big_endian && at < buffer.size(); at += word)
-      std::reverse(buffer.data() + at, buffer.data() + at + word);
-    take(done / header.item_bytes, std::string_view(buffer));
-  }
-  // Reaching the end is also what makes an archive check its sum.
-  if (char more = 0; stream.read({&more, 1}) > 0) refuse_data_size(header, total + 1);
-}
-
 struct Axis {
   std::size_t length;
   std::size_t stride = 1;  // In the row-major array that is being filled.
@@ -118,8 +99,44 @@ Json item_json(const NpyHeader& header, std::string_view item) {
   if (header.kind == 'u') return unsigned_item(item);
   if (header.kind == 'i') return signed_item(item);
   double value = 0;
-  decode_items(header, item, {&value, 1});
+  decode_items(header, item, std::span(&value, 1));
   return number_json(value);
+}
+
+void decode_items(const NpyHeader& header, std::string_view items, std::span<Json> values) {
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] = item_json(header, items.substr(i * header.item_bytes, header.item_bytes));
+}
+
+// The array's items in row-major order, read and converted a chunk at a time.
+template <class Item>
+std::vector<Item> read_items(const ByteStream& stream, const NpyHeader& header,
+                             bool swap_first_two) {
+  const std::size_t size = checked_size(header.shape);
+  const std::size_t word = header.kind == 'U' ? 4 : header.item_bytes;
+  const bool keeps_order = !swap_first_two && !header.fortran_order;
+  std::vector<Item> array;
+  reserve_large(array, size);
+  if (!keeps_order) array.resize(size);
+  std::string bytes;
+  std::vector<Item> chunk;
+  for (std::size_t done = 0; done < size; done += chunk.size()) {
+    chunk.resize(std::min(size - done, kChunkBytes / header.item_bytes));
+    bytes.resize(chunk.size() * header.item_bytes);
+    if (const std::size_t count = stream.read(bytes); count < bytes.size())
+      refuse_data_size(header, done * header.item_bytes + count);
+    for (std::size_t at = 0; header.big_endian && at < bytes.size(); at += word)
+      std::reverse(bytes.data() + at, bytes.data() + at + word);
+    decode_items(header, bytes, std::span(chunk));
+    if (keeps_order) {
+      array.insert(array.end(), std::move_iterator(chunk.begin()), std::move_iterator(chunk.end()));
+    } else {
+      place(axes_of(header, swap_first_two), done, chunk, array);
+    }
+  }
+  // Reaching the end is also what makes an archive check its sum.
+  if (char more = 0; stream.read({&more, 1}) > 0) refuse_data_size(header, SIZE_MAX);
+  return array;
 }
 
 // Moves from `items`.
@@ -140,34 +157,11 @@ std::vector<double> read_npy_numbers(const ByteStream& stream, const NpyHeader& 
   if (header.is_text() || header.kind == 'b')
     throw InputError(
         "", fmt::format("it holds {}, not numbers", header.is_text() ? "text" : "true and false"));
-  const std::size_t size = checked_size(header.shape);
-  std::vector<double> values;
-  reserve_large(values, size);
-  const bool swaps = layout == Layout::ntc && header.shape.size() == 3;
-  const bool keeps_order = !swaps && !header.fortran_order;
-  if (!keeps_order) values.resize(size);
-  const std::vector<Axis> axes = axes_of(header, swaps);
-  std::vector<double> chunk;
-  for_each_chunk(stream, header, [&](std::size_t first, std::string_view items) {
-    chunk.resize(items.size() / header.item_bytes);
-    decode_items(header, items, chunk);
-    if (keeps_order) {
-      values.insert(values.end(), chunk.begin(), chunk.end());
-    } else {
-      place(axes, first, chunk, values);
-    }
-  });
-  return values;
+  return read_items<double>(stream, header, layout == Layout::ntc && header.shape.size() == 3);
 }
 
 Json read_npy_json(const ByteStream& stream, const NpyHeader& header) {
-  std::vector<Json> values(checked_size(header.shape));
-  for_each_chunk(stream, header, [&](std::size_t first, std::string_view items) {
-    std::vector<Json> chunk;
-    for (; !items.empty(); items.remove_prefix(header.item_bytes))
-      chunk.push_back(item_json(header, items.substr(0, header.item_bytes)));
-    place(axes_of(header, /*swap_first_two=*/false), first, chunk, values);
-  });
+  std::vector<Json> values = read_items<Json>(stream, header, /*swap_first_two=*/false);
   return nest(values, header.shape);
 }
 
