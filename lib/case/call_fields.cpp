@@ -137,15 +137,12 @@ std::vector<CallFields> read_call_matrix(const JsonField& call) {
     if (calls > static_cast<double>(value_of(Limit::calls))) refuse(Limit::calls, subject);
     check_memory(calls * kBytesForACall, subject);
   });
-  std::vector<CallFields> matrix(1);
+  std::vector<CallFields> matrix(static_cast<std::size_t>(calls));
+  std::size_t run = matrix.size();  // How many calls in a row share a value of the field.
   for (const auto& [name, values] : axes) {
-    std::vector<CallFields> wider;
-    for (CallFields& row : matrix) {
-      for (const FieldValue& value : std::span(values).first(values.size() - 1))
-        wider.emplace_back(row)[name] = value;
-      wider.emplace_back(std::move(row))[name] = values.back();
-    }
-    matrix = std::move(wider);
+    run /= values.size();
+    for (std::size_t i = 0; i < matrix.size(); ++i)
+      matrix[i][name] = values[i / run % values.size()];
   }
   return matrix;
 }

@@ -19,15 +19,11 @@ namespace {
                    "it may be damaged or cut off");
 }
 
-// Takes a function from an error's address to a source.
-template <class MakeSource>
-zip* open_archive(MakeSource make_source) {
+zip* open_archive(zip_source_t* source) {
   zip_error_t storage;
   zip_error_init(&storage);
   const std::unique_ptr<zip_error_t, void (*)(zip_error_t*)> error(&storage, zip_error_fini);
-  zip_source_t* source = make_source(error.get());
-  zip* archive =
-      source == nullptr ? nullptr : zip_open_from_source(source, ZIP_RDONLY, error.get());
+  zip* archive = zip_open_from_source(source, ZIP_RDONLY, error.get());  // Refuses a null source.
   if (archive != nullptr) return archive;
   zip_source_free(source);
   bad_archive(error.get());
@@ -45,14 +41,11 @@ bool Npz::is_at(const std::filesystem::path& file) {
 
 Npz Npz::from_file(const std::filesystem::path& file) {
   static_cast<void>(open_stream(file));  // For the limit on its size.
-  return Npz(open_archive(
-      [&](zip_error_t* error) { return zip_source_file_create(file.c_str(), 0, -1, error); }));
+  return Npz(open_archive(zip_source_file_create(file.c_str(), 0, -1, nullptr)));
 }
 
 Npz Npz::from_bytes(std::string_view bytes) {
-  return Npz(open_archive([&](zip_error_t* error) {
-    return zip_source_buffer_create(bytes.data(), bytes.size(), 0, error);
-  }));
+  return Npz(open_archive(zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr)));
 }
 
 Npz::Npz(zip* archive) : archive_(archive, zip_discard) {

@@ -4,24 +4,22 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <array>
 
-#include "base/spelling.h"
 #include "base/text.h"
 #include "case/field_names.h"
 
 namespace ctc {
 namespace {
 
-Layout read_layout(const JsonField& field) {
-  const auto is_any_of = [&](const auto& spellings) {
-    return field.is_text() && std::ranges::any_of(spellings, [&](const char* name) {
-             return same_name(name, field.text());
-           });
-  };
-  if (is_any_of(std::array{"TBC", "TBV", "time_major"})) return Layout::tnc;
-  if (is_any_of(std::array{"BTC", "BTV", "batch_major", "batch_first"})) return Layout::ntc;
-  return field.named<Layout>();
+Layout read_layout(const JsonField& root, Layout usual) {
+  const auto stated = root.find("layout", "logits_time_major");
+  if (!stated) return usual;
+  if (!root.find("layout")) return stated->flag() ? Layout::tnc : Layout::ntc;
+  const std::string name = stated->is_text() ? lowercase(stated->text()) : "";
+  if (name == "tbc" || name == "tbv" || name == "time_major") return Layout::tnc;
+  if (name == "btc" || name == "btv" || name == "batch_major" || name == "batch_first")
+    return Layout::ntc;
+  return stated->named<Layout>();
 }
 
 std::string other_layout_help(const Problem& problem) {
@@ -161,12 +159,8 @@ std::pair<InputKind, JsonField> find_input(const JsonField& root) {
 Problem read_problem(const JsonField& root, ArrayReader& arrays) {
   const auto [kind, input] = find_input(root);
   const FrameworkDefaults defaults = framework_defaults(root);
-  Problem problem{.kind = kind, .layout = defaults.layout, .blank = defaults.blank};
-  if (const auto layout = root.find("layout", "logits_time_major"); root.find("layout")) {
-    problem.layout = read_layout(*layout);
-  } else if (layout) {
-    problem.layout = layout->flag() ? Layout::tnc : Layout::ntc;
-  }
+  Problem problem{
+      .kind = kind, .layout = read_layout(root, defaults.layout), .blank = defaults.blank};
   Frames frames = arrays.frames(input, problem.layout, arrays.budget().bytes_for_an_input());
   problem.shape = frames.shape;
   problem.input = std::move(frames.values);

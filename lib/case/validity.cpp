@@ -27,7 +27,6 @@ std::string label_help(const Problem& problem) {
 
 void add_sample_violations(const Problem& problem, std::size_t n, std::vector<Violation>& found) {
   const Label& label = problem.labels[n];
-  const auto classes = static_cast<std::int64_t>(problem.shape.classes);
   const auto add = [&](Rule rule, Label::const_iterator at, const std::string& complaint) {
     const bool may_be_padding = std::count(at, label.end(), *at) == label.end() - at;
     const std::string if_padding = fmt::format(
@@ -38,9 +37,9 @@ void add_sample_violations(const Problem& problem, std::size_t n, std::vector<Vi
                      fmt::format("label {} {}", *at, complaint),
                      (may_be_padding ? if_padding : "") + label_help(problem)});
   };
-  const auto wild = std::ranges::find_if(label, [&](auto id) { return id < 0 || id >= classes; });
+  const auto wild = std::ranges::find_if(label, [&](auto id) { return !problem.has_class(id); });
   if (wild != label.end()) {
-    add(Rule::label_range, wild, "is out of range for " + counted(classes, "class"));
+    add(Rule::label_range, wild, "is out of range for " + counted(problem.shape.classes, "class"));
   }
   if (const auto blank = std::ranges::find(label, problem.blank); blank != label.end()) {
     add(Rule::label_is_blank, blank, "is the blank");
@@ -70,7 +69,7 @@ void add_width_violation(const Problem& problem, const Call& call, std::vector<V
 
 std::vector<Violation> find_violations(const Problem& problem) {
   std::vector<Violation> found;
-  if (problem.blank < 0 || problem.blank >= static_cast<std::int64_t>(problem.shape.classes)) {
+  if (!problem.has_class(problem.blank)) {
     found.push_back({Rule::blank_range, std::nullopt, "/blank",
                      fmt::format("blank {} is out of range for {}", problem.blank,
                                  counted(problem.shape.classes, "class")),
