@@ -19,26 +19,20 @@ constexpr std::size_t kAlignment = 64;
 // Large buffers are worked on in pieces, which threads share, and which stay in the cache.
 constexpr std::size_t kPieceBytes = 1U << 18U;
 
-// A guard zone's worth of one marker. Each is a signalling NaN of its type: reading it spoils the
-// result, and even adding zero to it changes its bits. As an integer it is a wild index.
-template <auto kBits>
-std::span<const std::byte> marker_zone() {
-  static constexpr auto kZone = [] {
-    std::array<decltype(kBits), kGuardBytes / sizeof(decltype(kBits))> zone{};
-    zone.fill(kBits);
-    return zone;
-  }();
-  return std::as_bytes(std::span(kZone));
+constexpr auto zone_of(std::uint64_t bits) {
+  std::array<std::uint64_t, kGuardBytes / sizeof bits> zone{};
+  zone.fill(bits);
+  return zone;
 }
 
+// A guard zone's worth of one marker. Each is a signalling NaN of its type: reading it spoils the
+// result, and even adding zero to it changes its bits. As an integer it is a wild index.
 std::span<const std::byte> marker_zone(Dtype dtype) {
-  switch (dtype) {
-    case Dtype::float32: return marker_zone<std::uint32_t{0x7FA5'A5A5}>();
-    case Dtype::float64: return marker_zone<std::uint64_t{0x7FF5'A5A5'A5A5'A5A5}>();
-    case Dtype::float16: return marker_zone<std::uint16_t{0x7DA5}>();
-    case Dtype::bfloat16: break;
-  }
-  return marker_zone<std::uint16_t{0x7FA5}>();
+  static constexpr std::array kZones{zone_of(0x7FA5A5A5'7FA5A5A5),     // float32
+                                     zone_of(0x7FF5A5A5A5A5A5A5),      // float64
+                                     zone_of(0x7DA5'7DA5'7DA5'7DA5),   // float16
+                                     zone_of(0x7FA5'7FA5'7FA5'7FA5)};  // bfloat16
+  return std::as_bytes(std::span(kZones.at(static_cast<std::size_t>(dtype))));
 }
 
 void repeat(std::span<const std::byte> zone, std::span<std::byte> target) {
@@ -59,13 +53,12 @@ template <class Work>
 std::size_t sum_over_pieces(std::span<std::byte> bytes, std::size_t threads, Work work) {
   if (bytes.size() <= kPieceBytes) return work(0, bytes);
   std::atomic<std::size_t> sum = 0;
-  in_parallel((bytes.size() - 1) / kPieceBytes + 1, threads,
-              [&](std::size_t index, std::size_t /*thread*/) {
-                const std::size_t start = index * kPieceBytes;
-                sum +=
-                    (2 * index + 1) *
-                    work(start, bytes.subspan(start, std::min(kPieceBytes, bytes.size() - start)));
-              });
+  const auto add_piece = [&](std::size_t index, std::size_t /*thread*/) {
+    const std::size_t start = index * kPieceBytes;
+    const auto piece = bytes.subspan(start, std::min(kPieceBytes, bytes.size() - start));
+    sum += (2 * index + 1) * work(start, piece);
+  };
+  in_parallel((bytes.size() - 1) / kPieceBytes + 1, threads, add_piece);
   return sum;
 }
 

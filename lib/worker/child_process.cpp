@@ -90,6 +90,7 @@ ChildProcess::ChildProcess(pid_t child) : id_(child) { replace_entry(0, id_); }
 ChildProcess::~ChildProcess() {
   kill(-id_, SIGKILL);
   kill(id_, SIGKILL);  // In case it has left its group.
+  // It is reaped only once it is off the list, so that a signal handler never kills a stranger.
   static_cast<void>(wait(std::chrono::seconds(5)));
   replace_entry(id_, 0);
   collect(id_);

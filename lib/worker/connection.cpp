@@ -19,23 +19,6 @@
 namespace ctc {
 namespace {
 
-struct Ends {
-  Descriptor ours;
-  Descriptor theirs;
-};
-
-Ends make_socket() {
-  auto [ours, theirs] = make_socket_pair(SOCK_STREAM);
-  return {std::move(ours), std::move(theirs)};
-}
-
-// A pipe, since a library may reopen /dev/stderr, which a socket does not allow.
-Ends make_output_pipe() {
-  auto [ours, theirs] = make_pipe();
-  fcntl(ours.get(), F_SETFL, O_NONBLOCK);
-  return {std::move(ours), std::move(theirs)};
-}
-
 // Leaves out the time that a worker waits for a core, so that a busy machine is not taken for a
 // hang. Asking costs more than a small call, so that starts only once an answer is a little late.
 class WorkerClock {
@@ -50,7 +33,7 @@ class WorkerClock {
     return all - std::max(queued - queued_at_first_, Seconds(0));
   }
 
-  // Between two readings.
+  // The longest that a caller should wait before it reads the clock again.
   [[nodiscard]] Seconds longest_gap() const { return is_late_ ? 10 * kLate : kLate; }
 
  private:
@@ -67,18 +50,20 @@ bool should_retry() { return errno == EAGAIN || errno == EINTR; }
 }  // namespace
 
 Connection::Connection(const Launch& launch, const Descriptor& shared_memory) {
-  Ends socket = make_socket();
-  Ends output = make_output_pipe();
-  Ends lifeline = make_socket();
-  process_ = launch({{output.theirs.get(), STDOUT_FILENO},
-                     {output.theirs.get(), STDERR_FILENO},
-                     {socket.theirs.get(), kSocketDescriptor},
+  auto [socket, their_socket] = make_socket_pair(SOCK_STREAM);
+  auto [lifeline, their_lifeline] = make_socket_pair(SOCK_STREAM);
+  // A pipe, since a library may reopen /dev/stderr, which a socket does not allow.
+  auto [output, their_output] = make_pipe();
+  fcntl(output.get(), F_SETFL, O_NONBLOCK);
+  process_ = launch({{their_output.get(), STDOUT_FILENO},
+                     {their_output.get(), STDERR_FILENO},
+                     {their_socket.get(), kSocketDescriptor},
                      {shared_memory.get(), kMemoryDescriptor},
-                     {lifeline.theirs.get(), kLifelineDescriptor}});
+                     {their_lifeline.get(), kLifelineDescriptor}});
   offer_to_memory_killer(process_->id());
-  socket_ = std::move(socket.ours);
-  output_ = std::move(output.ours);
-  lifeline_ = std::move(lifeline.ours);
+  socket_ = std::move(socket);
+  output_ = std::move(output);
+  lifeline_ = std::move(lifeline);
 }
 
 void Connection::let_work(Seconds pause) {

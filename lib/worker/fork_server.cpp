@@ -20,32 +20,29 @@ using Numbers = std::array<int, 5>;
 
 // A request: the descriptors themselves, and the number that each is to have.
 struct Parcel {
-  Parcel() {
-    header.msg_iov = &payload;
-    header.msg_iovlen = 1;
-    header.msg_control = control.data();
-    header.msg_controllen = control.size();
-  }
-  Parcel(const Parcel&) = delete;
+  Parcel() = default;
+  Parcel(const Parcel&) = delete;  // It points into itself.
   Parcel& operator=(const Parcel&) = delete;
-  ~Parcel() = default;
 
   Numbers targets{};
   iovec payload{targets.data(), sizeof targets};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(Numbers))> control{};
-  msghdr header{};
+  msghdr header{.msg_iov = &payload,
+                .msg_iovlen = 1,
+                .msg_control = &control,
+                .msg_controllen = sizeof control};
 };
 
 void become_worker(Numbers received, const Numbers& targets) {
   setpgid(0, 0);
-  // Out of the way first, lest one's new number be another's old one.
+  // Moved to 10 or above first, so that no dup2 overwrites a descriptor that is still needed.
   for (int& descriptor : received) descriptor = fcntl(Descriptor(descriptor).get(), F_DUPFD, 10);
   for (std::size_t i = 0; i < targets.size(); ++i) dup2(Descriptor(received[i]).get(), targets[i]);
 }
 
 bool is_our_child(pid_t process) {
   siginfo_t info{};
-  return process > 0 && waitid(P_PID, process, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+  return waitid(P_PID, process, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
 void answer(pid_t value) { send(kSocketDescriptor, &value, sizeof value, MSG_NOSIGNAL); }
@@ -59,8 +56,8 @@ ForkServer::ForkServer(const std::vector<std::string>& command) {
   // The type of this socket is what tells the program to be a fork server.
   auto [ours, theirs] = make_socket_pair(SOCK_SEQPACKET);
   socket_ = std::move(ours);
-  const timeval between_looks{0, 100'000};  // At the deadline.
-  setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &between_looks, sizeof between_looks);
+  const timeval patience{0, 100'000};  // So that a wait for an answer can check its deadline.
+  setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
   const Descriptor nowhere(
       checked(open("/dev/null", O_WRONLY | O_CLOEXEC), "cannot open /dev/null"));
   process_ =
@@ -81,7 +78,7 @@ std::shared_ptr<ForkServer> ForkServer::shared(const std::vector<std::string>& c
 std::unique_ptr<ChildProcess> ForkServer::fork_worker(const DescriptorMap& descriptors,
                                                       const Deadline& give_up) {
   const std::lock_guard lock(mutex_);
-  // A late answer to one request would be taken for that to the next.
+  // After one failure it is never asked again: its late answer would be taken for the next one.
   std::unique_ptr<ChildProcess> worker = failed_ ? nullptr : ask_for_worker(descriptors, give_up);
   failed_ = !worker;
   if (!worker) throw ForkFailed();
@@ -101,21 +98,19 @@ std::unique_ptr<ChildProcess> ForkServer::ask_for_worker(const DescriptorMap& de
   std::memcpy(CMSG_DATA(rights), ours.data(), sizeof ours);
 
   const Deadline deadline = give_up.within(std::chrono::minutes(1));
-  const auto receive = [&](pid_t& value) {
-    // With room to spare, lest the start of a longer message be taken for a process, and killed.
+  const auto receive = [&]() -> std::optional<pid_t> {
+    // The spare word shows a longer message, whose start must not be taken for a process to kill.
     std::array<pid_t, 2> words{};
     ssize_t count = 0;
     do {
       count = recv(socket_.get(), words.data(), sizeof words, 0);
     } while (count < 0 && (errno == EINTR || errno == EAGAIN) && !deadline.has_passed());
-    value = words[0];
-    return count == sizeof value;
+    return count == sizeof(pid_t) ? std::optional(words[0]) : std::nullopt;
   };
-  pid_t worker = 0;
-  pid_t orphaned = 0;
-  if (sendmsg(socket_.get(), &parcel.header, MSG_NOSIGNAL) < 0 || !receive(worker) || worker <= 0 ||
-      !receive(orphaned))
-    return nullptr;
+  if (sendmsg(socket_.get(), &parcel.header, MSG_NOSIGNAL) < 0) return nullptr;
+  // The first answer names the worker, and the second says that it has been orphaned.
+  const pid_t worker = receive().value_or(0);
+  if (worker <= 0 || !receive()) return nullptr;
   // A server in a container numbers processes in its own way, and we would kill a stranger.
   return is_our_child(worker) ? std::make_unique<ChildProcess>(worker) : nullptr;
 }

@@ -18,7 +18,8 @@
 
 namespace ctc {
 
-// A copy may exist all the same, so its descriptors must be closed, not given to another worker.
+// The server gave no worker. It may still have made one, so the descriptors that it was sent must
+// be closed, not given to another worker.
 struct ForkFailed : std::exception {};
 
 // The main program's side.

@@ -20,19 +20,21 @@ constexpr Seconds kLongestPause{5e-3};
 constexpr std::size_t kMostRepliesKept = 2048;
 constexpr int kMostWaits = 4;  // For one call.
 
-}  // namespace
-
+// What `read` returns. If it meets a malformed message, the worker counts as crashed.
 template <class Read>
-auto Worker::receive(Seconds timeout, const Deadline& give_up, Read read) {
+auto read_or_lose(Connection& connection, Read read) {
   try {
-    return read(connection_.receive(timeout, give_up));
+    return read();
   } catch (const InputError& error) {
-    connection_.lose(Ending::crashed, std::string("sent a malformed message: ") + error.what());
+    connection.lose(Ending::crashed, std::string("sent a malformed message: ") + error.what());
   }
 }
 
+}  // namespace
+
 void Worker::await_start(Seconds timeout, const Deadline& deadline) {
-  status_ = receive(timeout, deadline, read_hello);
+  status_ =
+      read_or_lose(connection_, [&] { return read_hello(connection_.receive(timeout, deadline)); });
   usable_ = status_.info.has_value();
 }
 
@@ -46,16 +48,14 @@ Reply Worker::reply_in(const std::string& message) {
 }
 
 Reply Worker::await_reply(Seconds timeout, const Deadline& give_up) {
-  std::optional<Reply> reply;
-  for (int waits = 0; !reply; ++waits) {
-    reply = receive(timeout, give_up, [&](const std::string& message) -> std::optional<Reply> {
+  return read_or_lose(connection_, [&] {
+    for (int waits = 0;; ++waits) {
+      const std::string message = connection_.receive(timeout, give_up);
       const std::optional<double> more = read_wait(message);
       if (!more || waits == kMostWaits) return reply_in(message);
       timeout += Seconds(*more);
-      return std::nullopt;
-    });
-  }
-  return *std::move(reply);
+    }
+  });
 }
 
 void Worker::detach_outputs() {

@@ -44,8 +44,6 @@ class Worker {
   void detach_outputs();
 
  private:
-  template <class Read>
-  auto receive(Seconds timeout, const Deadline& give_up, Read read);
   [[nodiscard]] Reply reply_in(const std::string& message);
   [[nodiscard]] Reply await_reply(Seconds timeout, const Deadline& give_up);
 
