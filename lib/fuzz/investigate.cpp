@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "case/input_kinds.h"
+#include "base/text.h"
 #include "contract/suiting.h"
 #include "findings/widening.h"
 #include "judge/habits.h"
@@ -29,7 +29,7 @@ Culprit culprit_of(const Observation& seen) {
   return {sample, wrong_value ? seen.reference->losses()[*sample] : 0, seen.failure->samples};
 }
 
-// With no sample to blame, at the one with the longest label: shrinking left the most of it.
+// At the failure's sample. If it names none, at the longest label, which shrinking could cut least.
 Scene scene_of_a_sample(const Observation& seen) {
   const Scene scene = seen.scene();
   const std::vector<Label>& labels = scene.problem.labels;
@@ -37,8 +37,8 @@ Scene scene_of_a_sample(const Observation& seen) {
   return scene.at(std::ranges::max_element(labels, {}, &Label::size) - labels.begin());
 }
 
-// Any crash on an invalid call looks like any other, so one of its own on an empty label would
-// pass for the same bug.
+// All crashes on invalid calls have the same symptom. So a smaller call must break the same rule,
+// and gain no empty label, on which a backend may crash for another reason.
 bool is_invalid_alike(const Observation& smaller, const Observation& larger) {
   const auto has_empty_label = [](const Observation& seen) {
     return std::ranges::any_of(seen.test.problem().labels, &Label::empty);
@@ -127,7 +127,13 @@ class Investigation {
     return seen;
   }
 
-  // `best` follows the sequence that it gives.
+  Observation observe_with_last(const TestCall& last, const Checks& checks) {
+    Sequence sequence = sequence_;
+    sequence.back() = last;
+    return observe(sequence, checks);
+  }
+
+  // Leaves in `best` how the shrunk sequence failed.
   Sequence shrink_with(const Checks& checks, const Deadline& stop, Observation& best) {
     double least_severity = 0;
     const auto still_fails = [&](const Sequence& candidate) -> std::optional<Culprit> {
@@ -168,14 +174,14 @@ class Investigation {
   Bug analyse(const Checks& checks, bool cut_short) {
     const Scene scene = scene_of_a_sample(seen_);
     Experiments experiments(
-        sequence_, scene, executor_.backend().info.value(), settings_.pinned,
-        [&](const Sequence& changed) { return effect_in(observe(changed, checks)); });
+        sequence_.back(), scene, executor_.backend().info.value(), settings_.pinned,
+        [&](const TestCall& changed) { return effect_in(observe_with_last(changed, checks)); });
     Bug bug;
     describe(bug);
     bool is_complete = true;
     if (sequence_.size() <= kMostCallsToAnalyse) {
       find_trigger(experiments, bug);
-      is_complete = try_to_refute(bug, scene, experiments, checks);
+      is_complete = try_to_refute(bug, experiments, checks);
     }
     allow_for_first_hit(bug);
     bug.cut_short = cut_short || !is_complete || is_out_of_time();
@@ -192,14 +198,12 @@ class Investigation {
     return settings_.deadline.has_passed() || !executor_.can_run();
   }
 
-  bool try_to_refute(Bug& bug, const Scene& scene, const Experiments& experiments,
-                     const Checks& checks) {
-    // One hit obeys several laws by chance, so it takes a second to tell this bug from another.
+  bool try_to_refute(Bug& bug, const Experiments& experiments, const Checks& checks) {
+    // One wrong value fits several laws, such as a ratio and an offset. It takes a second hit with
+    // another right value to tell this bug from others.
     bool knows_its_law = false;
-    const auto still_fails = [&](const Sequence& last) -> std::optional<Culprit> {
-      Sequence sequence = sequence_;
-      sequence.back() = last.back();
-      const Observation seen = observe(sequence, checks);
+    const auto still_fails = [&](const TestCall& last) -> std::optional<Culprit> {
+      const Observation seen = observe_with_last(last, checks);
       if (!seen.failure || !bug.symptom().explains(seen.symptom())) return std::nullopt;
       if (!meets(seen.scene(), bug.trigger) &&
           ((knows_its_law && bug.is_unlike(*seen.failure)) || !settings_.wanted(seen)))
@@ -210,12 +214,10 @@ class Investigation {
       knows_its_law = knows_its_law || (own && other && own->expected != other->expected);
       return culprit_of(seen);
     };
-    return refute(bug.trigger, sequence_.back(), scene,
-                  {still_fails, bug.conventions().usual_call, experiments.free_fields(),
-                   settings_.pinned, [&] { return is_out_of_time(); }});
+    return refute(bug.trigger, experiments, still_fails, [&] { return is_out_of_time(); });
   }
 
-  // Shrinking may have slipped from it to another bug, whose trigger must not grow to hide it.
+  // Widens the trigger to cover the first hit, unless shrinking slipped from that to another bug.
   void allow_for_first_hit(Bug& bug) const {
     const Trigger wider = widened(bug.trigger, first_hit_.scene());
     const bool is_near = defining_part(wider) == defining_part(bug.trigger) ||
@@ -231,9 +233,7 @@ class Investigation {
     Checks fresh = checks;
     fresh.fresh_worker = true;
     const auto still_fails = [&](const TestCall& larger) {
-      Sequence sequence = sequence_;
-      sequence.back() = larger;
-      Observation seen = observe(sequence, fresh);
+      Observation seen = observe_with_last(larger, fresh);
       const bool fails =
           seen.failure && seen.failure->kind == seen_.failure->kind &&
           seen.symptom().explains(seen_.symptom()) &&
@@ -245,18 +245,24 @@ class Investigation {
     };
     if (sequence_.size() <= kMostCallsToAnalyse)
       sequence_.back() = out_of_corners(sequence_.back(), still_fails);
-    const Scene scene = scene_of_a_sample(seen_);
-    const auto effect_of = [&](const Sequence& changed) {
-      const Observation seen = observe(changed, checks);
+    const auto effect_alone = [&](const TestCall& test) {
+      const Observation seen = observe({test}, checks);
       const Effect effect = effect_in(seen);
-      // One hit obeys laws by chance, and a rare bug may get no second one from the campaign.
+      // The law of its errors needs a second hit, which the campaign may not give a rare bug.
       if (effect == Effect::persists && meets(seen.scene(), bug.trigger))
         bug.note_errors_of(seen.result, *seen.failure);
       return effect;
     };
-    bug.neighbours =
-        Experiments(sequence_, scene, executor_.backend().info.value(), settings_.pinned, effect_of)
-            .neighbours();
+    const TestCall& last = sequence_.back();
+    if (sequence_.size() == 1) {
+      const Scene scene = scene_of_a_sample(seen_);
+      const BackendInfo& info = executor_.backend().info.value();
+      bug.neighbours = Experiments(last, scene, info, settings_.pinned, effect_alone).neighbours();
+    } else if (const Effect alone = effect_alone(last);
+               alone == Effect::passes || alone == Effect::persists) {
+      bug.neighbours = {{"without the " + counted(sequence_.size() - 1, "earlier call"),
+                         alone == Effect::passes}};
+    }
   }
 
   // So that the saved case and its scripts show what the backend really gets.

@@ -1,8 +1,9 @@
 #include "generate/edits.h"
 
-#include <algorithm>
-#include <numeric>
+#include <cmath>
 #include <utility>
+
+#include "case/recipe.h"
 
 namespace ctc {
 namespace {
@@ -40,25 +41,14 @@ void erase_samples(Problem& problem, Range range) {
 }
 
 void erase_frames(Problem& problem, Range range) {
-  const auto at = [&](std::size_t t) {
-    return problem.input.begin() + static_cast<std::ptrdiff_t>(problem.shape.offset(t, 0));
-  };
-  problem.input.erase(at(range.first), at(range.end));
+  erase_range(problem.input,
+              {problem.shape.offset(range.first, 0), problem.shape.offset(range.end, 0)});
   for (std::size_t n = 0; n < problem.shape.batch; ++n) {
     const std::size_t lost =
         std::clamp(problem.real_frames(n), range.first, range.end) - range.first;
     problem.input_lengths[n] -= static_cast<std::int64_t>(lost);
   }
   problem.shape.frames -= range.size();
-}
-
-void erase_labels(Problem& problem, Range range) {
-  for (Label& label : problem.labels) {
-    const auto at = [&](std::size_t i) {
-      return label.begin() + static_cast<std::ptrdiff_t>(std::min(i, label.size()));
-    };
-    label.erase(at(range.first), at(range.end));
-  }
 }
 
 void cut_labels_to_frames(Problem& problem) {
@@ -88,11 +78,34 @@ void append_classes(Problem& problem, std::size_t count) {
   splice_classes(problem, {problem.shape.classes, problem.shape.classes}, count);
 }
 
-void append_copy_of_sample(Problem& problem, std::size_t sample) {
-  std::vector<std::size_t> samples(problem.shape.batch);
-  std::iota(samples.begin(), samples.end(), 0);
-  samples.push_back(sample);
-  problem = select_samples(problem, samples);
+void cycle_label(Problem& problem, std::size_t sample, std::size_t period) {
+  if (problem.shape.classes <= period) append_classes(problem, period + 1 - problem.shape.classes);
+  Label& label = problem.labels[sample];
+  for (std::size_t i = 0; i < label.size(); ++i) label[i] = nonblank(problem, i % period);
+}
+
+void scale_inputs(Problem& problem, double factor) {
+  for (double& value : problem.input) {
+    if (std::isfinite(value)) value *= factor;
+  }
+}
+
+bool replace_non_finite(Problem& problem, double value) {
+  const auto is_non_finite = [](double x) { return !std::isfinite(x); };
+  if (std::ranges::none_of(problem.input, is_non_finite)) return false;
+  std::ranges::replace_if(problem.input, is_non_finite, value);
+  return true;
+}
+
+void add_noise(Problem& problem, std::uint64_t seed, double scale) {
+  for (std::size_t i = 0; i < problem.input.size(); ++i)
+    problem.input[i] += recipe_normal(seed, i) * scale;
+}
+
+void add_to_label_width(CallFields& fields, std::int64_t change) {
+  if (!fields.contains("label_width")) return;
+  auto& width = std::get<std::int64_t>(fields["label_width"]);
+  width = std::max<std::int64_t>(0, width + change);
 }
 
 void replace_with_plain_sample(Problem& problem, std::size_t frames, const Label& label,
@@ -104,6 +117,13 @@ void replace_with_plain_sample(Problem& problem, std::size_t frames, const Label
   problem.input_lengths = {static_cast<std::int64_t>(frames)};
   problem.blank = 0;
   if (!problem.grad_output.empty()) problem.grad_output.resize(1);
+}
+
+std::set<std::int64_t> used_classes(const Problem& problem) {
+  std::set<std::int64_t> used{problem.blank};
+  for (const Label& label : problem.labels) used.insert(label.begin(), label.end());
+  std::erase_if(used, [&](std::int64_t id) { return !problem.has_class(id); });
+  return used;
 }
 
 }  // namespace ctc

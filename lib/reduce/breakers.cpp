@@ -4,10 +4,8 @@
 #include <cmath>
 #include <map>
 
-#include "case/recipe.h"
-#include "findings/bug.h"
 #include "generate/edits.h"
-#include "judge/facts.h"
+#include "reduce/experiments.h"
 
 namespace ctc {
 namespace {
@@ -25,40 +23,37 @@ Breaker along(Dimension dimension) {
   return [=](Example& e, std::size_t size) { resize(e, dimension, size); };
 }
 
-Breaker of_problem(void (*edit)(Problem&, std::size_t sample, std::size_t value)) {
-  return [=](Example& e, std::size_t value) { edit(e.test.edit_problem(), e.sample, value); };
+Breaker by_change(Change change) {
+  return
+      [=](Example& e, std::size_t /*value*/) { make_change(change, e.edit_problem(), e.sample); };
 }
 
 void set_all_frames(Example& e, std::size_t size) {
-  const std::size_t before = e.problem().shape.frames;
-  if (size >= before) return append_frames(e.test.edit_problem(), size - before, true);
-  Problem& p = e.test.edit_problem();
+  Problem& p = e.edit_problem();
+  const std::size_t before = p.shape.frames;
+  if (size >= before) return append_frames(p, size - before, true);
   size = std::max<std::size_t>(size, 1);
   for (std::size_t n = 0; n < p.shape.batch; ++n)
     set_input_length(p, n, std::min(p.real_frames(n), size));
   erase_frames(p, {size, before});
 }
 
-void set_own_frames(Problem& p, std::size_t n, std::size_t size) {
-  if (size <= p.shape.frames) set_input_length(p, n, size);
+void set_own_frames(Example& e, std::size_t size) {
+  if (size <= e.problem().shape.frames) set_input_length(e.edit_problem(), e.sample, size);
 }
 
-void fill_frames(Problem& p, std::size_t /*sample*/, std::size_t /*value*/) {
+void flip_raggedness(Example& e, std::size_t /*value*/) {
+  Problem& p = e.edit_problem();
+  if (std::ranges::count(p.input_lengths, p.shape.frames) == std::ssize(p.input_lengths))
+    return append_frames(p, 1, /*as_padding=*/true);
   for (std::size_t n = 0; n < p.shape.batch; ++n) set_input_length(p, n, p.shape.frames);
 }
 
-void flip_raggedness(Example& e, std::size_t value) {
-  const Problem& p = e.problem();
-  if (std::ranges::count(p.input_lengths, p.shape.frames) == std::ssize(p.input_lengths))
-    return set_all_frames(e, p.shape.frames + 1);
-  fill_frames(e.test.edit_problem(), e.sample, value);
-}
-
-// The sample as it was stays in the batch, to widen it.
+// A copy with the old label stays in the batch, so the longest label does not change.
 void shorten_label_beside_a_copy(Example& e, std::size_t size) {
   if (size >= size_along(e, labels)) return;
   resize(e, batch, size_along(e, batch) + 1);
-  e.test.edit_problem().labels[e.sample].resize(size);
+  e.edit_problem().labels[e.sample].resize(size);
 }
 
 void set_longest_label(Example& e, std::size_t size) {
@@ -82,24 +77,29 @@ void fill_label_row(Example& e, std::size_t padding) {
 }
 
 void cycle_labels(Problem& p, std::size_t period) {
-  append_classes(p, period + 1 - std::min(period + 1, p.shape.classes));
-  for (Label& label : p.labels) {
-    for (std::size_t i = 0; i < label.size(); ++i) label[i] = nonblank(p, i % period);
-  }
+  for (std::size_t n = 0; n < p.shape.batch; ++n) cycle_label(p, n, period);
 }
 
-void set_blank(Problem& p, std::size_t /*sample*/, std::size_t blank) {
-  append_classes(p, blank + 1 - std::min(blank + 1, p.shape.classes));
+void remove_duplicates(Example& e, std::size_t /*value*/) {
+  cycle_labels(e.edit_problem(), std::clamp<std::size_t>(e.problem().longest_label(), 1, 256));
+}
+
+void set_blank(Example& e, std::size_t blank) {
+  if (blank >= size_along(e, classes)) resize(e, classes, blank + 1);
+  Problem& p = e.edit_problem();
   swap_classes(p, p.blank, static_cast<std::int64_t>(blank));
 }
 
-void make_finite(Problem& p, std::size_t /*sample*/, std::size_t /*value*/) {
-  std::ranges::replace_if(
-      p.input, [](double x) { return !std::isfinite(x); }, -12);
+void make_uncertain(Example& e, std::size_t /*value*/) {
+  scale_inputs(e.edit_problem(), 0);
+  append_classes(e.edit_problem(), 1);
 }
 
-void make_feasible(Problem& p, std::size_t sample, std::size_t value) {
-  make_finite(p, sample, value);
+void make_finite(Example& e, std::size_t /*value*/) { replace_non_finite(e.edit_problem(), -12); }
+
+void make_feasible(Example& e, std::size_t value) {
+  make_finite(e, value);
+  Problem& p = e.edit_problem();
   std::size_t most = p.shape.frames;
   for (const Label& label : p.labels) most = std::max(most, frames_needed(label));
   append_frames(p, most - p.shape.frames, /*as_padding=*/true);
@@ -109,15 +109,16 @@ void make_feasible(Problem& p, std::size_t sample, std::size_t value) {
 }
 
 void set_spare_frames(Example& e, std::size_t spare) {
-  make_feasible(e.test.edit_problem(), e.sample, 0);
+  make_feasible(e, 0);
   resize(e, frames, frames_needed(e.problem().labels[e.sample]) + spare);
 }
 
-// The others get another, in case it is theirs that matters.
-void unit_upstream(Problem& p, std::size_t n, std::size_t /*value*/) {
+// The other samples get 2, in case it is their upstream gradient that matters.
+void unit_upstream(Example& e, std::size_t /*value*/) {
+  Problem& p = e.edit_problem();
   p.reduction = Reduction::none;
   p.grad_output.assign(p.shape.batch, 2);
-  p.grad_output[n] = 1;
+  p.grad_output[e.sample] = 1;
 }
 
 // By scaling the inputs, which moves a loss only roughly.
@@ -127,20 +128,21 @@ Breaker by_scaling(const char* fact) {
     const std::string path;
     const auto now = std::get<std::int64_t>(
         fact_value(fact, Scene(e.test.reference(call.dtype), call, path).at(e.sample)).value());
-    scale_inputs(e, static_cast<double>(value) / static_cast<double>(now + 1));
+    scale_inputs(e.edit_problem(), static_cast<double>(value) / static_cast<double>(now + 1));
   };
 }
 
 // All samples move alike, in case it is how they differ that matters.
-void shift_peak_to_zero(Problem& p, std::size_t n, std::size_t /*value*/) {
-  const double peak = std::ranges::max(p.frame(0, n));
-  for (double& value : p.input) value -= std::isfinite(peak) ? peak : 0;
+void shift_peak_to_zero(Example& e, std::size_t /*value*/) {
+  const double peak = std::ranges::max(e.problem().frame(0, e.sample));
+  for (double& value : e.edit_problem().input) value -= std::isfinite(peak) ? peak : 0;
 }
 
-void shift_each_frame_to_zero(Problem& p, std::size_t n, std::size_t /*value*/) {
-  for (std::size_t t = 0; t < p.real_frames(n); ++t) {
-    const double peak = std::ranges::max(p.frame(t, n));
-    for (double& value : p.frame(t, n)) value -= std::isfinite(peak) ? peak : 0;
+void shift_each_frame_to_zero(Example& e, std::size_t /*value*/) {
+  Problem& p = e.edit_problem();
+  for (std::size_t t = 0; t < p.real_frames(e.sample); ++t) {
+    const double peak = std::ranges::max(p.frame(t, e.sample));
+    for (double& value : p.frame(t, e.sample)) value -= std::isfinite(peak) ? peak : 0;
   }
 }
 
@@ -148,7 +150,7 @@ void shift_each_frame_to_zero(Problem& p, std::size_t n, std::size_t /*value*/) 
 void spread_gap_over_frames(Example& e, std::size_t gap) {
   constexpr std::size_t kGap = 4;
   if (gap <= kGap || gap > 4000) return;
-  replace_with_plain_sample(e.test.edit_problem(), gap / kGap + 8, {}, kGap);
+  replace_with_plain_sample(e.edit_problem(), gap / kGap + 8, {}, kGap);
   e.sample = 0;
 }
 
@@ -159,7 +161,8 @@ Breaker as_speech(Dimension dimension, bool at_end) {
     constexpr double kGap = 20;
     const Problem& p = e.problem();
     if (p.real_frames(e.sample) <= kSmallSize || std::ranges::max(p.input) < kSmallSize) return;
-    // More frames make up for a shorter label. One way has few classes, and the other no duplicate.
+    // Along the frames, the label alternates between two classes. Along the labels, it has no
+    // duplicate up to 256, and three times the frames make up for a shorter label.
     const std::size_t length = dimension == frames ? size : 3 * size_along(e, frames);
     Label label(std::min(length, dimension == labels ? size : size_along(e, labels)));
     const std::size_t ids = dimension == frames ? 2 : std::clamp<std::size_t>(label.size(), 2, 256);
@@ -190,8 +193,7 @@ std::map<std::string, std::vector<Breaker>> all_breakers() {
   using S = std::size_t;
   std::map<std::string, std::vector<Breaker>> all{
       {"input_length",
-       {along(frames), of_problem(set_own_frames), as_speech(frames, true),
-        as_speech(frames, false)}},
+       {along(frames), set_own_frames, as_speech(frames, true), as_speech(frames, false)}},
       {"frames", {set_all_frames}},
       {"batch", {along(batch)}},
       {"classes", {along(classes)}},
@@ -203,37 +205,26 @@ std::map<std::string, std::vector<Breaker>> all_breakers() {
       {"label_padding",
        {fill_label_row,
         [](Example& e, S more) { set_label_width(e, size_along(e, labels) + more); }}},
-      {"padded_frames",
-       {of_problem([](Problem& p, S n, S) { set_input_length(p, n, p.shape.frames); })}},
+      {"padded_frames", {[](Example& e, S) { set_own_frames(e, e.problem().shape.frames); }}},
       {"ragged", {flip_raggedness}},
       {"spare_frames", {set_spare_frames}},
-      {"blank", {of_problem(set_blank)}},
-      {"repeats", {of_problem([](Problem& p, S, S) { cycle_labels(p, 2); })}},
-      {"duplicates", {of_problem([](Problem& p, S, S) {
-         cycle_labels(p, std::clamp<S>(p.longest_label(), 1, 256));
-       })}},
-      {"infeasible", {of_problem(make_feasible)}},
-      {"any_infeasible", {of_problem(make_feasible)}},
-      {"certain", {[](Example& e, S) {
-         scale_inputs(e, 0);
-         resize(e, classes, size_along(e, classes) + 1);
-       }}},
-      {"masked_logit", {of_problem(make_finite)}},
-      {"masked_sample", {of_problem(make_finite)}},
-      {"non_finite_padding", {of_problem(make_finite)}},
+      {"blank", {set_blank}},
+      {"repeats", {[](Example& e, S) { cycle_labels(e.edit_problem(), 2); }}},
+      {"duplicates", {remove_duplicates}},
+      {"infeasible", {make_feasible}},
+      {"any_infeasible", {make_feasible}},
+      {"certain", {make_uncertain}},
+      {"masked_logit", {make_finite}},
+      {"masked_sample", {make_finite}},
+      {"non_finite_padding", {make_finite}},
       {"logit_gap", {spread_gap_over_frames, by_scaling("logit_gap")}},
-      {"logit_peak",
-       {of_problem(shift_peak_to_zero), of_problem(shift_each_frame_to_zero),
-        by_scaling("logit_peak")}},
+      {"logit_peak", {shift_peak_to_zero, shift_each_frame_to_zero, by_scaling("logit_peak")}},
       {"loss", {by_scaling("loss")}},
       {"log_range", {by_scaling("log_range")}},
-      {"upstream", {of_problem(unit_upstream)}},
-      {"input", {of_problem([](Problem& p, S, S) { p.kind = InputKind::logits; })}},
-      {"zero_infinity", {of_problem([](Problem& p, S, S) { p.zero_infinity = false; })}},
-      {"reduction", {of_problem([](Problem& p, S, S) {
-         p.reduction = Reduction::none;
-         p.grad_output.clear();
-       })}}};
+      {"upstream", {unit_upstream}},
+      {"input", {by_change(Change::as_logits)}},
+      {"zero_infinity", {by_change(Change::no_zero_infinity)}},
+      {"reduction", {by_change(Change::no_reduction)}}};
   for (const Product& product : kProducts) all[product.fact] = {by_largest_factor(product)};
   return all;
 }
@@ -257,15 +248,8 @@ std::vector<std::function<void(Example&)>> variations(std::size_t round) {
           [=](Example& e) {
             if (e.problem().cells() < 100'000) grow(batch, far ? 4 : 1)(e);
           },
-          [=](Example& e) {
-            const std::size_t last = e.problem().shape.classes - 1;
-            set_blank(e.test.edit_problem(), 0, far ? last / 2 : last);
-          },
-          [=](Example& e) {
-            std::vector<double>& input = e.test.edit_problem().input;
-            for (std::size_t i = 0; i < input.size(); ++i)
-              input[i] += recipe_normal(round, i) * (far ? 2 : 0.5);
-          }};
+          [=](Example& e) { set_blank(e, (size_along(e, classes) - 1) / (far ? 2 : 1)); },
+          [=](Example& e) { add_noise(e.edit_problem(), round, far ? 2 : 0.5); }};
 }
 
 std::size_t Product::value_at(const Example& example) const {
@@ -280,12 +264,6 @@ std::size_t Product::value_at(const Example& example) const {
 const Product& product_of(const std::vector<Dimension>& factors) {
   const auto found = std::ranges::find(kProducts, factors, &Product::factors);
   return found == kProducts.end() ? kProducts.back() : *found;
-}
-
-void scale_inputs(Example& example, double factor) {
-  for (double& value : example.test.edit_problem().input) {
-    if (std::isfinite(value)) value *= factor;
-  }
 }
 
 }  // namespace ctc

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <string>
 #include <vector>
@@ -9,8 +8,8 @@
 
 namespace ctc {
 
-// Edits an example so that a fact has this value, or comes near it. For a fact that is no number,
-// so that it has another value than a trigger would ask for.
+// Edits an example so that a fact has this value, or comes near it. For a fact that is not a
+// number, it ignores `value` and changes the trait: "infeasible" makes the samples feasible.
 using Breaker = std::function<void(Example&, std::size_t value)>;
 
 // Each way to change the fact. They differ in what else they must change. Empty for a call field.
@@ -28,7 +27,5 @@ struct Product {
   [[nodiscard]] std::size_t value_at(const Example& example) const;
 };
 [[nodiscard]] const Product& product_of(const std::vector<Dimension>& factors);
-
-void scale_inputs(Example& example, double factor);
 
 }  // namespace ctc

@@ -13,15 +13,13 @@ enum Addition { kClass = 1, kLabel = 2, kFrame = 4 };
 
 int count_corners(const TestCall& test) {
   const Problem& problem = test.problem();
-  int corners = static_cast<int>(problem.shape.classes < 2) +
-                static_cast<int>(std::ranges::any_of(problem.labels, &Label::empty)) +
-                static_cast<int>(std::ranges::count(problem.input_lengths, 0) > 0);
-  if (find_violations(problem).empty()) {
-    corners += static_cast<int>(
-        std::ranges::any_of(test.reference(Dtype::float64).losses(),
-                            [](double loss) { return loss == 0 || std::isinf(loss); }));
-  }
-  return corners;
+  const auto is_extreme = [](double loss) { return loss == 0 || std::isinf(loss); };
+  const std::array corners{
+      problem.shape.classes<2, std::ranges::any_of(problem.labels, &Label::empty),
+                            std::ranges::count(problem.input_lengths, 0)> 0,
+      find_violations(problem).empty() &&
+          std::ranges::any_of(test.reference(Dtype::float64).losses(), is_extreme)};
+  return static_cast<int>(std::ranges::count(corners, true));
 }
 
 void add_class(Problem& problem) {
@@ -46,7 +44,7 @@ void add_label(TestCall& test) {
   if (problem.shape.classes < 2) return;
   for (Label& label : problem.labels)
     label.push_back(nonblank(problem, label.size() % (problem.shape.classes - 1)));
-  if (test.fields.contains("label_width")) ++std::get<std::int64_t>(test.fields["label_width"]);
+  add_to_label_width(test.fields, 1);
 }
 
 }  // namespace

@@ -10,16 +10,16 @@
 
 namespace ctc {
 
-// What a changed sequence shows of the bug.
+// What a changed call shows of the bug.
 enum class Effect {
   passes,  // It is judged right.
   gone,    // The bug does not show, though the call may be rejected or have a known finding.
   persists,
   unknown  // It did not run, or another bug showed.
 };
-using EffectOf = std::function<Effect(const Sequence&)>;
+using EffectOf = std::function<Effect(const TestCall&)>;
 
-// The rows of the table in experiments.cpp.
+// The one-change experiments, in the order in which a bug report lists them.
 enum class Change {
   other_blank,
   no_zero_infinity,
@@ -42,14 +42,19 @@ enum class Change {
   one_label_fewer,
   no_repeats,
   no_duplicates,
+  count
 };
 
-// Changes the last call of a failing sequence in one respect at a time. A trigger and a bug
+// Makes the change to the problem or to its sample `n`, and gives the words for it. They are empty
+// where it does not apply, and the problem may then have changed in other ways.
+std::string make_change(Change change, Problem& p, std::size_t n);
+
+// Changes a failing call in one respect at a time. A trigger and a bug
 // report's neighbours both come from these experiments, and each is made once.
 class Experiments {
  public:
-  // `scene` is of the last call, at the sample to change. All but `effect_of` must outlive this.
-  Experiments(const Sequence& failing, const Scene& scene, const BackendInfo& info,
+  // `scene` is of that call, at the sample to change. All but `effect_of` must outlive this.
+  Experiments(const TestCall& failing, const Scene& scene, const BackendInfo& info,
               const CallFields& pinned, EffectOf effect_of)
       : failing_(failing),
         scene_(scene),
@@ -58,9 +63,11 @@ class Experiments {
         effect_of_(std::move(effect_of)) {}
 
   [[nodiscard]] const Scene& scene() const { return scene_; }
-  [[nodiscard]] const TestCall& test() const { return failing_.back(); }
+  [[nodiscard]] const TestCall& test() const { return failing_; }
+  [[nodiscard]] const Conventions& conventions() const { return info_.conventions; }
+  [[nodiscard]] const CallFields& pinned() const { return pinned_; }
   // The call fields that may be changed, with the values that the backend offers for each.
-  [[nodiscard]] std::map<std::string, std::vector<FieldValue>> free_fields() const;
+  [[nodiscard]] FieldChoices free_fields() const;
   // The stated fields that place a tensor, less the pinned ones.
   [[nodiscard]] std::vector<std::string> free_devices() const;
 
@@ -84,11 +91,10 @@ class Experiments {
   [[nodiscard]] Variant changed(const std::function<std::string(Problem&)>& edit) const;
   [[nodiscard]] Variant changed(Change change) const;
   [[nodiscard]] Variant changed(const std::string& field, const FieldValue& value) const;
-  [[nodiscard]] Effect run(const TestCall& last) const;
   [[nodiscard]] Effect effect(const Variant& variant);
   [[nodiscard]] Effect effect_with_noise(Variant variant);
 
-  const Sequence& failing_;
+  const TestCall& failing_;
   const Scene& scene_;
   const BackendInfo& info_;
   const CallFields& pinned_;

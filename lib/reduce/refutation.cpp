@@ -4,7 +4,6 @@
 #include <bit>
 #include <set>
 
-#include "findings/bug.h"
 #include "findings/widening.h"
 #include "generate/edits.h"
 #include "reduce/breakers.h"
@@ -46,14 +45,15 @@ Example resized(Example example, Dimension dimension, std::size_t size) {
 
 class Refuter {
  public:
-  Refuter(Trigger& trigger, Example start, std::string path, const RefuteSettings& settings)
+  Refuter(Trigger& trigger, const Experiments& experiments, const CallFails& still_fails,
+          const std::function<bool()>& must_stop)
       : trigger_(trigger),
-        smallest_(std::move(start)),
-        path_(std::move(path)),
-        settings_(settings) {}
+        experiments_(experiments),
+        still_fails_(still_fails),
+        must_stop_(must_stop) {}
 
   bool run() {
-    // First, so that the caller learns how the error varies before it must judge a stranger.
+    // First, since the caller needs a few hits of this bug before it can tell it from others.
     Example ordinary = varied(0);
     const std::size_t cells = smallest_.problem().cells();
     for (const Dimension dimension : kDimensions) try_next_size(dimension);
@@ -70,8 +70,8 @@ class Refuter {
  private:
   template <class Use>
   auto with_scene(const Example& e, Use use) const {
-    const Call call = resolve_call(e.test.fields, settings_.usual_call);
-    return use(Scene(e.test.reference(call.dtype), call, path_).at(e.sample));
+    const Call call = resolve_call(e.test.fields, experiments_.conventions().usual_call);
+    return use(Scene(e.test.reference(call.dtype), call, experiments_.scene().path).at(e.sample));
   }
   [[nodiscard]] bool is_covered(const Example& e) const {
     return with_scene(e, [&](const Scene& scene) { return meets(scene, trigger_); });
@@ -88,14 +88,12 @@ class Refuter {
     const auto is_kept = [&](const auto& field) {
       return e.test.fields.contains(field.first) && e.test.fields.at(field.first) == field.second;
     };
-    if (!std::ranges::all_of(settings_.pinned, is_kept) ||
+    if (!std::ranges::all_of(experiments_.pinned(), is_kept) ||
         with_scene(e, [](const Scene& scene) { return scene.broken_rule.has_value(); }))
       return false;
     cells_ += e.problem().cells();
-    exhausted_ =
-        exhausted_ || ++probes_ > kMostProbes || cells_ > kMostProbedCells || settings_.must_stop();
-    const std::optional<Culprit> culprit =
-        exhausted_ ? std::nullopt : settings_.still_fails({e.test});
+    exhausted_ = exhausted_ || ++probes_ > kMostProbes || cells_ > kMostProbedCells || must_stop_();
+    const std::optional<Culprit> culprit = exhausted_ ? std::nullopt : still_fails_(e.test);
     if (!culprit) return false;
     trigger_ = with_scene(e, [&](const Scene& scene) {
       return widened(trigger_, scene.at(culprit->sample), culprit->samples);
@@ -103,7 +101,8 @@ class Refuter {
     return true;
   }
 
-  // False if there are too many, or if one still meets the trigger.
+  // Applies the breaker to each sample that meets the trigger, unless the batch is large. True if
+  // none meets it afterwards.
   bool break_other_samples(Example& e, const Breaker& breaker, std::size_t value) const {
     const std::size_t own = e.sample;
     const std::size_t batch = e.problem().shape.batch;
@@ -115,7 +114,8 @@ class Refuter {
     return !with_scene(e, [&](const Scene& scene) { return meets(scene.at({}), trigger_); });
   }
 
-  // The call is made only if it breaks the trigger.
+  // True if the broken example lies outside the trigger and fails all the same. It then replaces
+  // `base`, if it is smaller.
   bool refutes(Example& base, const Breaker& breaker, std::size_t value) {
     if (exhausted_) return false;
     Example e = base;
@@ -154,7 +154,7 @@ class Refuter {
       trigger_[name].max = static_cast<std::int64_t>(size);
   }
 
-  // A condition that gives way may leave another behind, which then has its turn.
+  // Tries each condition once, also those that widening puts in the place of others.
   void examine(Example& base, bool only_large) {
     for (std::set<std::string> done; !exhausted_;) {
       const auto next = std::ranges::find_if(
@@ -245,7 +245,7 @@ class Refuter {
     return false;
   }
 
-  // The least size along it; 0 if there is no such limit, or another kind.
+  // The trigger's lower limit on the dimension; 0 if it also has an upper one, or needs multiples.
   [[nodiscard]] std::size_t limit_along(Dimension dimension) const {
     std::size_t limit = 0;
     for (const char* name : facts_along(dimension)) {
@@ -293,8 +293,8 @@ class Refuter {
     replace_by(product, product.value_at(resized(smallest_, finest, passing)) + 1);
   }
 
-  // As with a choice of kernel by 2T + 3N: far more of a second size makes up for a little less of
-  // the first, though it does not fail on its own, as another bug would.
+  // Looks for a limit on a sum, such as a kernel that is chosen by 2T + 3N: far more of a second
+  // size makes up for a little less of the first. If that size fails on its own, it is another bug.
   void find_sum(Dimension less) {
     if (smallest_.problem().cells() > kRoomyCells) return;
     const std::size_t fewer = size_along(smallest_, less) * 7 / 8;
@@ -334,9 +334,8 @@ class Refuter {
   void try_labels_from_zero() {
     if (least("classes") < kLarge || smallest_.problem().blank != 0) return;
     Example e = smallest_;
-    Problem& problem = e.test.edit_problem();
-    std::set<std::int64_t> used;
-    for (const Label& label : problem.labels) used.insert(label.begin(), label.end());
+    Problem& problem = e.edit_problem();
+    const std::set<std::int64_t> used = used_classes(problem);
     std::int64_t unused = 1;
     while (used.contains(unused)) ++unused;
     if (!problem.has_class(unused)) return;
@@ -345,15 +344,15 @@ class Refuter {
   }
 
   void try_fields(Example& base) {
-    // A wider type meets the same end of its range, or of its digits, further out.
+    // A wider type needs larger inputs before it runs out of range or of digits.
     std::size_t further = trigger_.contains("certain") ? 3 : 1;
     if (is_about_range(trigger_)) further = 16;
-    for (const auto& field : settings_.free_fields) {
+    for (const auto& field : experiments_.free_fields()) {
       const std::string& name = field.first;
       for (const FieldValue& value : field.second) {
         const auto set = [&](Example& e, std::size_t factor) {
           e.test.fields[name] = value;
-          scale_inputs(e, static_cast<double>(factor));
+          scale_inputs(e.edit_problem(), static_cast<double>(factor));
         };
         Example e = base;
         if (trigger_.contains(name) && !refutes(e, set, 1) && name == "dtype" && further > 1)
@@ -367,9 +366,10 @@ class Refuter {
   }
 
   Trigger& trigger_;
-  Example smallest_;
-  std::string path_;
-  const RefuteSettings& settings_;
+  const Experiments& experiments_;
+  const CallFails& still_fails_;
+  const std::function<bool()>& must_stop_;
+  Example smallest_{experiments_.test(), experiments_.scene().sample.value()};
   std::size_t probes_ = 0;
   std::size_t cells_ = 0;
   bool exhausted_ = false;
@@ -377,10 +377,11 @@ class Refuter {
 
 }  // namespace
 
-bool refute(Trigger& trigger, const TestCall& failing, const Scene& scene,
-            const RefuteSettings& settings) {
-  if (scene.broken_rule || failing.problem().shape.size() == 0) return true;
-  return Refuter(trigger, {failing, scene.sample.value()}, scene.path, settings).run();
+bool refute(Trigger& trigger, const Experiments& experiments, const CallFails& still_fails,
+            const std::function<bool()>& must_stop) {
+  const Scene& scene = experiments.scene();
+  if (scene.broken_rule || scene.problem.shape.size() == 0) return true;
+  return Refuter(trigger, experiments, still_fails, must_stop).run();
 }
 
 }  // namespace ctc

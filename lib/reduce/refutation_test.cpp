@@ -76,16 +76,19 @@ class Refutation : public testing::TestWithParam<Fault> {
   }
 
   // Nothing if the search says that it was cut short.
-  std::optional<Trigger> trigger_from(const TestCall& hit, const RefuteSettings& settings) {
+  std::optional<Trigger> trigger_from(const TestCall& hit, bool must_stop = false) {
     const Sequence shrunk = shrink({hit}, *culprit_in({hit}), culprit_in);
     const Scene scene = scene_of(shrunk.back(), *culprit_in(shrunk)->sample);
     const BackendInfo info{.devices = {"cpu"}};
-    Experiments experiments(shrunk, scene, info, settings.pinned, [](const Sequence& calls) {
-      return culprit_in(calls) ? Effect::persists : Effect::passes;
+    const CallFields pinned;
+    const auto still_fails = [](const TestCall& test) { return culprit_in({test}); };
+    Experiments experiments(shrunk.back(), scene, info, pinned, [&](const TestCall& test) {
+      return still_fails(test) ? Effect::persists : Effect::passes;
     });
     Bug bug;
     find_trigger(experiments, bug);
-    if (!refute(bug.trigger, shrunk.back(), scene, settings)) return std::nullopt;
+    if (!refute(bug.trigger, experiments, still_fails, [&] { return must_stop; }))
+      return std::nullopt;
     return bug.trigger;
   }
 
@@ -96,12 +99,12 @@ class Refutation : public testing::TestWithParam<Fault> {
 
 TEST_P(Refutation, AnyHitLeadsToTheTrueTrigger) {
   for (int start = 0; start < 8; ++start)
-    EXPECT_THAT(needs_text(trigger_from(random_hit(), {culprit_in}).value(), 0),
+    EXPECT_THAT(needs_text(trigger_from(random_hit()).value(), 0),
                 testing::MatchesRegex(GetParam().needs));
 }
 
 TEST_P(Refutation, NoFreshCaseRefutesIt) {
-  const Trigger trigger = trigger_from(random_hit(), {culprit_in}).value();
+  const Trigger trigger = trigger_from(random_hit()).value();
   for (int fresh = 0; fresh < 30; ++fresh) {
     const TestCall hit = random_hit();
     for (std::size_t n = 0; n < hit.problem().shape.batch; ++n)
@@ -110,9 +113,7 @@ TEST_P(Refutation, NoFreshCaseRefutesIt) {
 }
 
 TEST_P(Refutation, SaysWhenItWasStopped) {
-  EXPECT_EQ(
-      trigger_from(random_hit(), {.still_fails = culprit_in, .must_stop = [] { return true; }}),
-      std::nullopt);
+  EXPECT_EQ(trigger_from(random_hit(), /*must_stop=*/true), std::nullopt);
 }
 
 INSTANTIATE_TEST_SUITE_P(Faults, Refutation, testing::ValuesIn(kFaults),

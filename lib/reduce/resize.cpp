@@ -107,7 +107,7 @@ std::size_t size_along(const Example& example, Dimension dimension) {
 }
 
 void resize(Example& example, Dimension dimension, std::size_t size) {
-  Problem& p = example.test.edit_problem();
+  Problem& p = example.edit_problem();
   const std::size_t longest = p.longest_label();
   switch (dimension) {
     case Dimension::labels: resize_labels(p, example.sample, size); break;
@@ -115,10 +115,7 @@ void resize(Example& example, Dimension dimension, std::size_t size) {
     case Dimension::batch: resize_batch(p, example.sample, size); break;
     case Dimension::frames: resize_frames(p, example.sample, size); break;
   }
-  // A row of labels keeps the padding that it had.
-  if (const auto width = example.test.fields.find("label_width");
-      width != example.test.fields.end())
-    std::get<std::int64_t>(width->second) += static_cast<std::int64_t>(p.longest_label() - longest);
+  add_to_label_width(example.test.fields, static_cast<std::int64_t>(p.longest_label() - longest));
 }
 
 void set_input_length(Problem& problem, std::size_t sample, std::size_t length) {

@@ -12,6 +12,7 @@ struct Example {
   std::size_t sample = 0;
 
   [[nodiscard]] const Problem& problem() const { return test.problem(); }
+  [[nodiscard]] Problem& edit_problem() { return test.edit_problem(); }
 };
 
 // Frames and labels are those of the example's sample.

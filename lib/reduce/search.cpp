@@ -88,9 +88,11 @@ std::size_t fingerprint(const Sequence& sequence) {
 
 }  // namespace
 
-bool Search::attempt(Sequence candidate) {
-  if (exhausted() || complexity(candidate) >= complexity(best_) ||
-      !tried_.insert(fingerprint(candidate)).second)
+bool Search::attempt(const std::function<void(Sequence&)>& change) {
+  if (exhausted()) return false;
+  Sequence candidate = best_;
+  change(candidate);
+  if (complexity(candidate) >= complexity(best_) || !tried_.insert(fingerprint(candidate)).second)
     return false;
   ++attempts_;
   calls_ += candidate.size();

@@ -23,8 +23,8 @@ class Search {
     return attempts_ >= 2000 || calls_ >= 150'000 || cells_ >= 60'000'000 || must_stop_();
   }
 
-  // Takes `candidate` if it is simpler, and still fails.
-  bool attempt(Sequence candidate);
+  // Changes a copy of the best sequence, and takes it if it is simpler and still fails.
+  bool attempt(const std::function<void(Sequence&)>& change);
 
  private:
   Sequence best_;

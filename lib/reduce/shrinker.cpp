@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "case/recipe.h"
 #include "generate/edits.h"
@@ -46,6 +45,21 @@ void shorten(Length length, Erase erase, bool thorough) {
   }
 }
 
+// Keeps only the sizes and the input lengths, and perhaps how long the labels are.
+Problem plain_problem(const Problem& before, bool has_noise, bool has_labels) {
+  Problem plain{.shape = before.shape,
+                .input = std::vector<double>(before.shape.size()),
+                .labels = std::vector<Label>(before.shape.batch),
+                .input_lengths = before.input_lengths};
+  for (std::size_t i = 0; has_noise && i < plain.input.size(); ++i)
+    plain.input[i] = recipe_normal(0, i) > 0 ? 1 : 0;
+  for (std::size_t n = 0; has_labels && n < before.shape.batch; ++n) {
+    for (std::size_t i = 0; i < before.labels[n].size(); ++i)
+      plain.labels[n].push_back(nonblank(plain, before.shape.classes > 2 ? i % 2 : 0));
+  }
+  return plain;
+}
+
 // The passes over one call of the sequence.
 class CallShrinker {
  public:
@@ -58,12 +72,12 @@ class CallShrinker {
     reset_fields();
     reset_options();
     gather_loss_into_one_frame();
-    drop_samples();
+    drop_along(&Shape::batch, erase_samples);
     keep_shortest_label_in_its_row();
     drop_padding();
     edit([](Problem& p) { std::ranges::fill(p.input, 0); });
     drop_labels_with_their_frames();
-    drop_frames();
+    drop_along(&Shape::frames, erase_frames);
     drop_labels();
     rename_classes();
     drop_classes();
@@ -77,16 +91,11 @@ class CallShrinker {
   [[nodiscard]] const Problem& problem() const { return test().problem(); }
   [[nodiscard]] bool is_cheap() const { return problem().cells() <= kCheapCells; }
 
-  template <class Change>
-  bool edit_call(Change change) {
-    if (search_.exhausted()) return false;
-    Sequence candidate = search_.best();
-    change(candidate[position_]);
-    return search_.attempt(std::move(candidate));
+  bool edit_call(const std::function<void(TestCall&)>& change) {
+    return search_.attempt([&](Sequence& calls) { change(calls[position_]); });
   }
 
-  template <class Change>
-  bool edit(Change change) {
+  bool edit(const std::function<void(Problem&)>& change) {
     return edit_call([&](TestCall& call) { change(call.edit_problem()); });
   }
 
@@ -98,7 +107,7 @@ class CallShrinker {
     keep_in_its_row(n);
   }
 
-  // Its neighbours may matter only by widening its row of labels.
+  // The other samples may matter only by making the padded labels wider, so this keeps the width.
   void keep_in_its_row(std::size_t n) {
     edit_call([&](TestCall& call) {
       call.fields.emplace("label_width", static_cast<std::int64_t>(call.problem().longest_label()));
@@ -106,7 +115,7 @@ class CallShrinker {
     });
   }
 
-  // An error names no sample.
+  // For a failure that names no sample, such as an error.
   void keep_shortest_label_in_its_row() {
     const std::vector<Label>& labels = problem().labels;
     if (labels.size() > 1 && !search_.culprit().sample)
@@ -118,17 +127,7 @@ class CallShrinker {
     for (const bool has_noise : {false, true}) {
       for (const bool has_labels : {false, true}) {
         const auto simplify = [&](TestCall& call) {
-          const Problem& before = problem();
-          Problem plain{.shape = before.shape, .input_lengths = before.input_lengths};
-          plain.input.resize(before.shape.size());
-          for (std::size_t i = 0; has_noise && i < plain.input.size(); ++i)
-            plain.input[i] = recipe_normal(0, i) > 0 ? 1 : 0;
-          plain.labels.resize(before.shape.batch);
-          for (std::size_t n = 0; has_labels && n < before.shape.batch; ++n) {
-            for (std::size_t i = 0; i < before.labels[n].size(); ++i)
-              plain.labels[n].push_back(nonblank(plain, before.shape.classes > 2 ? i % 2 : 0));
-          }
-          call = {std::move(plain), pinned_};
+          call = {plain_problem(problem(), has_noise, has_labels), pinned_};
         };
         if (is_cheap() || edit_call(simplify)) return;
       }
@@ -169,7 +168,7 @@ class CallShrinker {
     }
   }
 
-  // So a bug that needs only a large loss shrinks to the same case, however the loss came about.
+  // A bug that needs only a large loss then shrinks to the same case, whatever made the loss large.
   void gather_loss_into_one_frame() {
     const double loss = std::abs(search_.culprit().loss);
     if (!std::isfinite(loss) || loss < 20) return;
@@ -180,30 +179,19 @@ class CallShrinker {
   }
 
   // An empty input is a case of its own, so the last sample and the last frame stay.
-  void drop_samples() {
-    shorten([&] { return problem().shape.batch; },
-            [&](Range range) {
-              return range.size() < problem().shape.batch &&
-                     edit([&](Problem& p) { erase_samples(p, range); });
-            },
-            is_cheap());
-  }
-
-  void drop_frames() {
-    shorten([&] { return problem().shape.frames; },
-            [&](Range range) {
-              return range.size() < problem().shape.frames &&
-                     edit([&](Problem& p) { erase_frames(p, range); });
-            },
-            is_cheap());
+  void drop_along(std::size_t Shape::*axis, void (*erase_part)(Problem&, Range)) {
+    const auto length = [&] { return problem().shape.*axis; };
+    const auto erase = [&](Range range) {
+      return range.size() < length() && edit([&](Problem& p) { erase_part(p, range); });
+    };
+    shorten(length, erase, is_cheap());
   }
 
   void drop_labels() {
-    shorten([&] { return problem().longest_label(); },
-            [&](Range range) {
-              return edit_call([&](TestCall& call) { erase_labels_and_width(call, range); });
-            },
-            is_cheap());
+    const auto erase = [&](Range range) {
+      return edit_call([&](TestCall& call) { erase_labels(call, range); });
+    };
+    shorten([&] { return problem().longest_label(); }, erase, is_cheap());
   }
 
   void drop_padding() {
@@ -215,12 +203,10 @@ class CallShrinker {
     edit([](Problem& p) { std::ranges::fill(p.input_lengths, p.shape.frames); });
   }
 
-  void erase_labels_and_width(TestCall& call, Range range) const {
-    erase_labels(call.edit_problem(), range);
-    if (call.fields.contains("label_width") && !pinned_.contains("label_width")) {
-      auto& width = std::get<std::int64_t>(call.fields["label_width"]);
-      width = std::max<std::int64_t>(0, width - static_cast<std::int64_t>(range.size()));
-    }
+  void erase_labels(TestCall& call, Range range) const {
+    for (Label& label : call.edit_problem().labels) erase_range(label, range);
+    if (!pinned_.contains("label_width"))
+      add_to_label_width(call.fields, -static_cast<std::int64_t>(range.size()));
   }
 
   // Keeps a label as tight in its frames as it was.
@@ -232,13 +218,13 @@ class CallShrinker {
     };
     const auto erase = [&](Range range) {
       return edit_call([&](TestCall& call) {
-        const std::size_t before = most_needed(call.problem());
-        erase_labels_and_width(call, range);
-        const std::size_t freed = before - std::min(before, most_needed(call.problem()));
-        const std::size_t first = std::min(range.first, call.problem().shape.frames);
-        if (freed < call.problem().shape.frames)
-          erase_frames(call.edit_problem(),
-                       {first, std::min(first + freed, call.problem().shape.frames)});
+        erase_labels(call, range);
+        Problem& p = call.edit_problem();
+        const std::size_t before = most_needed(problem());
+        const std::size_t freed = before - std::min(before, most_needed(p));
+        const std::size_t frames = p.shape.frames;
+        if (freed < frames)
+          erase_frames(p, {std::min(range.first, frames), std::min(range.first + freed, frames)});
       });
     };
     shorten([&] { return problem().longest_label(); }, erase, is_cheap());
@@ -250,34 +236,23 @@ class CallShrinker {
     return edit([&](Problem& p) {
       for (Label& label : p.labels) {
         for (std::size_t i = 0; i < label.size(); ++i) {
-          if (!is_class(label[i]) || label[i] == p.blank) continue;
-          if (const std::int64_t id = choose(i, label[i]); is_class(id)) label[i] = id;
+          if (!p.has_class(label[i]) || label[i] == p.blank) continue;
+          if (const std::int64_t id = choose(i, label[i]); p.has_class(id)) label[i] = id;
         }
       }
     });
   }
 
-  [[nodiscard]] bool is_class(std::int64_t id) const {
-    return static_cast<std::size_t>(id) < problem().shape.classes;
-  }
-
-  [[nodiscard]] std::set<std::int64_t> used_classes() const {
-    std::set<std::int64_t> used{problem().blank};
-    for (const Label& label : problem().labels) used.insert(label.begin(), label.end());
-    std::erase_if(used, [&](std::int64_t id) { return !is_class(id); });
-    return used;
-  }
-
   void rename_classes() {
     for (const std::int64_t id : {0, 1}) {
-      if (is_class(problem().blank) && is_class(id))
+      if (problem().has_class(problem().blank) && problem().has_class(id))
         edit([&](Problem& p) { swap_classes(p, p.blank, id); });
     }
     for (const std::size_t period : {1, 2}) {
       if (relabel([&](std::size_t i, std::int64_t) { return nonblank(problem(), i % period); }))
         break;
     }
-    if (const std::set<std::int64_t> used = used_classes(); used.size() <= 8 && is_cheap()) {
+    if (const auto used = used_classes(problem()); used.size() <= 8 && is_cheap()) {
       for (const std::int64_t from : used) {
         for (const std::int64_t to : {nonblank(problem(), 0), nonblank(problem(), 1)}) {
           if (from == problem().blank || to >= from) continue;
@@ -301,7 +276,7 @@ class CallShrinker {
 
   // Each run of unused classes, from the last.
   void drop_classes() {
-    const std::set<std::int64_t> used = used_classes();
+    const std::set<std::int64_t> used = used_classes(problem());
     std::vector<Range> runs;
     std::size_t first = 0;
     runs.reserve(used.size() + 1);
@@ -341,11 +316,7 @@ class CallShrinker {
     for (std::size_t n = 0; n < batch && batch <= kShortLength; ++n) {
       if (reset({n, n + 1})) continue;
       const auto erase = [&](Range range) {
-        return edit([&](Problem& p) {
-          Label& label = p.labels[n];
-          label.erase(label.begin() + static_cast<std::ptrdiff_t>(range.first),
-                      label.begin() + static_cast<std::ptrdiff_t>(range.end));
-        });
+        return edit([&](Problem& p) { erase_range(p.labels[n], range); });
       };
       if (batch > 1) shorten([&] { return problem().labels[n].size(); }, erase, false);
       for (const std::int64_t padding : {0, 1}) {
@@ -371,8 +342,7 @@ class CallShrinker {
   }
 
   void clear_logits() {
-    for (const double stand_in : {0, 1})
-      map_logits([&](double x) { return std::isfinite(x) ? x : stand_in; });
+    for (const double stand_in : {0, 1}) edit([&](Problem& p) { replace_non_finite(p, stand_in); });
     map_logits([](double x) { return std::isfinite(x) ? 0 : x; });
     std::vector<std::size_t> places = nonzero_logits();
     const auto clear = [&](Range range) {
@@ -423,20 +393,15 @@ class CallShrinker {
 
 void drop_earlier_calls(Search& search) {
   const auto erase = [&](Range range) {
-    if (search.exhausted()) return false;
-    const Sequence& best = search.best();
-    Sequence candidate(best.begin(), best.begin() + static_cast<std::ptrdiff_t>(range.first));
-    candidate.insert(candidate.end(), best.begin() + static_cast<std::ptrdiff_t>(range.end),
-                     best.end());
-    return search.attempt(std::move(candidate));
+    return search.attempt([&](Sequence& calls) { erase_range(calls, range); });
   };
   shorten([&] { return search.best().size() - 1; }, erase, true);
 }
 
-// Where only the number of earlier calls matters.
+// For a bug that needs a certain number of earlier calls, of any kind.
 void copy_last_call_throughout(Search& search) {
   if (search.best().size() > 1)
-    search.attempt(Sequence(search.best().size(), search.best().back()));
+    search.attempt([&](Sequence& calls) { std::ranges::fill(calls, search.best().back()); });
 }
 
 }  // namespace

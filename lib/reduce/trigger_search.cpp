@@ -10,20 +10,12 @@ constexpr std::int64_t kSmallLogit = 7;
 
 class TriggerSearch {
  public:
-  TriggerSearch(Experiments& experiments, Bug& bug)
-      : experiments_(experiments),
-        problem_(experiments.test().problem()),
-        trigger_(bug.trigger),
-        unneeded_(bug.unneeded),
-        is_stray_access_(std::ranges::any_of(bug.result.verdict.findings, [](const Finding& one) {
-          return one.kind == Kind::crash || one.kind == Kind::timeout ||
-                 one.kind == Kind::memory_error;
-        })) {}
+  TriggerSearch(Experiments& experiments, Bug& bug) : experiments_(experiments), bug_(bug) {}
 
   void run() {
     for (const std::string& name : experiments_.free_devices()) require(name);
-    // What an index out of range hits is luck, which a field may change by chance.
-    if (!experiments_.scene().broken_rule || !is_stray_access_) try_fields();
+    // What an index out of range hits is luck, so a field may seem to cure the bug by chance.
+    if (!experiments_.scene().broken_rule || !is_stray_access()) try_fields();
     if (experiments_.scene().broken_rule) return require("invalid");
     note_options();
     if (problem_.shape.size() == 0) {
@@ -40,6 +32,11 @@ class TriggerSearch {
   }
 
  private:
+  [[nodiscard]] bool is_stray_access() const {
+    const Symptom::Family family = bug_.symptom().family;
+    return family == Symptom::Family::memory || family == Symptom::Family::timeout;
+  }
+
   [[nodiscard]] FieldValue fact(const std::string& name) const {
     return fact_value(name, experiments_.scene()).value_or(0);
   }
@@ -56,7 +53,7 @@ class TriggerSearch {
   // `trait` is what the change shows to be unneeded, if the bug persists.
   bool is_cured_by(Change change, const char* trait = nullptr) {
     const Effect effect = experiments_.with(change);
-    if (trait != nullptr && effect == Effect::persists) unneeded_.emplace_back(trait);
+    if (trait != nullptr && effect == Effect::persists) bug_.unneeded.emplace_back(trait);
     return effect == Effect::gone;
   }
 
@@ -72,7 +69,7 @@ class TriggerSearch {
       // A case file may state a value that the backend takes but does not offer to the fuzzer.
       if (std::ranges::count(values, fact(name)) == 0) condition.values.push_back(fact(name));
       if (strongest == Effect::gone) trigger_[name] = condition;
-      if (strongest == Effect::persists && name == "dtype") unneeded_.push_back(name);
+      if (strongest == Effect::persists && name == "dtype") bug_.unneeded.push_back(name);
     }
   }
 
@@ -169,7 +166,7 @@ class TriggerSearch {
     if (is_cured_by(Change::more_frames)) note_shortness();
   }
 
-  // Then new frames, classes or labels may cure it just by changing which logits count.
+  // If so, new frames, classes or labels may cure the bug just by changing which logits count.
   [[nodiscard]] bool needs_certain_logits() const {
     return std::ranges::any_of(std::array{"logit_gap", "logit_peak", "masked_logit",
                                           "masked_sample", "non_finite_padding"},
@@ -208,10 +205,9 @@ class TriggerSearch {
   }
 
   Experiments& experiments_;
-  const Problem& problem_;
-  Trigger& trigger_;
-  std::vector<std::string>& unneeded_;
-  bool is_stray_access_;
+  Bug& bug_;
+  const Problem& problem_ = experiments_.test().problem();
+  Trigger& trigger_ = bug_.trigger;
 };
 
 }  // namespace

@@ -28,17 +28,15 @@ class Triggers : public testing::Test {
  protected:
   std::string sentence(const TestCall& shrunk, const Shows& shows,
                        Effect otherwise = Effect::passes) {
-    const Sequence failing{shrunk};
     const Call call = resolve_call(shrunk.fields);
     const std::string path;
     const Scene scene = Scene(shrunk.reference(call.dtype), call, path).at(0);
     const BackendInfo info{.devices = {"cpu"},
                            .conventions = {.offered = {{"dtype", {"float64"}}}}};
     const CallFields pinned;
-    Experiments experiments(failing, scene, info, pinned, [&](const Sequence& calls) {
+    Experiments experiments(shrunk, scene, info, pinned, [&](const TestCall& test) {
       ++calls_;
-      return shows(calls.back().problem(), resolve_call(calls.back().fields)) ? Effect::persists
-                                                                              : otherwise;
+      return shows(test.problem(), resolve_call(test.fields)) ? Effect::persists : otherwise;
     });
     Bug bug{.facts = {{"invalid", "none"}}};
     find_trigger(experiments, bug);
