@@ -22,7 +22,7 @@ constexpr std::size_t kMostHelpers = 7;
 constexpr std::size_t kHelpersBytesForAnElement = 64;
 
 // For a job that runs alone. A baseline's worker cannot be shared.
-std::size_t helpers_for(const Plan& plan, const std::vector<Generator>& generators) {
+std::size_t helpers_for(const Plan& plan, const std::deque<Generator>& generators) {
   if (plan.rules.baseline) return 0;
   std::size_t threads = std::min<std::size_t>(allowed_cores(), kMostHelpers + 1);
   for (const Generator& generator : generators) {
@@ -156,7 +156,7 @@ class Campaign {
     }
   }
 
-  // Another job's whole life.
+  // The thread of a job other than the first.
   void work_beside(const std::vector<Timeouts>& timeouts) {
     try {
       Job job(plan_, generators_, timeouts, Deadline().or_when(stop_));
@@ -167,7 +167,7 @@ class Campaign {
     }
   }
 
-  // At any trouble it leaves its chunk to the others.
+  // If it throws or is stopped, it gives its chunk back for the other jobs.
   void take_chunks(Job& job, const std::atomic<bool>& stop, const std::function<void()>& check) {
     while (!stop) {
       const auto chunk = hand_out(job, job.chunk_size());
@@ -192,7 +192,7 @@ class Campaign {
     return idle_jobs_ + 1 == plan_.jobs;
   }
 
-  // They only save time, so one that cannot start or go on is not missed.
+  // Helpers only save time, so it is no error if one cannot start or go on.
   void start_helpers() {
     asked_for_helpers_ = true;
     stop_other_jobs();
@@ -267,7 +267,8 @@ class Campaign {
   }
 
   void enter(CaseRun& run) {
-    // A job that was ahead may have made such a call. It must not count, or the jobs' pace would.
+    // A job that was ahead may have made a call that is avoided by now. If that counted, the
+    // results would depend on how fast the jobs ran.
     if (is_avoided(triage_.avoided(), run.backend, run.whole)) {
       return report_.summary.count(
           {.backend = run.whole.result.backend, .values = Values::avoided});
@@ -302,7 +303,7 @@ class Campaign {
   const Plan& plan_;
   const Observer& observer_;
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  std::vector<Generator> generators_;  // One for each backend.
+  std::deque<Generator> generators_;  // One for each backend.
   Job first_job_;
   Triage triage_;
   ChunkQueue queue_;

@@ -45,7 +45,7 @@ bool is_avoided(std::span<const Avoidance> avoided, std::size_t backend, const O
   });
 }
 
-Job::Job(const Plan& plan, const std::vector<Generator>& generators,
+Job::Job(const Plan& plan, const std::deque<Generator>& generators,
          const std::vector<Timeouts>& timeouts, const Deadline& deadline)
     : plan_(plan), generators_(generators) {
   for (std::size_t i = 0; i < plan.backends.size(); ++i)

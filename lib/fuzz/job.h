@@ -34,9 +34,9 @@ struct ChunkResult {
 // Generates, runs and judges cases on workers of its own.
 class Job {
  public:
-  // `generators` and `timeouts` have an entry for each backend; the first by the time that the job
-  // runs. From the second, a later job knows how long a first call takes.
-  Job(const Plan& plan, const std::vector<Generator>& generators,
+  // `generators` and `timeouts` have an entry for each backend, though `generators` may be filled
+  // later, before the job runs. `timeouts` tells a later job how long a first call takes.
+  Job(const Plan& plan, const std::deque<Generator>& generators,
       const std::vector<Timeouts>& timeouts, const Deadline& deadline);
   // A helper, which takes turns with `first` on its workers.
   explicit Job(Job* first);
@@ -66,7 +66,7 @@ class Job {
   [[nodiscard]] Generated fitted(std::size_t backend, std::uint64_t index, Generated made) const;
 
   const Plan& plan_;
-  const std::vector<Generator>& generators_;
+  const std::deque<Generator>& generators_;
   std::deque<Executor> executors_;  // One for each backend.
   std::size_t chunk_cases_ = 1;
   bool takes_turns_ = false;

@@ -16,7 +16,16 @@ constexpr std::array<std::array<std::size_t, kSizeLevels>, kAxes> kFirstLengths{
      {3, 9, 65, 257, 1025, 4097},
      {1, 5, 33, 129, 513, 1025}}};
 
-constexpr std::size_t at(Factor factor) { return static_cast<std::size_t>(factor); }
+enum Factor : std::size_t {
+  kFrames,
+  kBatch,
+  kClasses,
+  kLabelLength,
+  kBlank,
+  kRaggedness,
+  kPattern,
+  kFamily
+};
 
 const std::vector<std::string>& style_names(std::size_t factor) {
   static const std::array names{all_names<BlankAt>(), all_names<Raggedness>(), all_names<Pattern>(),
@@ -34,24 +43,24 @@ std::string level_name(std::size_t factor, std::size_t level) {
   return fmt::format("{} {}-{}", name, level == 0 ? 1 : low, high);
 }
 
-// Only the frames, the batch and its raggedness can make room for two given levels, or save work.
+// Keeps the pair's two levels. Of the other factors, it varies only the frames, the batch and its
+// raggedness: for the rest, level 0 is always the cheapest.
 std::optional<FactorPair> cheapest_case(FactorPair pair, const Caps& caps) {
   const Levels given = pair.cheapest;
   const auto choices = [&](Factor factor, std::vector<std::size_t> free) {
-    const bool is_given = at(factor) == pair.first || at(factor) == pair.second;
-    return is_given ? std::vector{given[at(factor)]} : std::move(free);
+    const bool is_given = factor == pair.first || factor == pair.second;
+    return is_given ? std::vector{given[factor]} : std::move(free);
   };
-  const auto batches = choices(Factor::batch, {0, 1});
-  const auto raggednesses =
-      choices(Factor::raggedness, {0, static_cast<std::size_t>(Raggedness::skewed)});
+  const auto batches = choices(kBatch, {0, 1});
+  const auto raggednesses = choices(kRaggedness, {0, static_cast<std::size_t>(Raggedness::skewed)});
   Levels levels = given;
   pair.work = SIZE_MAX;
-  for (const std::size_t frames : choices(Factor::frames, {0, 1, 2, 3, 4, 5})) {
+  for (const std::size_t frames : choices(kFrames, {0, 1, 2, 3, 4, 5})) {
     for (const std::size_t batch : batches) {
       for (const std::size_t raggedness : raggednesses) {
-        levels[at(Factor::frames)] = frames;
-        levels[at(Factor::batch)] = batch;
-        levels[at(Factor::raggedness)] = raggedness;
+        levels[kFrames] = frames;
+        levels[kBatch] = batch;
+        levels[kRaggedness] = raggedness;
         const std::optional<Extent> extent = least_extent(levels);
         if (!extent) continue;
         const std::size_t work = work_of(*extent, style_of(levels).raggedness);
@@ -75,28 +84,26 @@ std::pair<std::size_t, std::size_t> lengths_of(std::size_t axis, std::size_t lev
 }
 
 Style style_of(const Levels& levels) {
-  return {static_cast<BlankAt>(levels[at(Factor::blank)]),
-          static_cast<Raggedness>(levels[at(Factor::raggedness)]),
-          static_cast<Pattern>(levels[at(Factor::pattern)]),
-          static_cast<Family>(levels[at(Factor::family)])};
+  return {static_cast<BlankAt>(levels[kBlank]), static_cast<Raggedness>(levels[kRaggedness]),
+          static_cast<Pattern>(levels[kPattern]), static_cast<Family>(levels[kFamily])};
 }
 
 std::size_t frames_for(std::size_t label_length, const Style& style) {
   const bool repeats = style.pattern == Pattern::runs || style.pattern == Pattern::one_class;
-  const bool pauses = style.family > Family::trained && style.family <= Family::silences;
   // With no frame to spare, there would be only one alignment.
-  return label_length * (1 + (repeats ? 1 : 0) + (pauses ? 1 : 0)) + label_length / 8 + 1;
+  return label_length * (1 + (repeats ? 1 : 0) + (has_pauses(style.family) ? 1 : 0)) +
+         label_length / 8 + 1;
 }
 
 std::optional<Extent> least_extent(const Levels& levels) {
-  const auto range = [&](Factor axis) { return lengths_of(at(axis), levels[at(axis)]); };
+  const auto range = [&](Factor axis) { return lengths_of(axis, levels[axis]); };
   const Style style = style_of(levels);
-  const std::size_t label_length = range(Factor::label_length).first;
-  const std::size_t frames = std::max(range(Factor::frames).first, frames_for(label_length, style));
-  const std::size_t batch = range(Factor::batch).first;
-  if (frames > range(Factor::frames).second || (batch == 1 && style.raggedness != Raggedness::even))
+  const std::size_t label_length = range(kLabelLength).first;
+  const std::size_t frames = std::max(range(kFrames).first, frames_for(label_length, style));
+  const std::size_t batch = range(kBatch).first;
+  if (frames > range(kFrames).second || (batch == 1 && style.raggedness != Raggedness::even))
     return std::nullopt;
-  return Extent{{frames, batch, range(Factor::classes).first}, label_length};
+  return Extent{{frames, batch, range(kClasses).first}, label_length};
 }
 
 std::size_t work_of(const Extent& extent, Raggedness raggedness) {
@@ -153,14 +160,13 @@ std::vector<std::size_t> pairs_of(const Problem& problem, const std::optional<St
     note(axis, std::upper_bound(firsts.begin() + 1, firsts.end(), length) - firsts.begin() - 1);
   }
   const bool is_last = std::cmp_equal(problem.blank + 1, problem.shape.classes);
-  note(at(Factor::blank),
-       problem.blank == 0 ? BlankAt::first : (is_last ? BlankAt::last : BlankAt::middle));
+  note(kBlank, problem.blank == 0 ? BlankAt::first : (is_last ? BlankAt::last : BlankAt::middle));
   if (style && problem.shape.frames >= frames_for(extent.label_length, *style)) {
     if (style->raggedness == Raggedness::even ||
         (style->raggedness != Raggedness::mixed && problem.shape.batch > 1))
-      note(at(Factor::raggedness), style->raggedness);
-    note(at(Factor::pattern), style->pattern);
-    note(at(Factor::family), style->family);
+      note(kRaggedness, style->raggedness);
+    note(kPattern, style->pattern);
+    note(kFamily, style->family);
   }
   std::vector<std::size_t> ids;
   for (std::size_t i = 0; i < known.size(); ++i) {

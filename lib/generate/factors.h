@@ -35,7 +35,7 @@ constexpr auto enum_names(Pattern /*tag*/) {
                     "colliding",  "runs",   "one-class"};
 }
 
-// The first five are like a trained model's; see speech.h.
+// The first five are like a trained model's; see speech.cpp.
 enum class Family {
   trained,
   early_speech,
@@ -57,6 +57,11 @@ constexpr auto enum_names(Family /*tag*/) {
                     "huge-gaps", "shifted",      "masked"};
 }
 
+[[nodiscard]] inline bool is_speech(Family family) { return family <= Family::mistranscribed; }
+[[nodiscard]] inline bool has_pauses(Family family) {
+  return family > Family::trained && family <= Family::silences;
+}
+
 struct Style {
   BlankAt blank = BlankAt::first;
   Raggedness raggedness = Raggedness::even;
@@ -64,8 +69,8 @@ struct Style {
   Family family = Family::trained;
 };
 
-// The first four are the axes, in the order of Measure, and their levels are ranges of lengths.
-enum class Factor { frames, batch, classes, label_length, blank, raggedness, pattern, family };
+// Factors go by number. The first are the axes, in the order of Measure, and their levels are
+// ranges of lengths. The members of Style follow.
 inline constexpr std::size_t kAxes = 4;
 inline constexpr std::size_t kFactors = 8;
 
@@ -74,8 +79,8 @@ using Levels = std::array<std::size_t, kFactors>;
 
 [[nodiscard]] std::size_t level_count(std::size_t factor);
 
-// The lengths that the planner takes for a level of an axis. The last level has no end when cases
-// are counted, and the first starts at 0.
+// The least and the greatest length that the planner takes for a level of an axis. Where cases are
+// counted, shorter ones go to the first level and longer ones to the last.
 [[nodiscard]] std::pair<std::size_t, std::size_t> lengths_of(std::size_t axis, std::size_t level);
 
 [[nodiscard]] Style style_of(const Levels& levels);

@@ -28,7 +28,18 @@ namespace ctc {
 // A problem with its blank, labels and lengths, and no input yet.
 [[nodiscard]] Problem draw_labels(Draw& draw, const Extent& extent, const Style& style);
 void draw_input(Draw& draw, Family family, const Twists& twisted, Problem& problem);
+void draw_any_input(Draw& draw, Problem& problem);  // With a random family and twists.
 void draw_upstream(Draw& draw, const LossOptions& chosen, Problem& problem);
+
+// One alignment of the sample, with a class for each real frame. The family says where the speech
+// lies, which is far from the diagonal for some. A mistranscribed sample's path leaves out a
+// stretch of its label, so every true path falls far behind there, out of any beam.
+[[nodiscard]] std::vector<std::int64_t> spoken_path(const Problem& problem, std::size_t sample,
+                                                    Family family, Noise& noise);
+
+// Raises the path's classes in logits that hold noise, by `margin` over all the others together.
+void raise_spikes(const std::vector<std::int64_t>& path, double margin, std::size_t sample,
+                  Noise& noise, Problem& problem);
 
 // Makes the case one that a fast path such as cuDNN's takes, or one that just misses it.
 void aim_at_fast_path(Draw& draw, const Caps& caps, TestCall& test);

@@ -56,17 +56,6 @@ Gen<CallFields> spellings() {
                  maybe(30, "cudnn_algorithm", {"non-deterministic"})});
 }
 
-// Gives the sample a label of that length, with no more repeats than the classes force.
-void resize_label(std::size_t n, std::size_t length, TestCall& test) {
-  Problem& problem = test.edit_problem();
-  if (problem.shape.classes < 2) return;
-  Label& label = problem.labels[n];
-  label.resize(std::min(label.size(), length));
-  while (label.size() < length)
-    label.push_back(nonblank(problem, label.size() % (problem.shape.classes - 1)));
-  test.fields.erase("label_width");
-}
-
 // Now and then replaces a case with one whose label is the longest that cuDNN takes, or one more.
 // Few random cases have the frames for that. Tiny ones are left alone.
 void approach_label_limit(Draw& draw, const Caps& caps, TestCall& test) {
@@ -79,23 +68,27 @@ void approach_label_limit(Draw& draw, const Caps& caps, TestCall& test) {
   const std::optional<Extent> extent = draw(at_limit);
   if (!extent || !allows(caps, *extent) || test.problem().shape.frames <= 8) return;
   Problem& problem = test.edit_problem() = draw_labels(draw, *extent, {});
-  const Family family = draw(families(*extent));
-  draw_input(draw, family, draw(twists()), problem);
+  draw_any_input(draw, problem);
   draw_upstream(draw, draw(options()), problem);
   test.fields.erase("label_width");
 }
 
-void set_lengths_condition(CudnnCondition condition, bool met, TestCall& test) {
+// To miss the condition, the first label grows one past its frames.
+void set_labels_fit_frames(bool met, TestCall& test) {
   Problem& problem = test.edit_problem();
   if (problem.shape.size() == 0) return;
-  if (condition == CudnnCondition::labels_fit_frames) {
-    cut_labels_to_frames(problem);
-    if (!met && problem.real_frames(0) < kLongestCudnnLabel)
-      resize_label(0, problem.real_frames(0) + 1, test);
-  } else if (!met) {
+  cut_labels_to_frames(problem);
+  if (met || problem.shape.classes < 2 || problem.real_frames(0) >= kLongestCudnnLabel) return;
+  for (Label& label = problem.labels[0]; label.size() <= problem.real_frames(0);)
+    label.push_back(nonblank(problem, label.size() % (problem.shape.classes - 1)));
+  test.fields.erase("label_width");
+}
+
+void set_full_length(bool met, Problem& problem) {
+  if (problem.shape.size() == 0) return;
+  if (!met) {
     problem.input_lengths.back() = static_cast<std::int64_t>(problem.shape.frames) - 1;
-  } else if (std::ranges::all_of(problem.input,
-                                 [](double value) { return std::abs(value) < 1e4; })) {
+  } else if (std::ranges::all_of(problem.input, [](double x) { return std::abs(x) < 1e4; })) {
     // Padded frames become real, so this is left out if they hold garbage.
     std::ranges::fill(problem.input_lengths, problem.shape.frames);
   }
@@ -127,8 +120,8 @@ void set_condition(CudnnCondition condition, bool met, TestCall& test) {
     case CudnnCondition::labels_on_host:
       fields["label_device"] = met ? "cpu" : kAnyAccelerator;
       break;
-    case CudnnCondition::labels_fit_frames:
-    case CudnnCondition::full_length: set_lengths_condition(condition, met, test);
+    case CudnnCondition::labels_fit_frames: set_labels_fit_frames(met, test); break;
+    case CudnnCondition::full_length: set_full_length(met, problem); break;
   }
 }
 

@@ -7,7 +7,6 @@
 
 #include "base/platform.h"
 #include "generate/gen.h"
-#include "generate/speech.h"
 
 namespace ctc {
 namespace {
@@ -33,8 +32,6 @@ const Gen<double>& mask_values() {
                                                         {1, std::numeric_limits<float>::lowest()}});
   return all;
 }
-
-bool is_speech(Family family) { return family <= Family::mistranscribed; }
 
 struct Spread {
   double scale = 1;  // Of the noise.
@@ -96,8 +93,8 @@ void open_gaps(Family family, double gap, std::size_t n, Noise& noise, Problem& 
   }
 }
 
-// The softmax ignores a shift, but only if it subtracts each frame's own largest logit. It is the
-// same throughout, or one for each sample, or one for each frame.
+// A softmax ignores a shift only if it subtracts each frame's own largest logit. So there is one
+// shift for the whole batch, one for each sample, or one for each frame.
 void shift(Draw& draw, double size, Noise& noise, Problem& problem) {
   const Shape& shape = problem.shape;
   std::vector<double> shifts(
@@ -189,7 +186,7 @@ void draw_input(Draw& draw, Family family, const Twists& twisted, Problem& probl
     shift(draw, twisted.shift.value_or(draw(gaps())), noise, problem);
   if (twisted.mask || family == Family::masked)
     mask(draw, twisted.mask.value_or(-kInfinity), noise, problem);
-  // As in a file, scores are log-probs that turn out not to be normalised.
+  // A file has no kind `scores`: it holds them as log-probs that are not normalised.
   if (twisted.kind != InputKind::logits) problem.kind = InputKind::log_probs;
   if (twisted.kind == InputKind::log_probs) log_softmax(problem);
   if (problem.input.size() >= kRoundedFrom) {
@@ -199,6 +196,11 @@ void draw_input(Draw& draw, Family family, const Twists& twisted, Problem& probl
   // One sample with no right answer must not harm its neighbours.
   if (twisted.poison && problem.shape.batch > 1)
     problem.input[noise.below(problem.input.size())] = *twisted.poison;
+}
+
+void draw_any_input(Draw& draw, Problem& problem) {
+  const Family family = draw(families(extent_of(problem)));
+  draw_input(draw, family, draw(twists()), problem);
 }
 
 }  // namespace ctc

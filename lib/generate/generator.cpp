@@ -1,7 +1,6 @@
 #include "generate/generator.h"
 
 #include <algorithm>
-#include <mutex>
 
 #include "case/input_kinds.h"
 #include "case/validity.h"
@@ -101,19 +100,9 @@ bool has_overlong_label(const Problem& problem) {
 
 }  // namespace
 
-// The round that was last asked for. Jobs are never far apart, so they seldom plan one twice.
-struct Generator::Round {
-  std::mutex mutex;
-  std::optional<std::uint64_t> number;
-  std::vector<Blueprint> cases;
-};
-
 Generator::Generator(std::uint64_t seed, Profile profile, const std::vector<Case>& suite,
                      const std::optional<Caps>& caps)
-    : seed_(seed),
-      profile_(profile),
-      caps_(caps.value_or(caps_of(profile))),
-      round_(std::make_shared<Round>()) {
+    : seed_(seed), profile_(profile), caps_(caps.value_or(caps_of(profile))) {
   for (const Case& the_case : suite) {
     if (the_case.problem.cells() > kMostCellsFromSuite) continue;
     Problem problem = the_case.problem;
@@ -134,14 +123,14 @@ std::optional<Blueprint> Generator::designed(std::uint64_t index) const {
   const Schedule& schedule = is_large ? kLargeSchedule : kUsualSchedule;
   const std::uint64_t offset = index % schedule.round;
   if (offset < schedule.first || offset % schedule.spacing != 0) return std::nullopt;
-  const std::lock_guard lock(round_->mutex);
-  if (const std::uint64_t number = index / schedule.round; round_->number != number) {
-    round_->cases = plan_round(seed_, number, caps_);
-    if (is_large) std::ranges::reverse(round_->cases);
-    round_->number = number;
+  const std::lock_guard lock(round_mutex_);
+  if (const std::uint64_t number = index / schedule.round; round_number_ != number) {
+    round_ = plan_round(seed_, number, caps_);
+    if (is_large) std::ranges::reverse(round_);
+    round_number_ = number;
   }
   const std::uint64_t place = (offset - schedule.first) / schedule.spacing;
-  return place < round_->cases.size() ? std::optional(round_->cases[place]) : std::nullopt;
+  return place < round_.size() ? std::optional(round_[place]) : std::nullopt;
 }
 
 Generated Generator::make(std::uint64_t index) const {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
+#include <mutex>
 #include <optional>
 #include <vector>
 
@@ -37,15 +37,12 @@ class Generator {
   // What the opening or a plan has decided for that case, if either has.
   [[nodiscard]] std::optional<Blueprint> designed(std::uint64_t index) const;
 
-  // What make(index) gave, with its fields fitted. If the backend would be slow on it, most
-  // often it is another case instead, in a shape that its neighbours share, so that one
-  // compilation serves hundreds.
+  // Fits the fields of what make(index) gave to the backend. A case that the backend would be slow
+  // on is most often replaced by one whose shape hundreds share, so that it compiles only once.
   [[nodiscard]] Generated fit(Generated made, std::uint64_t index, const BackendInfo& info,
                               const CallFields& pinned) const;
 
  private:
-  struct Round;
-
   [[nodiscard]] Generated explore(Draw& draw) const;
   [[nodiscard]] TestCall in_shared_shape(std::uint64_t index, const Pace& pace) const;
   [[nodiscard]] bool keeps_own_shape(const Problem& problem, const Call& call, const Pace& pace,
@@ -55,7 +52,11 @@ class Generator {
   Profile profile_;
   Caps caps_;
   std::vector<Problem> suite_;
-  std::shared_ptr<Round> round_;
+
+  // The round that was last asked for. Jobs are never far apart, so they seldom plan one twice.
+  mutable std::mutex round_mutex_;
+  mutable std::optional<std::uint64_t> round_number_;
+  mutable std::vector<Blueprint> round_;
 };
 
 // Whether the case with this index breaks a rule on purpose. Each such case costs a process, so

@@ -40,11 +40,6 @@ void mutate_input_length(Draw& draw, Problem& problem) {
   problem.input_lengths[n] = static_cast<std::int64_t>(draw(sizes(0, problem.real_frames(n))));
 }
 
-void mutate_input(Draw& draw, Problem& problem) {
-  const Family family = draw(families(extent_of(problem)));
-  draw_input(draw, family, draw(twists()), problem);
-}
-
 enum class Mutation {
   batch_size,
   placement,
@@ -88,7 +83,7 @@ void mutate(Draw& draw, TestCall& test) {
                    static_cast<std::int64_t>(draw(sizes(0, problem.shape.classes - 1))));
       break;
     case Mutation::options: draw_upstream(draw, draw(options()), problem); break;
-    case Mutation::input: mutate_input(draw, problem); break;
+    case Mutation::input: draw_any_input(draw, problem); break;
   }
   if (problem.shape.batch != 1) test.fields.erase("unbatched");
   const auto width = test.fields.find("label_width");

@@ -1,9 +1,12 @@
-#include "generate/speech.h"
+// Emissions like a trained model's: a blank in most frames, a spike for each label, and some frames
+// in doubt. The loss is small, so the bounds are tight even for a long sample, and the doubt keeps
+// the gradient from vanishing.
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <numbers>
+
+#include "generate/gen.h"
 
 namespace ctc {
 namespace {
@@ -31,8 +34,7 @@ std::vector<std::int64_t> spoken_path(const Problem& problem, std::size_t sample
   }
   const std::size_t frames = problem.real_frames(sample);
   const std::size_t spare = frames - std::min(frames, spikes.size());
-  const bool pauses = family > Family::trained && family <= Family::silences;
-  const std::size_t silence = pauses ? spare - noise.below(spare / 8 + 1) : 0;
+  const std::size_t silence = has_pauses(family) ? spare - noise.below(spare / 8 + 1) : 0;
 
   std::vector<std::int64_t> path;
   std::size_t next = 0;
