@@ -37,7 +37,7 @@ constexpr std::array<Ladder, 2> kLadders{
       {{{{16, 1, 200}, 7}, {{64, 1, 400}, 30}, {{256, 1, 1000}, 100}}},
       1U << 21U}}};
 
-// Nothing if some call gives no values, or if even the least is too dear to spend on timing.
+// Nothing if some call gives no values, or if even the smallest takes longer than a case may.
 std::optional<Caps> timed_caps(const Plan& plan, Executor& executor, const Caps& limits) {
   // A slow call is made again, since the first with a shape may have compiled.
   const auto time = [&](const Extent& extent, Seconds slow) -> std::optional<Seconds> {
@@ -78,7 +78,7 @@ Caps affordable_caps(const Plan& plan, Executor& executor, const Caps& limits) {
   if (!pace || plan.profile != Profile::standard) return {};
   if (pace->is_guess && plan.time && !plan.cases && plan.shard.count == 1) {
     const std::optional<Caps> timed = timed_caps(plan, executor, limits);
-    // These calls are no cases, so no worker's history could name them.
+    // A history can only name generated cases, so the worker that made these calls must go.
     executor.pool().replace_shared_worker();
     if (timed) return *timed;
   }
@@ -86,11 +86,6 @@ Caps affordable_caps(const Plan& plan, Executor& executor, const Caps& limits) {
 }
 
 }  // namespace
-
-Caps wanted_caps(Profile profile, const BackendStatus& backend) {
-  return tighter_of(caps_of(profile),
-                    backend.info ? caps_named(backend.info->conventions.largest) : Caps());
-}
 
 Caps caps_for(const Plan& plan, Executor& executor) {
   Caps caps = plan.caps;

@@ -4,9 +4,6 @@
 
 namespace ctc {
 
-// The profile's caps within the backend's declared limits: what a campaign would like to cover.
-[[nodiscard]] Caps wanted_caps(Profile profile, const BackendStatus& backend);
-
 // The caps of a campaign's cases for one backend. The plan's replace the profile's, and declared
 // limits always hold. Unless the plan caps a product of sizes, a slow backend's pace adds more.
 // A user's code is timed for that, but not with --cases or --shard, where every run must agree.

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <functional>
 
-#include "fuzz/backend_caps.h"
 #include "report/campaign_text.h"
 
 namespace ctc {
@@ -174,29 +173,29 @@ std::vector<CoverageRow> Coverage::dispatch_rows(const BackendStatus& backend) c
 
 std::vector<CoverageRow> Coverage::rows(const BackendStatus& backend, Profile profile) const {
   if (!backend.info) return {};
-  Coverage all = *this;
-  all.boundaries_.resize(boundaries().size());
+  const BackendInfo& info = *backend.info;
+  auto calls = calls_;
   for (const std::string& dtype : all_names<Dtype>()) {
-    if (backend.info->offers("dtype", dtype)) all.calls_.try_emplace({"dtype", dtype});
+    if (info.offers("dtype", dtype)) calls.try_emplace({"dtype", dtype});
   }
-  for (const std::string& device : backend.info->devices)
-    all.calls_.try_emplace({"placement", device});
-  if (backend.info->devices.size() > 1) all.calls_.try_emplace({"placement", "mixed"});
+  for (const std::string& device : info.devices) calls.try_emplace({"placement", device});
+  if (info.devices.size() > 1) calls.try_emplace({"placement", "mixed"});
   // Only PyTorch has a switch for cuDNN.
-  const bool dispatches =
-      backend.info->offers("device", "cuda") && backend.info->offers("cudnn", false);
+  const bool dispatches = info.offers("device", "cuda") && info.offers("cudnn", false);
   if (dispatches) {
-    for (const char* path : kTorchGpuPaths) all.calls_.try_emplace({"path", path});
+    for (const char* path : kTorchGpuPaths) calls.try_emplace({"path", path});
   }
   std::vector<CoverageRow> rows;
-  rows.reserve(all.boundaries_.size() + all.calls_.size());
-  for (std::size_t i = 0; i < all.boundaries_.size(); ++i) {
-    rows.push_back({backend.name, boundaries()[i].group, boundaries()[i].name, all.boundaries_[i]});
+  for (std::size_t i = 0; i < boundaries().size(); ++i) {
+    const Boundary& boundary = boundaries()[i];
+    rows.push_back(
+        {backend.name, boundary.group, boundary.name, boundaries_.empty() ? 0 : boundaries_[i]});
   }
-  for (const auto& [key, count] : all.calls_)
+  for (const auto& [key, count] : calls)
     rows.push_back({backend.name, key.first, key.second, count});
   if (dispatches) std::ranges::move(dispatch_rows(backend), std::back_inserter(rows));
-  for (const FactorPair& pair : pairs_within(wanted_caps(profile, backend))) {
+  const Caps wanted = tighter_of(caps_of(profile), caps_named(info.conventions.largest));
+  for (const FactorPair& pair : pairs_within(wanted)) {
     rows.push_back({backend.name, pair.is_of_sizes() ? kSizePairs : kOtherPairs, pair.name(),
                     pairs_[pair.id()]});
   }

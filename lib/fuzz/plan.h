@@ -37,7 +37,7 @@ struct Plan {
   Shard shard;
   bool stop_at_first = false;
   std::uint64_t cases_after_first = 0;  // It stops only so many cases later.
-  Seconds shrink_time{60};  // For one bug; and the most by which all together put off the end.
+  Seconds shrink_time{60};        // For one bug. All shrinking puts off the end by at most this.
   bool tries_neighbours = false;  // For bug reports.
   std::filesystem::path folder;   // For the findings' case files.
 };

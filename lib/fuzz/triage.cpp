@@ -33,12 +33,13 @@ Bug* Triage::handle(std::size_t backend, std::uint64_t index, Observation& seen,
                           .deadline = deadline,
                           .tries_neighbours = plan_.tries_neighbours,
                           .on_progress = observer_.on_shrinking};
-  // The failure lacks what every listed bug needs. Shrinking must not hand it that, or a second
-  // bug would slip into the first for ever.
+  // No listed bug explains this failure. Shrinking must not turn it into one that a listed bug does
+  // explain, or a second bug would never be reported.
   settings.wanted = [&](const Observation& smaller) { return list.find_cause(smaller) == nullptr; };
   Executor& executor = job_.executors()[backend];
   executor.set_deadline(settings.deadline);
-  // Only a rerun tells whether such an entry covers it, and that is not worth running over time.
+  // A known entry of the kind `inconsistent` may cover the failure. Only a rerun can tell, and that
+  // rerun is not worth putting off the campaign's end.
   const Finding after_history{Kind::inconsistent, seen.failure->phase, seen.failure->message,
                               seen.failure->where};
   const bool may_be_known =
