@@ -45,6 +45,8 @@ void read_context(const Json& context, Case& the_case) {
 void check_probs(const JsonField& field, const Case& the_case) {
   const Problem& problem = the_case.problem;
   const auto place = [&](std::size_t t, std::size_t n) {
+    const bool lacks_batch_axis = field.is_list() && !field.json()[0][0].is_array();
+    if (lacks_batch_axis) return fmt::format("{}/{}", field.pointer(), t);
     if (problem.layout == Layout::ntc) std::swap(t, n);
     return fmt::format("{}/{}/{}", field.pointer(), t, n);
   };

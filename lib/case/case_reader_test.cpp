@@ -163,6 +163,8 @@ TEST(CaseReader, RefusesEachBadInput) {
       {R"("probs": [[[0.5, 0.6]]])", "/probs/0/0: the probabilities sum to 1.1, but must sum to 1"},
       {R"("probs": [[[1.5, -0.5]]])", "/probs/0/0/1: -0.5 is negative"},
       {R"("probs": [[[0, 0]]])", "/probs/0/0: the probabilities sum to 0"},
+      {R"("probs": [[1, 0], [1.5, -0.5]])", "/probs/1/1: -0.5 is negative"},
+      {R"("probs": [[1, 0], [1, 1]], "layout": "NTC")", "/probs/1: the probabilities sum to 2"},
   };
   for (const auto& [input, message] : rows) {
     EXPECT_THAT(error_of(std::string(R"({"labels": [[1]], )") + input + "}"), HasSubstr(message));
