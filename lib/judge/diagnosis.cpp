@@ -20,98 +20,82 @@ constexpr const char* kModelAdvice =
     "it came from the model, before the loss; check this sample's features and the weights, then "
     "clip the gradient, lower the learning rate, or keep the last layer in float32";
 
-class SampleInspector {
- public:
-  SampleInspector(const Problem& problem, std::size_t sample, SampleDiagnosis& diagnosis)
-      : problem_(problem),
-        n_(sample),
-        frames_(problem.real_frames(sample)),
-        diagnosis_(diagnosis) {}
+bool is_log_of_zero(double x) { return x == -kInfinity; }
 
-  void inspect(const std::set<Dtype>& dtypes) {
-    note_infeasibility();
-    const auto is_nan = [](double x) { return std::isnan(x); };
-    const auto is_infinity = [](double x) { return x == kInfinity; };
-    const auto is_non_finite = [](double x) { return !std::isfinite(x); };
-    note_cells("nan", 0, frames_, is_nan, "NaN", "so this sample has no loss", kModelAdvice);
-    note_cells("infinity", 0, frames_, is_infinity, "+inf", "so this sample has no loss",
-               kModelAdvice);
-    note_dead_frame();
-    note_cells("masked", 0, frames_, is_log_of_zero, "a probability of 0",
-               "which is valid, but gives NaN in some backends",
-               "mask with a finite value, such as -1e4, in place of -inf");
-    note_cells("non-finite-padding", frames_, problem_.shape.frames, is_non_finite,
-               "a non-finite value", "which is only padding, but gives NaN in some backends",
-               "set padded frames to 0 before the loss, with a where and not a product");
-    for (const Dtype dtype : dtypes) {
-      const double largest = format_of(dtype).largest;
-      const auto overflows = [&](double x) {
-        return std::abs(x) > largest && std::isfinite(x) && std::isinf(round_to(dtype, x));
-      };
-      note_cells("overflow", 0, frames_, overflows, "a value too large for " + name_of(dtype),
-                 "which the call turns into an infinity", "compute the loss in a wider dtype");
-    }
+void note_infeasibility(const Problem& problem, std::size_t n, SampleDiagnosis& sample) {
+  const Label& label = problem.labels[n];
+  std::string why = "it has enough frames, but every alignment has probability 0";
+  const char* advice = "unmask the classes that its label needs, or mask with a finite value";
+  if (problem.real_frames(n) < sample.frames_needed) {
+    const std::size_t repeats = count_repeats(label);
+    const std::string blanks =
+        repeats == 0 ? "" : " and " + counted(repeats, "blank") + " between repeats";
+    why = fmt::format("it needs {}, for {}{}, but has {}", counted(sample.frames_needed, "frame"),
+                      counted(label.size(), "label"), blanks, problem.real_frames(n));
+    advice = "filter out samples whose label is too long for their frames, or subsample less";
+  } else if (sample.loss != kInfinity) {
+    return;
   }
+  if (problem.zero_infinity) why += "; zero_infinity hides this sample";
+  sample.notes.push_back({"infeasible", {n}, "infeasible: " + why, advice});
+}
 
- private:
-  static bool is_log_of_zero(double x) { return x == -kInfinity; }
-
-  void note_infeasibility() {
-    const Label& label = problem_.labels[n_];
-    std::string why = "it has enough frames, but every alignment has probability 0";
-    const char* advice = "unmask the classes that its label needs, or mask with a finite value";
-    if (frames_ < diagnosis_.frames_needed) {
-      const std::size_t repeats = count_repeats(label);
-      const std::string blanks =
-          repeats == 0 ? "" : " and " + counted(repeats, "blank") + " between repeats";
-      why = fmt::format("it needs {}, for {}{}, but has {}",
-                        counted(diagnosis_.frames_needed, "frame"), counted(label.size(), "label"),
-                        blanks, frames_);
-      advice = "filter out samples whose label is too long for their frames, or subsample less";
-    } else if (diagnosis_.loss != kInfinity) {
-      return;
-    }
-    if (problem_.zero_infinity) why += "; zero_infinity hides this sample";
-    diagnosis_.notes.push_back({"infeasible", {n_}, "infeasible: " + why, advice});
+void note_dead_frame(const Problem& problem, std::size_t n, SampleDiagnosis& sample) {
+  for (std::size_t t = 0; t < problem.real_frames(n); ++t) {
+    if (!std::ranges::all_of(problem.frame(t, n), is_log_of_zero)) continue;
+    sample.notes.push_back(
+        {"dead-frame",
+         {n, t},
+         fmt::format("every class of frame {} is -inf, so this sample has no loss", t),
+         "mask with a finite value, and leave padded frames to the input lengths"});
+    return;
   }
+}
 
-  void note_dead_frame() {
-    for (std::size_t t = 0; t < frames_; ++t) {
-      if (!std::ranges::all_of(problem_.frame(t, n_), is_log_of_zero)) continue;
-      diagnosis_.notes.push_back(
-          {"dead-frame",
-           {n_, t},
-           fmt::format("every class of frame {} is -inf, so this sample has no loss", t),
-           "mask with a finite value, and leave padded frames to the input lengths"});
-      return;
-    }
-  }
-
+void note_values(const Problem& problem, std::size_t n, const std::set<Dtype>& dtypes,
+                 SampleDiagnosis& sample) {
   // Notes the first cell of those frames that passes `test`, and how many more do.
-  template <class Test>
-  void note_cells(const char* kind, std::size_t first, std::size_t end, Test test,
-                  const std::string& what, const char* consequence, const char* advice) {
+  const auto note_cells = [&](const char* kind, std::size_t first, std::size_t end, auto test,
+                              const std::string& what, const char* consequence,
+                              const char* advice) {
     Location where;
     std::size_t count = 0;
     for (std::size_t t = first; t < end; ++t) {
-      const auto frame = problem_.frame(t, n_);
+      const auto frame = problem.frame(t, n);
       for (std::size_t c = 0; c < frame.size(); ++c) {
-        if (test(frame[c]) && count++ == 0) where = {n_, t, c};
+        if (test(frame[c]) && count++ == 0) where = {n, t, c};
       }
     }
     if (count == 0) return;
     const std::string more = count > 1 ? fmt::format(" (and {} more)", count - 1) : "";
-    diagnosis_.notes.push_back({kind, where,
-                                fmt::format("{} at frame {}, class {}{}, {}", what, *where.frame,
-                                            *where.class_index, more, consequence),
-                                advice});
+    sample.notes.push_back({kind, where,
+                            fmt::format("{} at frame {}, class {}{}, {}", what, *where.frame,
+                                        *where.class_index, more, consequence),
+                            advice});
+  };
+  const std::size_t frames = problem.real_frames(n);
+  const auto is_nan = [](double x) { return std::isnan(x); };
+  const auto is_infinity = [](double x) { return x == kInfinity; };
+  const auto is_non_finite = [](double x) { return !std::isfinite(x); };
+  note_cells("nan", 0, frames, is_nan, "NaN", "so this sample has no loss", kModelAdvice);
+  note_cells("infinity", 0, frames, is_infinity, "+inf", "so this sample has no loss",
+             kModelAdvice);
+  note_dead_frame(problem, n, sample);
+  note_cells("masked", 0, frames, is_log_of_zero, "a probability of 0",
+             "which is valid, but gives NaN in some backends",
+             "mask with a finite value, such as -1e4, in place of -inf");
+  note_cells("non-finite-padding", frames, problem.shape.frames, is_non_finite,
+             "a non-finite value", "which is only padding, but gives NaN in some backends",
+             "set padded frames to 0 before the loss, with a where and not a product");
+  for (const Dtype dtype : dtypes) {
+    const double largest = format_of(dtype).largest;
+    const auto overflows = [&](double x) {
+      return std::abs(x) > largest && std::isfinite(x) && std::isinf(round_to(dtype, x));
+    };
+    note_cells("overflow", 0, frames, overflows, "a value too large for " + name_of(dtype),
+               "which the call turns into an infinity", "compute the loss in a wider dtype");
   }
-
-  const Problem& problem_;
-  std::size_t n_;
-  std::size_t frames_;
-  SampleDiagnosis& diagnosis_;
-};
+}
 
 void add_violations(const Case& the_case, Diagnosis& diagnosis) {
   for (const Violation& violation : find_violations(the_case)) {
@@ -205,7 +189,8 @@ Diagnosis diagnose(const Case& the_case, bool with_gradient, unsigned threads) {
   std::set<Dtype> dtypes;
   for (const CallFields& fields : the_case.calls) dtypes.insert(resolve_call(fields).dtype);
   for (std::size_t n = 0; n < problem.shape.batch; ++n) {
-    SampleInspector(problem, n, diagnosis.samples[n]).inspect(dtypes);
+    note_infeasibility(problem, n, diagnosis.samples[n]);
+    note_values(problem, n, dtypes, diagnosis.samples[n]);
   }
   const std::vector<Note> mistakes = likely_mistakes(the_case, threads);
   diagnosis.has_mistake = !mistakes.empty();
