@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "case/call_fields.h"
-
 namespace ctc {
 namespace {
 

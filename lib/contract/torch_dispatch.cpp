@@ -72,15 +72,13 @@ std::string failures_text(const Conditions& unmet) {
 }
 
 std::vector<std::string> cudnn_hazards(const Problem& problem) {
-  std::vector<std::string> hazards;
-  if (some_sample(problem, [](std::int64_t frames, const Label& label) {
-        return std::cmp_greater(frames_needed(label), frames);
-      })) {
-    hazards.emplace_back(
-        "an infeasible sample reaches cuDNN, which leaves its gradient unwritten; zero_infinity "
-        "may not apply (pytorch/pytorch#176910)");
-  }
-  return hazards;
+  const auto is_infeasible = [](std::int64_t frames, const Label& label) {
+    return std::cmp_greater(frames_needed(label), frames);
+  };
+  if (!some_sample(problem, is_infeasible)) return {};
+  return {
+      "an infeasible sample reaches cuDNN, which leaves its gradient unwritten; zero_infinity "
+      "may not apply (pytorch/pytorch#176910)"};
 }
 
 Dispatch to_v8(const Problem& problem, const Call& call, TorchEra era) {
@@ -100,11 +98,8 @@ Dispatch to_v8(const Problem& problem, const Call& call, TorchEra era) {
   beware(era == TorchEra::v2_5,
          "under capture, any earlier call that failed a length check turns cuDNN off "
          "(pytorch/pytorch#130071)");
-  beware(era == TorchEra::from_2_6 && some_sample(problem,
-                                                  [](std::int64_t frames, const Label&) {
-                                                    return std::cmp_greater(frames,
-                                                                            kLongestCudnnLabel);
-                                                  }),
+  const auto is_long = [](auto frames) { return std::cmp_greater(frames, kLongestCudnnLabel); };
+  beware(era == TorchEra::from_2_6 && std::ranges::any_of(problem.input_lengths, is_long),
          "under capture, 256 frames or more trip a device assertion that is meant for labels");
   return dispatch;
 }

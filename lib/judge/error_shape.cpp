@@ -53,13 +53,6 @@ ErrorShape ErrorShape::of(const Finding& finding) {
   return shape;
 }
 
-bool ErrorShape::resembles(const Finding& finding) const {
-  if (finding.kind != kind || finding.phase != phase) return false;
-  ErrorShape both = *this;
-  both.widen(finding);
-  return both.has_law() || !has_law();
-}
-
 void ErrorShape::widen(const Finding& finding) {
   if (words != of(finding).words) words.reset();
   if (is_reduced_loss(finding)) return;
@@ -90,8 +83,12 @@ void note_errors(ErrorShapes& shapes, const ErrorShapes& others) {
 }
 
 bool resembles(const ErrorShapes& shapes, const Finding& finding) {
-  return std::ranges::any_of(shapes,
-                             [&](const ErrorShape& shape) { return shape.resembles(finding); });
+  return std::ranges::any_of(shapes, [&](const ErrorShape& shape) {
+    if (finding.kind != shape.kind || finding.phase != shape.phase) return false;
+    ErrorShape both = shape;
+    both.widen(finding);
+    return both.has_law() || !shape.has_law();
+  });
 }
 
 Json error_shapes_json(const ErrorShapes& shapes) {

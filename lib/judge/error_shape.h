@@ -23,9 +23,6 @@ struct ErrorShape {
   [[nodiscard]] static ErrorShape of(const Finding& finding);
 
   [[nodiscard]] bool has_law() const { return value || offset || ratio || words; }
-  // Whether the finding has this kind and phase, and obeys one of the laws, if there are any.
-  // A reduced loss mixes right samples with wrong ones, so it is held to none.
-  [[nodiscard]] bool resembles(const Finding& finding) const;
   // Keeps the laws that another hit of the bug obeys too.
   void widen(const Finding& finding);
   // Keeps the laws that another shape has too.
@@ -39,6 +36,8 @@ using ErrorShapes = std::vector<ErrorShape>;
 
 void note_error(ErrorShapes& shapes, const Finding& finding);
 void note_errors(ErrorShapes& shapes, const ErrorShapes& others);
+// Whether a shape has the finding's kind and phase, and has no law or one that the finding obeys.
+// A reduced loss mixes right samples with wrong ones, so it is held to no numeric law.
 [[nodiscard]] bool resembles(const ErrorShapes& shapes, const Finding& finding);
 
 // [{"kind": "wrong-gradient", "phase": "backward", "ratio": 0.5}]

@@ -114,7 +114,7 @@ void check_gradient(Reference& reference, const ReturnedValues& gradient,
   for (Verdict& part : parts) {
     std::ranges::move(part.findings, std::back_inserter(verdict.findings));
     verdict.unjudged.add(part.unjudged);
-    verdict.bound_use.gradient = std::max(verdict.bound_use.gradient, part.bound_use.gradient);
+    verdict.bound_use.add(part.bound_use);
   }
 }
 

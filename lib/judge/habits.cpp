@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "contract/backend_description.h"
-#include "contract/offer.h"
 
 namespace ctc {
 namespace {

@@ -29,27 +29,22 @@ bool mentions(const std::string& message, std::string_view word) {
   return false;
 }
 
-std::optional<Finding> judge_error(const Call& call, const Outcome& outcome) {
+void check_error(const Call& call, const Outcome& outcome, Verdict& verdict) {
   const std::string& error = outcome.reply.message;
-  if (!outcome.reply.memory_faults.empty() || !outcome.reply.source_faults.empty())
-    return std::nullopt;  // That is the finding.
+  // The fault that caused the error is a finding already.
+  if (!outcome.reply.memory_faults.empty() || !outcome.reply.source_faults.empty()) return;
+  const auto add = [&](Kind kind, const char* what) {
+    verdict.findings.push_back(
+        {.kind = kind, .phase = outcome.phase, .message = what + error, .error = error});
+  };
+  const auto is_named = [&](const auto& device) { return mentions(error, device_type(device)); };
   // Mixed devices may be refused, but not after a kernel or the forward pass has taken them.
   if (!call.mixes_devices() || outcome.phase == Phase::backward || device_error_in(error)) {
-    return Finding{.kind = Kind::rejects_valid,
-                   .phase = outcome.phase,
-                   .message = "a valid call raised: " + error,
-                   .error = error};
+    add(Kind::rejects_valid, "a valid call raised: ");
+  } else if (std::ranges::none_of(call.tensor_devices(), is_named)) {
+    add(Kind::wrong_placement,
+        "tensors on different devices raised an error that names no device: ");
   }
-  if (std::ranges::any_of(call.tensor_devices(), [&](const std::string& device) {
-        return mentions(error, device_type(device));
-      })) {
-    return std::nullopt;
-  }
-  return Finding{
-      .kind = Kind::wrong_placement,
-      .phase = outcome.phase,
-      .message = "tensors on different devices raised an error that names no device: " + error,
-      .error = error};
 }
 
 // True if the output's elements can be compared.
@@ -81,9 +76,7 @@ void judge_valid_call(Reference& reference, const Call& call, const Outcome& out
   const Reply& reply = outcome.reply;
   const Precision& precision = conventions.precision(call.dtype);
   verdict.reference_loss = reduce(problem, {reference.losses()}).loss;
-  if (reply.ending == Ending::raised) {
-    if (auto finding = judge_error(call, outcome)) verdict.findings.push_back(*finding);
-  }
+  if (reply.ending == Ending::raised) check_error(call, outcome, verdict);
   if (reply.fell_back_in) {
     verdict.findings.push_back(
         {Kind::wrong_placement, *reply.fell_back_in,
@@ -154,15 +147,15 @@ Verdict judge(Reference& reference, const Call& call, const Outcome& outcome,
   return verdict;
 }
 
-bool arbitrate(Reference& reference, std::span<const Finding> failures,
+bool arbitrate(Reference& reference, std::span<const Finding* const> failures,
                const Precision& precision) {
   if (precision.arithmetic != Dtype::float64) return false;
   std::vector<std::size_t> samples;
   bool doubts_reduced_loss = false;
-  for (const Finding& failure : failures) {
-    if (!failure.mismatch || std::isnan(failure.mismatch->value)) continue;
-    if (failure.where.sample) samples.push_back(*failure.where.sample);
-    doubts_reduced_loss = doubts_reduced_loss || !failure.where.sample;
+  for (const Finding* failure : failures) {
+    if (!failure->mismatch || std::isnan(failure->mismatch->value)) continue;
+    if (failure->where.sample) samples.push_back(*failure->where.sample);
+    doubts_reduced_loss = doubts_reduced_loss || !failure->where.sample;
   }
   const Problem& problem = reference.problem();
   if (samples.empty() && doubts_reduced_loss) {

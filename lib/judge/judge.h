@@ -16,7 +16,8 @@ namespace ctc {
 
 // Lets MPFR decide failures that float64 is too coarse to be sure of. It is slow, so one sample
 // that it confirms settles the call. True if the call must be judged again.
-bool arbitrate(Reference& reference, std::span<const Finding> failures, const Precision& precision);
+bool arbitrate(Reference& reference, std::span<const Finding* const> failures,
+               const Precision& precision);
 
 // A finding if two outcomes of one call differ in any way.
 [[nodiscard]] std::optional<Finding> judge_repeat(const Problem& problem, const Outcome& first,

@@ -62,29 +62,22 @@ KnownIndex::KnownIndex(KnownFindings entries) : entries_(std::move(entries)) {
   }
 }
 
-std::vector<const KnownFinding*> KnownIndex::due(const BackendStatus& backend,
-                                                 const Scene& scene) const {
-  return select(backend, scene, [](const KnownFinding& /*entry*/) { return true; });
-}
-
 const KnownFinding* KnownIndex::find(const BackendStatus& backend, const Scene& scene,
                                      const Finding& finding) const {
   const std::vector<const KnownFinding*> found =
-      select(backend, scene.at(finding.where.sample, finding.where.frame),
-             [&](const KnownFinding& entry) { return entry.looks_like(finding); });
+      due(backend, scene.at(finding.where.sample, finding.where.frame), &finding);
   return found.empty() ? nullptr : found.front();
 }
 
-// In the order of their files.
-std::vector<const KnownFinding*> KnownIndex::select(
-    const BackendStatus& backend, const Scene& scene,
-    const std::function<bool(const KnownFinding&)>& is_wanted) const {
+std::vector<const KnownFinding*> KnownIndex::due(const BackendStatus& backend, const Scene& scene,
+                                                 const Finding* like) const {
   std::vector<const KnownFinding*> found;
   const auto take = [&](const Group& group) {
     bool is_met = false;
     for (const std::size_t i : group.entries) {
       const KnownFinding& entry = entries_[i];
-      if (!is_wanted(entry) || !entry.may_show(backend, scene.call)) continue;
+      if (like != nullptr && !entry.looks_like(*like)) continue;
+      if (!entry.may_show(backend, scene.call)) continue;
       if (!is_met && !meets(scene, entry.trigger)) return;
       is_met = true;
       found.push_back(&entry);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <span>
 
@@ -18,9 +17,11 @@ class KnownIndex {
   // For what came of a replay. An entry's backends and trigger must stay as they are.
   [[nodiscard]] std::span<KnownFinding> entries() { return entries_; }
 
-  // The entries whose fault should show in this scene.
+  // The entries whose fault should show in this scene, in the order of their files. With `like`,
+  // only those that look like that finding.
   [[nodiscard]] std::vector<const KnownFinding*> due(const BackendStatus& backend,
-                                                     const Scene& scene) const;
+                                                     const Scene& scene,
+                                                     const Finding* like = nullptr) const;
   // The first entry that matches the finding, at its own place in `scene`; or null.
   [[nodiscard]] const KnownFinding* find(const BackendStatus& backend, const Scene& scene,
                                          const Finding& finding) const;
@@ -34,10 +35,6 @@ class KnownIndex {
   };
   // By that fact, in order of `least`. The fact is empty for a trigger that has no number.
   using Groups = std::map<std::string, std::vector<Group>>;
-
-  [[nodiscard]] std::vector<const KnownFinding*> select(
-      const BackendStatus& backend, const Scene& scene,
-      const std::function<bool(const KnownFinding&)>& is_wanted) const;
 
   KnownFindings entries_;
   std::map<std::string, Groups> by_backend_;

@@ -104,9 +104,8 @@ void check_one(double value, const Allowed& allowed, bool zero_infinity, const L
         element_finding(Kind::wrong_loss, Phase::forward, where, mismatch, allowed.is_declared));
     return;
   }
-  if (allowed.bound > 0 && allowed.only_rounding) {
-    verdict.bound_use.loss = std::max(verdict.bound_use.loss, mismatch.error() / allowed.bound);
-  }
+  if (allowed.bound > 0 && allowed.only_rounding)
+    verdict.bound_use.add({.loss = mismatch.error() / allowed.bound});
   if (value < allowed.least_sensible) {
     verdict.findings.push_back(element_finding(Kind::imprecise, Phase::forward, where, mismatch));
   }

@@ -67,13 +67,10 @@ void record(const CallJudge& context, const Scene& scene, std::vector<Finding> f
   });
   result.status = Status::pass;
   for (Finding& finding : merged) {
-    if (finding.is_understood()) result.status = Status::known;
-    if (finding.is_understood() || context.policy.fails(finding))
-      finding.input = excerpt_of(scene.problem, finding.where);
-  }
-  if (std::ranges::any_of(merged,
-                          [&](const Finding& finding) { return context.policy.fails(finding); })) {
-    result.status = Status::diverged;
+    const bool fails = context.policy.fails(finding);
+    if (!fails && !finding.is_understood()) continue;
+    finding.input = excerpt_of(scene.problem, finding.where);
+    if (result.status != Status::diverged) result.status = fails ? Status::diverged : Status::known;
   }
 }
 
@@ -117,27 +114,27 @@ Result CallJudge::assess(const Outcome& outcome) const {
     return result;
   }
   const Scene scene(reference, resolved, reply.path);
-  const auto fails = [&](const Finding& finding) { return policy.fails(finding); };
-  std::vector<Finding> failures;
+  const Precision& precision = conventions().precision(resolved.dtype);
+  std::vector<const Finding*> failures;
   do {
     result.verdict = judge(reference, resolved, outcome, conventions());
     failures.clear();
     for (Finding& finding : result.verdict.findings) {
       finding.known = policy.known.find(backend, scene, finding);
-      if (fails(finding)) failures.push_back(finding);
+      if (policy.fails(finding)) failures.push_back(&finding);
     }
-  } while (arbitrate(reference, failures, conventions().precision(resolved.dtype)));
+  } while (arbitrate(reference, failures, precision));
   if (result.values == Values::missing && has_judged_values(problem, outcome, result.verdict))
     result.values = Values::compared;
   if (mark_inherited && !failures.empty()) mark_inherited(outcome, result.verdict.findings);
   record(*this, scene, std::exchange(result.verdict.findings, {}), result);
   for (Finding& finding : result.verdict.findings) {
-    if (fails(finding))
+    if (policy.fails(finding))
       finding.help = habit_advice(backend, place_of(finding, scene), outcome, finding);
     if (outcome.gradient.empty() || scene.broken_rule || result.error_map(finding) != nullptr)
       continue;
-    result.error_maps.push_back(map_errors(reference, outcome.gradient, conventions(),
-                                           conventions().precision(resolved.dtype), finding));
+    result.error_maps.push_back(
+        map_errors(reference, outcome.gradient, conventions(), precision, finding));
   }
   // A call that one fault has ended says nothing of the others.
   const bool cut_short = reply.ending != Ending::returned && !result.verdict.findings.empty();

@@ -6,12 +6,6 @@
 namespace ctc {
 namespace {
 
-void add_measures(const Unjudged& unjudged, const BoundUse& bound_use, Summary& summary) {
-  summary.unjudged.add(unjudged);
-  summary.bound_use.loss = std::max(summary.bound_use.loss, bound_use.loss);
-  summary.bound_use.gradient = std::max(summary.bound_use.gradient, bound_use.gradient);
-}
-
 // Reports tell entries apart by their ids alone, though two files may use the same one.
 std::vector<const KnownFinding*> one_for_each_id(const std::set<const KnownFinding*>& all) {
   std::vector<const KnownFinding*> entries(all.begin(), all.end());
@@ -42,8 +36,8 @@ void ValueCounts::add(const ValueCounts& other) {
 
 void Summary::count(const Result& result) {
   ++statuses.at(static_cast<std::size_t>(result.status));
-  add_measures(result.verdict.unjudged,
-               result.status == Status::pass ? result.verdict.bound_use : BoundUse{}, *this);
+  unjudged.add(result.verdict.unjudged);
+  if (result.status == Status::pass) bound_use.add(result.verdict.bound_use);
   if (values) (*values)[result.backend].count(result);
   known_due.insert(result.known_due.begin(), result.known_due.end());
   for (const Finding& finding : result.verdict.findings) {
@@ -56,7 +50,8 @@ void Summary::add(const Summary& other) {
   cases += other.cases;
   for (std::size_t i = 0; i < statuses.size(); ++i) statuses[i] += other.statuses[i];
   warnings += other.warnings;
-  add_measures(other.unjudged, other.bound_use, *this);
+  unjudged.add(other.unjudged);
+  bound_use.add(other.bound_use);
   known_due.insert(other.known_due.begin(), other.known_due.end());
   known_seen.insert(other.known_seen.begin(), other.known_seen.end());
   if (!values || !other.values) return values.reset();

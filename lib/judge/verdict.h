@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <vector>
 
@@ -25,6 +26,11 @@ struct Unjudged {
 struct BoundUse {
   double loss = 0;
   double gradient = 0;
+
+  void add(const BoundUse& other) {
+    loss = std::max(loss, other.loss);
+    gradient = std::max(gradient, other.gradient);
+  }
 };
 
 struct Verdict {
