@@ -21,12 +21,12 @@ constexpr auto enum_names(ScriptLayout /*tag*/) {
 struct Dialect {
   std::string template_name;  // The key "template", as in "torch/repro.py".
   std::string build;          // For C++: the template of the command that builds it.
-  std::string arrays;         // It is only for a backend whose conventions say the same.
+  std::string arrays;         // The script is only for a backend with this Conventions::arrays.
   ScriptLayout layout = ScriptLayout::time_major;
   bool reduces = false;        // The call takes the reduction and zero_infinity.
   bool compiles = false;       // A first call may take far longer than the rest.
   bool returns_lists = false;  // Not arrays.
-  std::string error_code;      // How the code starts that identifies an error, if there is one.
+  std::string error_code;      // The prefix of the backend's error codes, if it has any.
   // Why there is no script, by the name of a check or of a call field that is true, or "sanitized".
   std::map<std::string, std::string> cannot_show;
 

@@ -83,7 +83,7 @@ struct Pace {
   std::size_t own_shape_every = 1;  // One slow call in so many has a shape of its own.
   std::size_t most_dense_work = 0;  // For one whose cost is that of dense_work; 0 for no limit.
   std::map<std::string, std::int64_t> caps;  // The sizes that it can afford, named as for --cap.
-  bool is_guess = false;                     // It runs the user's code, so timing it tells more.
+  bool is_guess = false;                     // It runs user code, so timings beat these figures.
   std::map<std::string, std::int64_t> suite_caps;  // Larger cases in a folder are skipped.
 };
 

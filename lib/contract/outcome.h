@@ -45,7 +45,7 @@ struct Reply {
   // What only the worker can see, as on a device. Each completes "the backend …".
   std::vector<std::string> memory_faults;
   std::vector<SourceFault> source_faults;
-  std::optional<Phase> fell_back_in;  // The first that ran on the CPU, though not asked to.
+  std::optional<Phase> fell_back_in;  // The first phase that ran on the CPU unasked.
 
   std::optional<double> seconds;  // For one round of its work, if that was to be timed.
 

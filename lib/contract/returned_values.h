@@ -12,7 +12,7 @@ namespace ctc {
 // and is widened a part at a time.
 class ReturnedValues {
  public:
-  // Fills its second argument with the values from the first. Thread-safe.
+  // Fills the span with the values that start at the given index. Thread-safe.
   using Reader = std::function<void(std::size_t, std::span<double>)>;
 
   ReturnedValues() = default;
@@ -23,7 +23,7 @@ class ReturnedValues {
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] bool empty() const { return size_ == 0; }
 
-  // `count` values from `first`, which may lie in `spare`.
+  // `count` values, starting at `first`. The result may point into `spare`.
   [[nodiscard]] std::span<const double> part(std::size_t first, std::size_t count,
                                              std::vector<double>& spare) const {
     if (!read_) return std::span(values_).subspan(first, count);

@@ -5,8 +5,8 @@
 #include "contract/backend_info.h"
 #include "contract/returned_values.h"
 
-// What a caller must do for a kernel with declared habits. The right answer stays the same, but for
-// the order of the classes, so no case is lost.
+// Rewrites a problem for a backend that needs a fixed blank or fixed frame padding. The right
+// answer changes only in the order of its classes, so such a backend can run every case.
 
 namespace ctc {
 

@@ -23,7 +23,9 @@ struct SampleScale {
   double peak_norm = 0;  // The root of the sum of squares.
   double peak_max = 0;
   double widest_gap = 0;  // Between two finite inputs of one frame.
-  double defect = 0;      // Summed, for log-probs; by that much, two right answers differ.
+  // How far log-probs are from normalised, summed over the frames. A backend may normalise them or
+  // not, so two right answers can differ by this much.
+  double defect = 0;
 };
 
 // `loss` is the reference's, and finite.
@@ -51,7 +53,7 @@ struct Witness {
 [[nodiscard]] double gradient_factor(const SampleScale& scale, const Precision& precision,
                                      const Witness& witness);
 
-// The part of that which owes nothing to the recursion.
+// The same for an element that the recursion does not reach: the softmax's error alone.
 [[nodiscard]] double softmax_factor(const SampleScale& scale, const Precision& precision);
 
 // What any element of the gradient may be off by, however small it is.

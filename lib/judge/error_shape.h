@@ -9,9 +9,9 @@
 
 namespace ctc {
 
-// How the findings of one kind and phase look, over the hits of one bug. That says more about its
-// cause than the input does. Each optional part is a law that every hit so far has obeyed. One hit
-// alone obeys several, and later ones leave the true law, or none.
+// The pattern in one bug's errors of one kind and phase, which says more about the cause than the
+// input does. Each optional part is a law that every hit so far has obeyed. A loss of 2 in place of
+// 1 fits a value, an offset and a ratio; a later 18 in place of 9 leaves only the ratio.
 struct ErrorShape {
   Kind kind = Kind::wrong_loss;
   Phase phase = Phase::forward;

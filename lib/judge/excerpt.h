@@ -10,7 +10,7 @@ namespace ctc {
 
 struct Location;
 
-// The input round a finding, small enough to keep in a report. A shrunk case mostly fits whole.
+// The input near a finding, small enough to keep in a report. A shrunk case mostly fits whole.
 struct Excerpt {
   InputKind kind = InputKind::logits;
   Shape shape;  // Of the whole batch.

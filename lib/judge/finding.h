@@ -64,11 +64,11 @@ struct Finding {
   std::string inherited_from;           // The baseline, if it has this finding too.
   std::string help;                     // The declaration that would explain it, if one would.
   std::string site;                     // See SourceFault.
-  const KnownFinding* recognised =
-      nullptr;  // A built-in entry, which names it and excuses nothing.
+  // The built-in entry that matches it. That gives it a name, but it still fails.
+  const KnownFinding* recognised = nullptr;
   std::optional<Excerpt> input;
 
-  // How `error` starts, less its numbers, which tells one error from another in any case.
+  // The start of `error` without its digits, so that it is the same from case to case.
   [[nodiscard]] std::string error_gist() const;
   [[nodiscard]] bool is_understood() const { return known != nullptr || !inherited_from.empty(); }
   [[nodiscard]] const KnownFinding* entry() const { return known != nullptr ? known : recognised; }

@@ -9,7 +9,7 @@ namespace {
 // The share of the widest bound for an element whose terms add up to this. scan_masked has it too.
 double size_of(double terms) { return std::min(1.0, 4 * std::abs(terms)); }
 
-// Its posterior may be worked out as what the labels leave of 1, which has their errors.
+// A kernel may work out the blank's posterior as 1 less the labels', which gives it their errors.
 constexpr double kSizeOfBlank = 1;
 
 double share_of(double error, double bound) { return error > 0 ? error / bound : 0; }
@@ -50,7 +50,7 @@ GradientBounds::Survey GradientBounds::survey(const ReturnedValues& gradient) {
     const MaskedScan scan = scan_off_label(values, t, 1);
     needed = std::isfinite(scan.total) ? std::max(needed, scan.excess) : kInfinity;
     rule_share = std::max(rule_share, off_label_rule_share(values, t, scan));
-    // An element is no larger than its terms, and they take an exponential each.
+    // Sizing by the terms costs an exponential each, so first try the cheaper, tighter sizes.
     size_by_gradient(t);
     if (on_label_excess(values, t) <= needed) continue;
     size_by_terms(t, scan.mass);
@@ -124,7 +124,7 @@ MaskedScan GradientBounds::scan_off_label(std::span<const double> values, std::s
 
 double GradientBounds::off_label_rule_share(std::span<const double> values, std::size_t t,
                                             const MaskedScan& scan) const {
-  // A softmax that is lost in rounding is a multiple of nothing.
+  // The rule says nothing where rounding can swamp the softmax itself.
   if (!std::isfinite(scan.total) || softmax_bound_ >= std::abs(upstream_)) return 0;
   const double unscaled = share_of(scan.excess, softmax_bound_);
   const double multiple = scan.cross / scan.squares / upstream_;

@@ -42,13 +42,13 @@ class GradientBounds {
   GradientBounds(Reference& reference, std::size_t sample, const Precision& precision,
                  Spares& spares);
 
-  // A quick pass over the real frames. It comes first, since it widens the bounds by the sample's
-  // witness if the errors call for that.
+  // A quick pass over the real frames. Call it before compare(): if the errors are large, it
+  // widens the bounds by the sample's witness.
   [[nodiscard]] Survey survey(const ReturnedValues& gradient);
   void consult_witness();
 
   [[nodiscard]] Comparison compare(const ReturnedValues& gradient, std::size_t t);
-  // Quicker, for a padded frame.
+  // Quicker than compare() for a padded frame.
   [[nodiscard]] bool is_all_zero(const ReturnedValues& gradient, std::size_t t) const;
 
   [[nodiscard]] double widest() const { return times_upstream(factor_) + slack_; }
@@ -78,8 +78,8 @@ class GradientBounds {
   SampleGradient right_;
   SampleScale scale_;
   double factor_ = 0;
-  double softmax_bound_ =
-      0;  // For a large element outside the label, in a frame that is not scaled.
+  // For a large element outside the label, in a frame that is not scaled.
+  double softmax_bound_ = 0;
   double slack_ = 0;
 };
 

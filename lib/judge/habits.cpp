@@ -10,7 +10,7 @@
 namespace ctc {
 namespace {
 
-// Trying another reading of a sample costs as much as judging it.
+// Testing a guess, such as another blank, costs as much as judging the sample.
 constexpr std::size_t kMostCellsToReread = 200'000;
 
 struct Habit {
@@ -93,7 +93,7 @@ std::optional<Habit> habit_behind(const Conventions& conventions, const Scene& s
 
 std::optional<Habit> habit_behind(const Trigger& trigger, const Call& call,
                                   const Finding& finding) {
-  // Shrinking would have made it 0, had the bug stayed.
+  // The shrinker tries a pad_value of 0, so any other value is one that the bug needs.
   if (call.pad_value != 0) {
     return Habit{"its labels must be padded with 0", R"("pad_value": 0)", "pad_value = 0"};
   }

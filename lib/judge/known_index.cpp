@@ -32,7 +32,7 @@ std::pair<std::string, Interval> rarest_condition(const Trigger& trigger) {
   return rarest;
 }
 
-// Over all samples, in a scene that has none.
+// The fact's value. For a sample's fact in a scene with no sample, its range over the batch.
 Interval interval_in(const Scene& scene, const std::string& fact) {
   if (fact.empty()) return kAnyValue;
   Interval interval;

@@ -14,7 +14,7 @@ class KnownIndex {
   explicit KnownIndex(KnownFindings entries);
 
   [[nodiscard]] std::span<const KnownFinding> entries() const { return entries_; }
-  // For what came of a replay. An entry's backends and trigger must stay as they are.
+  // For recording a replay's outcome. An entry's backends and trigger must stay as they are.
   [[nodiscard]] std::span<KnownFinding> entries() { return entries_; }
 
   // The entries whose fault should show in this scene, in the order of their files. With `like`,

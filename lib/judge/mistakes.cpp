@@ -134,7 +134,7 @@ std::optional<Note> check_blank(const Problem& stated, Dtype dtype, unsigned thr
               fmt::format("give the loss blank={}, or move the blank in the alphabet", *leader)};
 }
 
-// A length that is just over is more likely a slip of rounding in the subsampling's formula.
+// Only lengths far above T count: one just above is more likely a rounding slip in a formula.
 std::optional<Note> check_lengths(const Problem& problem) {
   if (problem.shape.batch == 0 || problem.shape.frames == 0) return std::nullopt;
   const std::int64_t longest = std::ranges::max(problem.input_lengths);

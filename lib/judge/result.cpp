@@ -136,7 +136,7 @@ Result CallJudge::assess(const Outcome& outcome) const {
     result.error_maps.push_back(
         map_errors(reference, outcome.gradient, conventions(), precision, finding));
   }
-  // A call that one fault has ended says nothing of the others.
+  // If one fault ended the call, the others had no chance to show, so none is due.
   const bool cut_short = reply.ending != Ending::returned && !result.verdict.findings.empty();
   if (!cut_short) result.known_due = policy.known.due(backend, scene);
   if (reply.ending == Ending::raised && result.status == Status::pass)

@@ -94,8 +94,8 @@ struct CallJudge {
   Reference& reference;
   const CallFields& fields;
   const Policy& policy;
-  std::function<void(const Outcome&, std::vector<Finding>&)>
-      mark_inherited;  // Empty if there is no baseline.
+  // Empty if there is no baseline.
+  std::function<void(const Outcome&, std::vector<Finding>&)> mark_inherited;
 
   [[nodiscard]] const Conventions& conventions() const { return backend.info.value().conventions; }
   [[nodiscard]] Call call() const { return resolve_call(fields, conventions().usual_call); }

@@ -8,8 +8,7 @@ namespace {
 
 bool has_nan_input(const DiagnosedCase& one) { return one.diagnosis.has_note("nan"); }
 
-// Whether its gradient is not finite, or may not be. zero_infinity keeps an infeasible sample's
-// out.
+// Whether its gradient may be non-finite. zero_infinity clears that of an infeasible sample.
 bool may_spoil_weights(const DiagnosedCase& one) {
   const Diagnosis& diagnosis = one.diagnosis;
   return !diagnosis.valid || one.the_case.capture.reason.starts_with("non-finite") ||
@@ -17,7 +16,7 @@ bool may_spoil_weights(const DiagnosedCase& one) {
          (diagnosis.has_non_finite_loss() && !one.the_case.problem.zero_infinity);
 }
 
-// A NaN in one sample of many comes from that sample, while spoilt weights leave none whole.
+// Spoilt weights put a NaN in every sample. A NaN in only some comes from their own data.
 bool is_all_nan(const DiagnosedCase& one) {
   return has_nan_input(one) &&
          std::ranges::all_of(one.diagnosis.samples, [](const SampleDiagnosis& sample) {
@@ -31,7 +30,7 @@ void find_effects(Timeline& timeline) {
   std::size_t first_nan = cases.size();
   while (first_nan > 0 && moment(first_nan - 1) && is_all_nan(cases[first_nan - 1])) --first_nan;
   if (first_nan == cases.size()) return;
-  // Any step before the last sound one left the weights whole.
+  // Only the last step with sound input can be the cause: the weights were whole until then.
   std::size_t cause = first_nan;
   for (std::size_t i = first_nan; i > 0 && moment(i - 1) == moment(first_nan - 1); --i) {
     if (moment(i - 1) && may_spoil_weights(cases[i - 1])) cause = i - 1;

@@ -33,7 +33,8 @@ double plain_log_error(const Problem& alone, const SampleGradient& right,
   return largest;
 }
 
-// Follows the class to which each frame owes most. Log-probs within `grain` round alike.
+// See Witness::repeats. It takes the log-prob of each frame's class with the lowest gradient, and
+// counts those within `grain` as equal, since they round alike.
 double count_repeats(const Problem& alone, const SampleGradient& right, double grain) {
   std::map<double, double> counts;
   for (std::size_t t = 0; t < alone.real_frames(0); ++t) {
