@@ -230,6 +230,19 @@ TEST(Judge, WrongSamplesShareOneFindingThatShowsTheWorst) {
   EXPECT_EQ(result.verdict.findings[0].samples, 3);
 }
 
+TEST(Judge, SampleThatIsWrongInRealAndPaddedFramesCountsOnce) {
+  Problem problem = random_batch({4, 2, 3}, 1);
+  problem.input_lengths = {4, 3};
+  Bench bench(problem);
+  bench.gradient(0, 0, 0) = 300;
+  bench.gradient(0, 1, 0) = 200;
+  bench.gradient(3, 1, 0) = 100;
+  const Result result = bench.assess();
+  ASSERT_EQ(result.verdict.findings.size(), 1);
+  EXPECT_EQ(result.verdict.findings[0].elements, 3);
+  EXPECT_EQ(result.verdict.findings[0].samples, 2);
+}
+
 TEST(Judge, MpfrDecidesOnlyWhenAFloat64BackendDisagrees) {
   for (const Dtype dtype : {Dtype::float32, Dtype::float64}) {
     Bench bench(random_batch({4, 2, 3}, 1), dtype);

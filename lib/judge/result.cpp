@@ -1,6 +1,7 @@
 #include "judge/result.h"
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 #include "case/validity.h"
@@ -16,17 +17,22 @@ Scene place_of(const Finding& finding, const Scene& scene) {
   return scene.at(finding.where.sample, finding.where.frame);
 }
 
-void merge_into(std::vector<Finding>& merged, Finding finding) {
+// Pairs of a merged finding's index and a sample that it has counted.
+using CountedSamples = std::set<std::pair<std::size_t, std::optional<std::size_t>>>;
+
+void merge_into(std::vector<Finding>& merged, CountedSamples& counted_samples, Finding finding) {
   const auto twin = std::ranges::find_if(merged, [&](const Finding& other) {
     return other.mismatch && finding.mismatch && other.signature == finding.signature &&
            other.entry() == finding.entry() && other.inherited_from == finding.inherited_from;
   });
+  const bool is_new_sample =
+      counted_samples.emplace(twin - merged.begin(), finding.where.sample).second;
   if (twin == merged.end()) {
     merged.push_back(std::move(finding));
     return;
   }
   finding.elements += twin->elements;
-  finding.samples = twin->samples + (twin->where.sample == finding.where.sample ? 0 : 1);
+  finding.samples = twin->samples + (is_new_sample ? 1 : 0);
   if (finding.mismatch->error() > twin->mismatch->error()) {
     *twin = std::move(finding);
   } else {
@@ -53,13 +59,14 @@ bool has_judged_values(const Problem& problem, const Outcome& outcome, const Ver
 void record(const CallJudge& context, const Scene& scene, std::vector<Finding> findings,
             Result& result) {
   std::vector<Finding>& merged = result.verdict.findings;
+  CountedSamples counted_samples;
   for (Finding& finding : findings) {
     finding.signature = make_signature(context.backend.short_name(), result.path, finding.kind,
                                        finding.phase, presumed_trigger(place_of(finding, scene)));
     if (const KnownIndex* built_in = context.policy.built_in;
         built_in != nullptr && finding.known == nullptr)
       finding.recognised = built_in->find(context.backend, scene, finding);
-    merge_into(merged, std::move(finding));
+    merge_into(merged, counted_samples, std::move(finding));
   }
   std::ranges::stable_sort(merged, {}, [](const Finding& finding) {
     return std::tuple(finding.kind == Kind::imprecise, finding.kind > Kind::memory_error,
