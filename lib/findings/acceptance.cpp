@@ -10,9 +10,9 @@ namespace {
 
 using Family = Symptom::Family;
 
-// A report of release 0.1 keeps one finding of a bug, though its very case may have others. So its
-// entry has every kind that such a slip can show as, as it had then.
-std::vector<Kind> kinds_like(const Symptom& symptom, Kind own) {
+// A report of release 0.1 has no error shapes, and only one of a bug's findings. So its entry gets
+// every kind that such a bug can show as, as it did in that release.
+std::set<Kind> kinds_like(const Symptom& symptom, Kind own) {
   switch (symptom.family) {
     case Family::memory:
       if (symptom.invalid_call) return {Kind::crash, Kind::memory_error};
@@ -26,11 +26,6 @@ std::vector<Kind> kinds_like(const Symptom& symptom, Kind own) {
   }
 }
 
-// What an index out of range hits differs from call to call.
-bool is_luck(const Symptom& symptom) {
-  return symptom.invalid_call && symptom.family == Family::memory;
-}
-
 void add_kinds_and_phase(const Bug& bug, Json& entry) {
   const Symptom symptom = bug.symptom();
   std::set<Kind> kinds;
@@ -39,15 +34,16 @@ void add_kinds_and_phase(const Bug& bug, Json& entry) {
     kinds.insert(shape.kind);
     phases.insert(shape.phase);
   }
-  if (is_luck(symptom)) kinds.insert({Kind::crash, Kind::memory_error, Kind::accepts_invalid});
   if (bug.shapes.empty()) {
-    for (const Kind kind : kinds_like(symptom, bug.finding().kind)) kinds.insert(kind);
+    kinds = kinds_like(symptom, bug.finding().kind);
     Symptom elsewhere = symptom;
     elsewhere.phase = symptom.phase == Phase::forward ? Phase::backward : Phase::forward;
     if (!symptom.explains(elsewhere)) phases = {symptom.phase};
   }
+  if (symptom.is_bad_index())
+    kinds.insert({Kind::crash, Kind::memory_error, Kind::accepts_invalid});
   for (const Kind kind : kinds) entry["kind"].push_back(name_of(kind));
-  if (phases.size() == 1 && !is_luck(symptom)) entry["phase"] = name_of(*phases.begin());
+  if (phases.size() == 1 && !symptom.is_bad_index()) entry["phase"] = name_of(*phases.begin());
 }
 
 // The start of the backend's error, up to its first number, which is the same in other cases.
@@ -60,7 +56,7 @@ std::string fixed_words(const Finding& finding) {
   return start.substr(0, start.substr(0, end).find_last_not_of(" -") + 1);
 }
 
-// Later versions are included, so that an upgrade wakes nobody, and a fix shows as stale.
+// Later versions are included, so that an upgrade fails no run, and a fix shows as a stale entry.
 std::string versions_from(const std::string& version) {
   std::string numbers = version.substr(0, version.find_first_not_of("0123456789."));
   while (numbers.ends_with('.')) numbers.pop_back();
@@ -94,7 +90,7 @@ Json known_entry_for(const Bug& bug, const BackendStatus& backend, const Accepta
       bug.shapes, [](const ErrorShape& shape) { return shape.words.has_value(); });
   if (const std::string words = fixed_words(finding); always_said && !words.empty())
     entry["message"] = words;
-  if (!bug.shapes.empty() && !is_luck(symptom))
+  if (!bug.shapes.empty() && !symptom.is_bad_index())
     entry["error_shapes"] = error_shapes_json(bug.shapes);
   entry["reason"] = acceptance.reason;
   if (!acceptance.link.empty()) entry["link"] = acceptance.link;
@@ -106,7 +102,7 @@ bool shows_on_demand(const Bug& bug) {
   // A hang would cost every run its timeout.
   return bug.stands_alone() && symptom.family != Family::repeat &&
          symptom.family != Family::history && symptom.family != Family::timeout &&
-         !is_luck(symptom);
+         !symptom.is_bad_index();
 }
 
 bool would_cover_everything(const Bug& bug) {

@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "case/case_writer.h"
 #include "case/recipe.h"
-#include "findings/widening.h"
 
 namespace ctc {
 
@@ -38,19 +37,8 @@ std::string Bug::default_name() const {
   return fmt::format("{}-{:08x}", name_of(finding().kind), hash >> 32U);
 }
 
-void Bug::note_errors_of(const Result& hit, const Finding& failure) {
-  note_error(shapes, failure);
-  for (const Finding& other : hit.verdict.findings) {
-    const bool elsewhere =
-        other.where.sample && failure.where.sample && other.where.sample != failure.where.sample;
-    if (!elsewhere && other.site == failure.site && !other.is_understood() &&
-        other.kind != Kind::imprecise)
-      note_error(shapes, other);
-  }
-}
-
 bool Bug::is_unlike(const Finding& other) const {
-  // At the end of a range, the law differs from one dtype to the next.
+  // An overflow or a clamp gives other wrong values in each dtype, so its law proves nothing.
   if (symptom().family != Symptom::Family::value || !has_established_trigger() ||
       is_about_range(trigger) || !other.where.sample)
     return false;
@@ -60,8 +48,8 @@ bool Bug::is_unlike(const Finding& other) const {
 }
 
 void Bug::sign() {
-  Finding& own = result.verdict.findings.at(0);
-  // Where earlier calls matter, the last one is only a witness.
+  Finding& own = finding();
+  // If earlier calls are needed, the fault lies in them, so the last call's traits are left out.
   own.signature =
       make_signature(short_backend_name(result.backend), result.path, own.kind, own.phase,
                      stands_alone() && !cut_short ? defining_part(trigger) : Trigger());
@@ -75,26 +63,15 @@ void Bug::save(const std::string& name, const std::filesystem::path& file) {
   result.file = file;
 }
 
-Trigger reach_of(Trigger trigger) {
-  for (const char* name : {"loss", "logit_gap", "logit_peak", "log_range"}) {
-    if (trigger.contains(name) && trigger[name].min < kLargestFact)
-      trigger[name].min = trigger[name].min.value_or(0) * 3 / 4;
+void note_hit(ErrorShapes& shapes, const Result& hit, const Finding& failure) {
+  note_error(shapes, failure);
+  for (const Finding& other : hit.verdict.findings) {
+    const bool elsewhere =
+        other.where.sample && failure.where.sample && other.where.sample != failure.where.sample;
+    if (!elsewhere && other.site == failure.site && !other.is_understood() &&
+        other.kind != Kind::imprecise)
+      note_error(shapes, other);
   }
-  return trigger;
-}
-
-Trigger defining_part(const Trigger& trigger) {
-  const auto least = [&](const char* name) {
-    return trigger.contains(name) ? trigger.at(name).min.value_or(0) : 0;
-  };
-  Trigger part = trigger;
-  const auto drop_unless_above = [&](const char* name, std::int64_t ordinary) {
-    if (part.contains(name) && !part[name].max && least(name) <= ordinary) part.erase(name);
-  };
-  drop_unless_above("classes", kSmallSize);
-  drop_unless_above("label_length", kSmallSize);
-  drop_unless_above("input_length", kSmallSize + 2 * least("label_length"));
-  return part;
 }
 
 }  // namespace ctc

@@ -10,6 +10,7 @@
 #include "case/case.h"
 #include "contract/backend_description.h"
 #include "findings/symptom.h"
+#include "findings/widening.h"
 #include "judge/error_shape.h"
 
 namespace ctc {
@@ -48,13 +49,16 @@ struct SecondOpinion {
   Result result;
 };
 
+// Widens `shapes` by one more hit: the failure, and what else is wrong in its sample.
+void note_hit(ErrorShapes& shapes, const Result& hit, const Finding& failure);
+
 // One distinct bug, with all that is known of it.
 struct Bug {
   Result result;  // Of its smallest case, with one finding.
   Trigger trigger;
   std::vector<std::string> unneeded;  // What was changed, with the bug still there.
   Facts facts;                        // Of that case. Empty for a bug that is only counted.
-  std::size_t earlier_calls = 0;      // That the case needs.
+  std::size_t earlier_calls = 0;      // How many calls must come before that case.
   bool reproduced = true;             // In a fresh worker.
   bool cut_short = false;             // The budget for finding its trigger ran out.
   std::string stored_sentence;        // From a report that has no `unneeded`.
@@ -62,7 +66,7 @@ struct Bug {
 
   std::size_t count = 1;                  // The calls that showed it.
   std::size_t first_case = 0;             // The index of the first of them.
-  double seconds = 0;                     // Into the campaign, when that was judged.
+  double seconds = 0;                     // From the campaign's start to that call.
   std::vector<std::string> accounts_for;  // Bugs saved earlier that proved to be this one.
 
   // A report does not keep the rest.
@@ -70,7 +74,7 @@ struct Bug {
   Case the_case;             // With one call. `run` replays it.
   BackendStatus backend;
   Finding cause;  // What a script can see; for `inconsistent`, what the last call then gets wrong.
-  std::optional<Symptom> first_symptom;  // As it was met, if that was after other calls.
+  std::optional<Symptom> first_symptom;  // Of its first hit, if that needed earlier calls.
   std::vector<Neighbour> neighbours;
 
   // These are filled in when its bug report is written.
@@ -93,6 +97,7 @@ struct Bug {
     return describe_backend(description().framework).issue_form;
   }
   [[nodiscard]] const Finding& finding() const { return result.verdict.findings.at(0); }
+  [[nodiscard]] Finding& finding() { return result.verdict.findings.at(0); }
   [[nodiscard]] Symptom symptom() const;
   // Whether its case alone shows it, so that its trigger says where it shows.
   [[nodiscard]] bool stands_alone() const { return reproduced && earlier_calls == 0; }
@@ -104,8 +109,7 @@ struct Bug {
   [[nodiscard]] std::string sentence() const;
   // From its signature: the same on every platform, and safe in a file name.
   [[nodiscard]] std::string default_name() const;
-  // Widens `shapes` by one more hit: the failure, and what else is wrong in its sample.
-  void note_errors_of(const Result& hit, const Finding& failure);
+  void note_errors_of(const Result& hit, const Finding& failure) { note_hit(shapes, hit, failure); }
   // Whether its values have always been wrong by one law, such as a ratio, which `other` breaks.
   [[nodiscard]] bool is_unlike(const Finding& other) const;
   // Gives its finding the signature that goes with its trigger.
@@ -116,16 +120,5 @@ struct Bug {
 
 // "1 earlier call, blank ≠ 0 and L ≥ 1"; empty if nothing is needed.
 [[nodiscard]] std::string needs_text(const Trigger& trigger, std::size_t earlier_calls);
-
-// The calls that a bug accounts for. Its trigger is loosened a little for large losses and logits,
-// since an error of rounding or range sets in gradually, before the case that was kept.
-[[nodiscard]] Trigger reach_of(Trigger trigger);
-
-// The conditions that tell one bug from another. Small sizes are left out, since they depend on
-// where shrinking happened to stop.
-[[nodiscard]] Trigger defining_part(const Trigger& trigger);
-
-// A size above this is no accident of where shrinking stopped.
-inline constexpr std::int64_t kSmallSize = 7;
 
 }  // namespace ctc

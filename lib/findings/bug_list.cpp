@@ -4,8 +4,6 @@
 #include <cmath>
 #include <set>
 
-#include "findings/widening.h"
-
 namespace ctc {
 namespace {
 
@@ -42,7 +40,7 @@ bool have_different_laws(const Bug& first, const Bug& second) {
   return first.is_unlike(second.finding()) && second.is_unlike(first.finding());
 }
 
-// Zeros are what any work that was left out gives.
+// A ratio of 0 does not count, since any two bugs that skip some work both leave zeros.
 bool share_a_law(const Bug& first, const Bug& second) {
   ErrorShapes both = first.shapes;
   note_errors(both, second.shapes);
@@ -140,7 +138,7 @@ void BugList::absorb(Bug& bug, const Bug& other, const Trigger& trigger_of_both)
   }
 }
 
-// Had this bug come first, or been as wide, it would have explained them.
+// Each bug that it absorbs may widen its trigger, so the search then starts again.
 void BugList::absorb_all_explained_by(Bug& bug) {
   for (auto other = new_.begin(); other != new_.end();) {
     const std::optional<Trigger> both = &*other == &bug ? std::nullopt : explanation(bug, *other);
@@ -162,7 +160,7 @@ Bug* BugList::add(Bug bug) {
     return is_new ? &entry->second : nullptr;
   }
   for (Bug& earlier : new_) {
-    // The broader of two has the plainer case, so it takes the other's place.
+    // If the new bug is the more general, its case is the simpler, so it absorbs `earlier` below.
     if (!are_twins(earlier, bug) && !meets(bug.facts, reach_of(earlier.trigger)) &&
         explanation(bug, earlier) == bug.trigger)
       continue;
@@ -183,7 +181,7 @@ Bug* BugList::add(Bug bug) {
 
 Bug* BugList::find_cause(const Observation& seen, bool by_symptom_alone) {
   const Symptom symptom = seen.symptom();
-  // A bug whose trigger it only just misses would widen, step by step, over another's cases.
+  // An exact match comes first. Else a near one would widen, hit by hit, over another bug's cases.
   Bug* near_miss = nullptr;
   Bug* look_alike = nullptr;
   for (Bug& bug : new_) {
@@ -201,8 +199,9 @@ Bug* BugList::find_cause(const Observation& seen, bool by_symptom_alone) {
 void BugList::count_hit(Bug& bug, const Observation& seen) {
   ++bug.count;
   bug.note_errors_of(seen.result, *seen.failure);
-  // A fixed blank shows as such only where no label is that class, which a tiny case's often is.
-  std::string& help = bug.result.verdict.findings.at(0).help;
+  // The help for a backend that ignores `blank` needs a case in which no label is the class that it
+  // uses instead. The shrunk case often has such a label, so a later hit may supply the help.
+  std::string& help = bug.finding().help;
   const Trigger defining = defining_part(bug.trigger);
   if (help.empty() && defining.size() == defining.count("blank") && seen.failure->mismatch &&
       std::isfinite(seen.failure->mismatch->expected))
@@ -231,7 +230,7 @@ Bug* BugList::find_cause_in_history(const Symptom& symptom) {
 
 // Two bugs may differ only in what a signature leaves out, such as an error's text.
 void BugList::make_signature_unique(Bug& bug) const {
-  std::string& signature = bug.result.verdict.findings.at(0).signature;
+  std::string& signature = bug.finding().signature;
   while (std::ranges::any_of(new_, [&](const Bug& other) {
     return &other != &bug && other.finding().signature == signature;
   }))

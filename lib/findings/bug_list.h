@@ -16,13 +16,13 @@ class BugList {
   // The bug as it is now listed; or null, if an earlier one is the same and has taken its count.
   Bug* add(Bug bug);
 
-  // The bug whose symptom, trigger and law explain a failure, or null. For a bug that was cut
-  // short, or for all if `by_symptom_alone`, the symptom is enough.
+  // The bug whose symptom, trigger and law (see ErrorShape) explain a failure, or null. For a bug
+  // that was cut short, or for all if `by_symptom_alone`, the symptom is enough.
   [[nodiscard]] Bug* find_cause(const Observation& seen, bool by_symptom_alone = false);
   // The same for a failure that needs earlier calls.
   [[nodiscard]] Bug* find_cause_in_history(const Symptom& symptom);
 
-  // Counts a failure that one of those two has put down to `bug`, and widens that to cover it.
+  // Counts a failure whose cause is `bug`, and widens the bug's trigger to cover it.
   void count_hit(Bug& bug, const Observation& seen);
 
   // Counts each known or inherited finding of the result.

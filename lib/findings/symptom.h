@@ -31,6 +31,8 @@ struct Symptom {
 
   Symptom(const Finding& finding, const std::string& code_path, bool call_is_invalid);
 
+  // An invalid call made the backend index out of range. What that hits differs from call to call.
+  [[nodiscard]] bool is_bad_index() const { return invalid_call && family == Family::memory; }
   // Whether a bug with this symptom may also show as `other`.
   [[nodiscard]] bool explains(const Symptom& other) const;
 };

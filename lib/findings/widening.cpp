@@ -5,12 +5,8 @@
 #include <numeric>
 #include <string_view>
 
-#include "findings/bug.h"
-
 namespace ctc {
 namespace {
-
-using Names = std::initializer_list<std::string_view>;
 
 constexpr std::array kAxisFacts{"frames",       "input_length",  "batch",      "classes",
                                 "label_length", "longest_label", "label_width"};
@@ -20,7 +16,9 @@ constexpr std::array kProductFacts{"total_frames",  "sample_elements", "frame_el
 // A smaller loss or gap is within the range of every type.
 constexpr std::int64_t kLeastExtreme = 16;
 
-bool is_among(const std::string& name, Names names) { return std::ranges::count(names, name) > 0; }
+bool is_among(const std::string& name, std::initializer_list<std::string_view> names) {
+  return std::ranges::count(names, name) > 0;
+}
 
 std::int64_t least_of(const Trigger& trigger, const std::string& name, std::int64_t otherwise = 0) {
   const auto found = trigger.find(name);
@@ -35,7 +33,7 @@ void raise_to(Trigger& trigger, const char* name, std::int64_t least) {
   if (least > least_of(trigger, name) && trigger[name].values.empty()) trigger[name].min = least;
 }
 
-// What a condition on one sample says of its batch, and the like.
+// Adds what each condition implies: "Tn ≥ 500" for a sample means "T ≥ 500" for its batch.
 Trigger with_consequences(Trigger t) {
   if (needs(t, "ragged", false) && t.contains("input_length"))
     t.emplace("frames", t.at("input_length"));
@@ -50,7 +48,9 @@ Trigger with_consequences(Trigger t) {
   return t;
 }
 
-Trigger with_summaries(Trigger t) {
+// Adds the consequences, and the summaries: products of sizes, and `log_range`.
+Trigger with_all_implied(const Trigger& stated) {
+  Trigger t = with_consequences(stated);
   const auto size = [&](const char* name) { return least_of(t, name, 1); };
   const std::int64_t states = 2 * least_of(t, "longest_label") + 1;
   raise_to(t, "total_frames", size("frames") * size("batch"));
@@ -71,7 +71,8 @@ Trigger with_summaries(Trigger t) {
   return t;
 }
 
-// "Tn = 200" is the first of the multiples of 200, and "Tn = 2" is only small.
+// Hits at "Tn = 200" and "Tn = 400" suggest any multiple of 200. Small numbers suggest no such
+// rule.
 bool is_one_large_number(const Condition& range) {
   return range.min == range.max && range.min > kSmallSize;
 }
@@ -105,7 +106,8 @@ void drop_idle_limit(const std::string& name, Condition& range) {
   if (name == "blank" && range.min > 0 && range.min <= kSmallSize && !range.max) range.min = 1;
 }
 
-// A summary that neither side stated is kept only in place of all that it sums up.
+// A product that neither trigger stated is kept only if no other large size is left: T ≥ 1000 and
+// N ≥ 1000 have only a large T·N·C in common.
 void drop_needless_summaries(Trigger& both, const Trigger& first, const Trigger& second) {
   const auto is_stated = [&](const std::string& name) {
     return first.contains(name) || second.contains(name);
@@ -125,7 +127,7 @@ void drop_needless_summaries(Trigger& both, const Trigger& first, const Trigger&
     return is_product(name) && !is_stated(name) && (has_size || !had_size || name != stand_in);
   });
 
-  // A gap of 100 that gives way to one of 5, in a loss of 100, was never about the gap.
+  // If one hit has a gap of 100, and another a gap of 5 and a loss of 100, only log_range matters.
   for (const char* name : {"loss", "logit_gap"}) {
     if (least_of(both, name) < least_of(both, "log_range") / 2) both.erase(name);
   }
@@ -153,7 +155,7 @@ Trigger without_consequences(Trigger both, const Trigger& first, const Trigger& 
 
 Trigger hull_of(const Trigger& first, const Trigger& second, const Trigger& all_of_second) {
   Trigger both;
-  for (const auto& [name, own] : with_summaries(with_consequences(first))) {
+  for (const auto& [name, own] : with_all_implied(first)) {
     if (!all_of_second.contains(name)) continue;
     Condition condition = hull_of(own, all_of_second.at(name));
     drop_idle_limit(name, condition);
@@ -164,7 +166,7 @@ Trigger hull_of(const Trigger& first, const Trigger& second, const Trigger& all_
 }
 
 Trigger widened_at(const Trigger& trigger, const Scene& place) {
-  Trigger point = with_summaries(with_consequences(trigger));
+  Trigger point = with_all_implied(trigger);
   for (auto& [name, condition] : point) {
     const FieldValue value = fact_value(name, place).value_or(0);
     if (satisfies(name, value, condition)) continue;
@@ -190,9 +192,27 @@ std::size_t nearest_miss(const Trigger& trigger, const Scene& hit) {
 
 }  // namespace
 
+Trigger reach_of(Trigger trigger) {
+  for (const char* name : {"loss", "logit_gap", "logit_peak", "log_range"}) {
+    if (trigger.contains(name) && trigger[name].min < kLargestFact)
+      trigger[name].min = least_of(trigger, name) * 3 / 4;
+  }
+  return trigger;
+}
+
+Trigger defining_part(Trigger trigger) {
+  const auto drop_unless_above = [&](const char* name, std::int64_t small) {
+    if (trigger.contains(name) && !trigger[name].max && least_of(trigger, name) <= small)
+      trigger.erase(name);
+  };
+  drop_unless_above("input_length", kSmallSize + 2 * least_of(trigger, "label_length"));
+  drop_unless_above("label_length", kSmallSize);
+  drop_unless_above("classes", kSmallSize);
+  return trigger;
+}
+
 Trigger widened(const Trigger& trigger, const Trigger& other) {
-  return trigger == other ? trigger
-                          : hull_of(trigger, other, with_summaries(with_consequences(other)));
+  return trigger == other ? trigger : hull_of(trigger, other, with_all_implied(other));
 }
 
 Trigger widened(Trigger trigger, const Scene& hit, std::size_t wrong_samples) {
@@ -208,8 +228,8 @@ Trigger widened(Trigger trigger, const Scene& hit, std::size_t wrong_samples) {
 }
 
 bool share_a_rare_condition(const Trigger& first, const Trigger& second) {
-  const Trigger all_of_first = with_summaries(with_consequences(first));
-  const Trigger all_of_second = with_summaries(with_consequences(second));
+  const Trigger all_of_first = with_all_implied(first);
+  const Trigger all_of_second = with_all_implied(second);
   return std::ranges::any_of(all_of_first, [&](const auto& entry) {
     const auto& [name, own] = entry;
     if (!all_of_second.contains(name) || (!first.contains(name) && !second.contains(name)))

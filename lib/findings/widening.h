@@ -7,6 +7,16 @@
 
 namespace ctc {
 
+// A size above this is one that the bug needs. A smaller one may only be where shrinking stopped.
+inline constexpr std::int64_t kSmallSize = 7;
+
+// The trigger with its lower limits on losses and logits a quarter lower. An error of rounding or
+// range sets in gradually, so it also shows a little below the case that was kept.
+[[nodiscard]] Trigger reach_of(Trigger trigger);
+
+// The conditions that tell one bug from another: all but the lower limits that are small sizes.
+[[nodiscard]] Trigger defining_part(Trigger trigger);
+
 // The narrowest trigger that holds wherever either does.
 [[nodiscard]] Trigger widened(const Trigger& trigger, const Trigger& other);
 

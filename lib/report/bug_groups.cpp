@@ -86,9 +86,7 @@ std::vector<Lookalikes> sort_failures(const std::vector<ReportRow>& rows) {
     take_if_smaller(sort.group, rows[i], *failure);
     if (failure->mismatch && failure->where.sample)
       sort.right_values.insert(failure->mismatch->expected);
-    Bug so_far{.shapes = std::move(sort.group.shapes)};
-    so_far.note_errors_of(result, *failure);
-    sort.group.shapes = std::move(so_far.shapes);
+    note_hit(sort.group.shapes, result, *failure);
   }
   return sorts;
 }
