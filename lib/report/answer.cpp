@@ -9,13 +9,11 @@
 #include "base/text.h"
 #include "report/finding_text.h"
 #include "report/scores.h"
-#include "report/table.h"
 
 namespace ctc {
 namespace {
 
-constexpr std::size_t kMaxRemarkBytes = 300;
-// A screen of 50, less the verdict, a blank line, and what progress leaves in a log.
+// A screen of 50 lines, less the verdict, a blank line and the progress lines of a log.
 constexpr std::size_t kLinesForTheAnswer = 46;
 constexpr std::size_t kBugIndent = 7;
 
@@ -39,20 +37,29 @@ std::string scores_text(std::span<const Score> scores) {
   return text;
 }
 
+// "libtorch and torch"
+std::string backends_text(std::span<const SharedBug> bugs) {
+  std::vector<std::string> backends;
+  for (const SharedBug& bug : bugs) {
+    for (const BugGroup* group : bug) {
+      if (std::ranges::count(backends, group->backend()) == 0) backends.push_back(group->backend());
+    }
+  }
+  return listed(backends, "and");
+}
+
 std::string heading_of(const SharedBug& bug, bool colour) {
   const BugGroup& group = *bug.front();
   const auto shade = group.is_new() ? fmt::terminal_color::red : fmt::terminal_color::yellow;
-  std::vector<std::string> backends;
-  for (const BugGroup* own : bug) backends.push_back(own->row.result->backend);
-  std::string where = listed(backends, "and");
+  std::string where = backends_text({&bug, 1});
+  // The suite's cases for a known bug are many, and nobody needs to look them up.
+  const bool names_case = group.is_new() || group.cases == 1;
   if (group.row.bug != nullptr) {
     where += ", " + counted(group.calls, "call");
-  } else if (!group.row.result->file.empty()) {
+  } else if (names_case && !group.row.result->file.empty()) {
     where += ", in " + group.row.result->case_name;
     if (group.cases > 1) where += " and " + counted(group.cases - 1, "other case");
   }
-  // The suite's cases for a known bug are many, and nobody needs to look them up.
-  if (!group.is_new() && group.cases > 1) where = listed(backends, "and");
   return fmt::format(colour ? fmt::fg(shade) : fmt::text_style(), "{:<{}}",
                      group.is_new() ? "new" : "known", kBugIndent) +
          printable(fmt::format("{} ({})", title_of(*group.finding), where)) + '\n';
@@ -83,33 +90,6 @@ std::string bug_text(const Report& report, const SharedBug& bug, const AnswerSty
   return text;
 }
 
-std::string value_remarks(const std::string& backend, const ValueCounts& values) {
-  std::string text;
-  if (values.declined > values.compared + values.failed) {
-    text += fmt::format(
-        "warning: {} declined {} that it offers, and {} had their values compared: {}\n",
-        printable(backend), counted(values.declined, "valid call"), values.compared,
-        printable(shortened(values.why_declined, kMaxRemarkBytes)));
-  }
-  if (values.avoided > 0) {
-    text += fmt::format("{} skipped on {}, for meeting the trigger of a crash or hang above\n",
-                        counted(values.avoided, "case"), printable(backend));
-  }
-  return text;
-}
-
-// "2 new bugs in libtorch and torch"
-std::string bugs_phrase(std::span<const SharedBug> bugs, const char* noun) {
-  std::vector<std::string> backends;
-  for (const SharedBug& bug : bugs) {
-    for (const BugGroup* group : bug) {
-      const std::string& backend = group->row.result->backend;
-      if (std::ranges::count(backends, backend) == 0) backends.push_back(backend);
-    }
-  }
-  return counted(bugs.size(), noun) + " in " + listed(backends, "and");
-}
-
 }  // namespace
 
 std::string answer_text(const Report& report, const AnswerStyle& style) {
@@ -125,44 +105,63 @@ std::string answer_text(const Report& report, const AnswerStyle& style) {
   return fits || style.may_be_long ? text : whole(false);
 }
 
-std::string summary_text(const Report& report) {
+std::string totals_text(const Summary& summary) {
+  return fmt::format("{}, {} in {:.1f} s", counted(summary.cases, "case"),
+                     counted(summary.calls(), "call"), summary.seconds);
+}
+
+std::string counts_text(const Summary& summary) {
+  std::vector<std::string> counts = all_names<Status>();
+  for (std::size_t i = 0; i < counts.size(); ++i)
+    counts[i] = fmt::format("{} {}", summary.statuses.at(i), counts[i]);
+  return fmt::format("{}: {}", totals_text(summary), fmt::join(counts, ", "));
+}
+
+std::vector<std::string> summary_notes(const Report& report) {
   const Summary& summary = report.summary;
-  std::string text = fmt::format("{}, {} in {:.1f} s:", counted(summary.cases, "case"),
-                                 counted(summary.calls(), "call"), summary.seconds);
-  for (const std::string& status : all_names<Status>()) {
-    text += fmt::format(" {} {},", summary.with(*find_named<Status>(status)), status);
-  }
-  text.back() = '\n';
+  std::vector<std::string> notes;
   if (summary.values) {
     const ValueCounts all = summary.all_values();
-    text += fmt::format("values were compared in {}; {} declined\n", counted(all.compared, "call"),
-                        all.declined);
-    for (const auto& [backend, values] : *summary.values) text += value_remarks(backend, values);
+    notes.push_back(fmt::format("values were compared in {}; {} declined",
+                                counted(all.compared, "call"), all.declined));
+    for (const auto& [backend, values] : *summary.values) {
+      if (values.declined > values.compared + values.failed) {
+        notes.push_back(fmt::format(
+            "warning: {} declined {} that it offers, and {} had their values compared: {}", backend,
+            counted(values.declined, "valid call"), values.compared,
+            shortened(values.why_declined, kMaxRemarkBytes)));
+      }
+      if (values.avoided > 0) {
+        notes.push_back(counted(values.avoided, "case") + " skipped on " + backend +
+                        ", for meeting the trigger of a crash or hang above");
+      }
+    }
   }
   for (const std::string& warning : report.warnings)
-    text += "warning: " + printable(shortened(warning, 2 * kMaxRemarkBytes)) + '\n';
-  if (summary.warnings > 0) {
-    text += fmt::format("{}, which only --strict makes a failure\n",
-                        counted(summary.warnings, "warning"));
-  }
+    notes.push_back("warning: " + shortened(warning, 2 * kMaxRemarkBytes));
+  if (summary.warnings > 0)
+    notes.push_back(counted(summary.warnings, "warning") + ", which only --strict makes a failure");
   const Unjudged& unjudged = summary.unjudged;
   if (unjudged.losses + unjudged.gradient_elements > 0) {
-    text += fmt::format("not judged, for want of a right value: {} and {}\n",
-                        counted(unjudged.losses, "loss"),
-                        counted(unjudged.gradient_elements, "gradient element"));
+    notes.push_back(fmt::format("not judged, for want of a right value: {} and {}",
+                                counted(unjudged.losses, "loss"),
+                                counted(unjudged.gradient_elements, "gradient element")));
   }
-  if (unjudged.ill_conditioned_samples > 0) {
-    text += fmt::format(
-        "too ill-conditioned to judge: the gradient of {}, which rounding alone can put that far "
-        "off\n",
-        counted(unjudged.ill_conditioned_samples, "sample"));
+  if (const std::size_t samples = unjudged.ill_conditioned_samples; samples > 0) {
+    notes.push_back("too ill-conditioned to judge: the gradient of " + counted(samples, "sample") +
+                    ", which rounding alone can put that far off");
   }
   for (const KnownFinding* entry : summary.stale()) {
-    text +=
-        fmt::format("stale: the trigger of the known finding {} was met, but it did not show{}\n",
-                    printable(entry->id),
-                    entry->fixed_on.empty() ? "" : ", even in its own case, so it covered nothing");
+    notes.push_back(fmt::format(
+        "stale: the trigger of the known finding {} was met, but it did not show{}", entry->id,
+        entry->fixed_on.empty() ? "" : ", even in its own case, so it covered nothing"));
   }
+  return notes;
+}
+
+std::string summary_text(const Report& report) {
+  std::string text = counts_text(report.summary) + '\n';
+  for (const std::string& note : summary_notes(report)) text += printable(note) + '\n';
   return text;
 }
 
@@ -174,7 +173,8 @@ std::string verdict_text(const Report& report, bool has_errors) {
   std::vector<std::string> sentences;
   const bool is_incomplete = has_errors || !report.problems().empty();
   if (!fresh.empty()) {
-    sentences.push_back("Failed: " + bugs_phrase(fresh, "new bug"));
+    sentences.push_back("Failed: " + counted(fresh.size(), "new bug") + " in " +
+                        backends_text(fresh));
     if (std::ranges::all_of(fresh, [](const auto& bug) { return bug[0]->finding->recognised; })) {
       sentences.push_back(fmt::format("--known built-in accepts {}, as the library's own",
                                       fresh.size() == 1 ? "it" : "them"));
@@ -188,9 +188,9 @@ std::string verdict_text(const Report& report, bool has_errors) {
         report.summary.values ? fmt::format(", with values compared in {}",
                                             counted(report.summary.all_values().compared, "call"))
                               : "";
-    sentences.push_back(bugs.empty()
-                            ? "Passed: no bug showed" + counts
-                            : "Nothing new: " + bugs_phrase({known, bugs.end()}, "known bug"));
+    sentences.push_back(bugs.empty() ? "Passed: no bug showed" + counts
+                                     : "Nothing new: " + counted(bugs.size(), "known bug") +
+                                           " in " + backends_text(bugs));
   }
   if (const std::size_t samples = report.summary.unjudged.ill_conditioned_samples; samples > 0)
     sentences.push_back("The gradient of " + counted(samples, "sample") + " could not be judged");
@@ -200,6 +200,14 @@ std::string verdict_text(const Report& report, bool has_errors) {
   }
   if (!untested.empty()) sentences.push_back("Not tested: " + listed(untested, "and"));
   return printable(fmt::format("{}.", fmt::join(sentences, ". "))) + '\n';
+}
+
+std::string headline(const Report& report) {
+  const std::vector<BugGroup> groups = group_by_bug(report);
+  const std::size_t count = std::ranges::count_if(
+      across_backends(groups), [](const SharedBug& bug) { return bug.front()->is_new(); });
+  if (count > 0) return counted(count, "new bug");
+  return report.problems().empty() ? "Nothing new" : "Incomplete";
 }
 
 }  // namespace ctc

@@ -17,10 +17,18 @@ struct AnswerStyle {
 // A line for each backend, and then each distinct bug.
 [[nodiscard]] std::string answer_text(const Report& report, const AnswerStyle& style);
 
-// The counts, and what qualifies them.
+// "3 cases, 4 calls in 0.1 s", and the same with the number of calls that have each status.
+[[nodiscard]] std::string totals_text(const Summary& summary);
+[[nodiscard]] std::string counts_text(const Summary& summary);
+// What qualifies those counts, such as values that could not be judged.
+[[nodiscard]] std::vector<std::string> summary_notes(const Report& report);
+// The counts and the notes, a line each.
 [[nodiscard]] std::string summary_text(const Report& report);
 
 // What it all means, in one line. `has_errors` is for errors that the report does not hold.
 [[nodiscard]] std::string verdict_text(const Report& report, bool has_errors = false);
+
+// "2 new bugs" or "Nothing new"; "Incomplete" if nothing is new but the run had problems.
+[[nodiscard]] std::string headline(const Report& report);
 
 }  // namespace ctc

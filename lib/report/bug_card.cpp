@@ -9,7 +9,6 @@
 #include "base/text.h"
 #include "report/finding_text.h"
 #include "report/heat_map.h"
-#include "report/table.h"
 
 namespace ctc {
 namespace {
@@ -59,23 +58,21 @@ Json bug_card_view(const Report& report, const SharedBug& bug, std::size_t numbe
   const BugGroup& group = *bug.front();
   const Result& result = *group.row.result;
   const Finding& finding = *group.finding;
-  const std::vector<ReportRow> rows = report.rows();
   std::set<std::string> cases;
   std::set<std::string> kinds;
   std::vector<std::size_t> columns;
   std::vector<std::string> backends;
   for (const BugGroup* own : bug) {
-    const std::string& backend = own->row.result->backend;
-    columns.push_back(column_of(report, backend));
-    backends.push_back(fmt::format("{} ({})", backend, counted(own->calls, "call")));
-    for (const std::size_t i : own->rows) {
-      cases.insert(rows[i].result->case_name);
-      for (const Finding& other : rows[i].result->verdict.findings) {
+    columns.push_back(column_of(report, own->backend()));
+    backends.push_back(fmt::format("{} ({})", own->backend(), counted(own->calls, "call")));
+    for (const Result* hit : own->results) {
+      cases.insert(hit->case_name);
+      for (const Finding& other : hit->verdict.findings) {
         if (other.entry() == finding.entry()) kinds.insert(name_of(other.kind));
       }
     }
   }
-  // A wrong loss brings its gradient with it.
+  // The same fault may show more than once in a call, as a wrong loss and a wrong gradient.
   std::vector<std::string> messages{shortened(finding_text(finding), 4000)};
   for (const Finding& other : result.verdict.findings) {
     if (&other != &finding && other.entry() == finding.entry() && other.kind != Kind::imprecise)

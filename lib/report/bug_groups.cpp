@@ -15,7 +15,7 @@ struct Lookalikes {
   std::set<std::string> traits;
   std::set<double> right_values;
 
-  // Any one hit obeys some law, so it takes two that differ to show one.
+  // One hit alone fits any law, such as a ratio, so it takes two with different right values.
   [[nodiscard]] bool obeys_a_law() const {
     const ErrorShape& shape = group.shapes.front();
     return shape.words || (shape.has_law() && right_values.size() > 1);
@@ -31,7 +31,7 @@ bool share_a_law(const Lookalikes& first, const Lookalikes& second) {
 }
 
 bool explains(const Lookalikes& general, const Lookalikes& special) {
-  if (general.group.row.result->backend != special.group.row.result->backend ||
+  if (general.group.backend() != special.group.backend() ||
       !general.symptom.explains(special.symptom))
     return false;
   if (share_a_law(general, special)) return true;
@@ -53,11 +53,12 @@ void take_if_smaller(BugGroup& group, const ReportRow& row, const Finding& findi
   group.finding = &finding;
 }
 
-// What else a recognised fault brings with it is only that its sample is right on its own.
+// The first failure that no built-in entry recognises. An `inconsistent` after a recognised one is
+// passed over, since it only says that the sample is right when it runs alone.
 const Finding* first_unexplained(const Result& result) {
   bool has_recognised = false;
   for (const Finding& finding : result.verdict.findings) {
-    if (standing_of(result, finding) != "new") continue;
+    if (!is_failure(result, finding)) continue;
     has_recognised = has_recognised || finding.recognised != nullptr;
     if (finding.recognised == nullptr && (!has_recognised || finding.kind != Kind::inconsistent))
       return &finding;
@@ -139,6 +140,12 @@ void add_shrunk_and_understood(const std::vector<ReportRow>& rows, std::vector<B
 
 }  // namespace
 
+bool BugGroup::shares_entry_with(const BugGroup& other) const {
+  const KnownFinding* own = finding->entry();
+  const KnownFinding* theirs = other.finding->entry();
+  return own != nullptr && theirs != nullptr && own->id == theirs->id;
+}
+
 std::vector<BugGroup> group_by_bug(const Report& report) {
   const std::vector<ReportRow> rows = report.rows();
   std::vector<BugGroup> groups = group_failures(rows);
@@ -146,6 +153,7 @@ std::vector<BugGroup> group_by_bug(const Report& report) {
   for (BugGroup& group : groups) {
     std::set<std::pair<std::string, std::string>> cases;
     for (const std::size_t i : group.rows) {
+      group.results.push_back(rows[i].result);
       group.calls += rows[i].calls();
       cases.emplace(rows[i].result->case_name, rows[i].result->file);
     }
@@ -160,12 +168,9 @@ std::vector<BugGroup> group_by_bug(const Report& report) {
 std::vector<SharedBug> across_backends(std::span<const BugGroup> groups) {
   std::vector<SharedBug> bugs;
   for (const BugGroup& group : groups) {
-    const KnownFinding* entry = group.finding->entry();
     const auto same = std::ranges::find_if(bugs, [&](const SharedBug& bug) {
-      const KnownFinding* other = bug.front()->finding->entry();
       // A new one that was shrunk has a trigger and a folder of its own.
-      return entry != nullptr && other != nullptr && entry->id == other->id &&
-             group.is_new() == bug.front()->is_new() &&
+      return group.shares_entry_with(*bug.front()) && group.is_new() == bug.front()->is_new() &&
              (!group.is_new() || group.row.bug == nullptr);
     });
     (same == bugs.end() ? bugs.emplace_back() : *same).push_back(&group);

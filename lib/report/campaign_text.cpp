@@ -62,6 +62,17 @@ std::string backend_coverage(std::span<const CoverageRow> rows) {
 
 }  // namespace
 
+std::string campaign_line(const CampaignRecord& campaign) {
+  std::string line = fmt::format("seed {}, profile {}", campaign.seed, campaign.profile);
+  if (!campaign.merged_shards.empty()) {
+    line +=
+        fmt::format(", {} of {}", campaign.merged_shards.size(), counted(campaign.shards, "shard"));
+  } else if (campaign.shards > 1) {
+    line += fmt::format(", shard {} of {}", campaign.shard, campaign.shards);
+  }
+  return line + (campaign.interrupted ? ", interrupted" : "");
+}
+
 std::string coverage_text(const CampaignRecord& campaign) {
   std::string text;
   for (auto first = campaign.coverage.begin(); first != campaign.coverage.end();) {

@@ -4,7 +4,7 @@
 
 #include "report/report.h"
 
-// A campaign's coverage, for a terminal.
+// A campaign and its coverage, in words.
 
 namespace ctc {
 
@@ -20,6 +20,8 @@ inline constexpr const char* kOtherPairs = "other pairs";
   return "--cap for " + backend;
 }
 
+// "seed 7, profile default, 3 of 4 shards"
+[[nodiscard]] std::string campaign_line(const CampaignRecord& campaign);
 [[nodiscard]] std::string coverage_text(const CampaignRecord& campaign);
 [[nodiscard]] std::string reached_text(const CampaignRecord& campaign);
 

@@ -8,7 +8,7 @@
 namespace ctc {
 namespace {
 
-// A campaign that should have met a bug this often misses it once in 20,000.
+// If a bug is due this many times, a campaign misses it by chance only once in 20,000.
 constexpr double kHitsThatCannotBeMissed = 10;
 
 std::vector<BackendPair> pair_backends(const Report& before, const Report& after) {
@@ -34,34 +34,29 @@ std::vector<BackendPair> pair_backends(const Report& before, const Report& after
   return pairs;
 }
 
+using CallKey = std::pair<std::string, std::string>;
+
+CallKey call_key(const Result* result) { return {result->case_name, to_text(result->fields)}; }
+
 // One backend's part of a report.
 struct Side {
   Side(const Report& whole, const BackendStatus* backend)
-      : report(whole), name(backend == nullptr ? "" : backend->name), rows(whole.rows()) {
-    for (BugGroup& group : group_by_bug(report)) {
-      if (group.row.result->backend == name) bugs.push_back(std::move(group));
-    }
+      : report(whole), name(backend == nullptr ? "" : backend->name), bugs(group_by_bug(whole)) {
+    std::erase_if(bugs, [&](const BugGroup& bug) { return bug.backend() != name; });
     for (const Result& result : report.results) {
-      if (result.backend == name) calls.emplace(key_of(result), &result);
+      if (result.backend == name) calls.emplace(call_key(&result), &result);
     }
   }
 
-  [[nodiscard]] static std::pair<std::string, std::string> key_of(const Result& result) {
-    return {result.case_name, to_text(result.fields)};
-  }
-  [[nodiscard]] double compared() const {
-    const auto& values = report.summary.values;
-    return values && values->contains(name) ? static_cast<double>(values->at(name).compared) : 0;
-  }
-  [[nodiscard]] std::string setting(const std::string& key) const {
-    return report.campaign->settings.contains(key) ? report.campaign->settings.at(key) : "";
+  [[nodiscard]] bool has_entry_of(const BugGroup& bug) const {
+    return std::ranges::any_of(bugs,
+                               [&](const BugGroup& own) { return own.shares_entry_with(bug); });
   }
 
   const Report& report;
   std::string name;
-  std::vector<ReportRow> rows;
   std::vector<BugGroup> bugs;
-  std::multimap<std::pair<std::string, std::string>, const Result*> calls;
+  std::multimap<CallKey, const Result*> calls;
 };
 
 // What the other side makes of the calls that show a bug.
@@ -70,12 +65,11 @@ struct Rerun {
   bool is_right = false;  // Likewise.
 };
 
-Rerun rerun_of(const BugGroup& bug, const Side& own, const Side& other) {
+Rerun rerun_of(const BugGroup& bug, const Side& other) {
   Rerun rerun;
-  for (const std::size_t i : bug.rows) {
-    const Result& result = *own.rows[i].result;
+  for (const Result* result : bug.results) {
     const auto is_of_this_bug = [&](const Finding& theirs) {
-      return std::ranges::any_of(result.verdict.findings, [&](const Finding& ours) {
+      return std::ranges::any_of(result->verdict.findings, [&](const Finding& ours) {
         return ours.entry() == bug.finding->entry() && ours.kind == theirs.kind &&
                ours.phase == theirs.phase &&
                (ours.kind == Kind::imprecise) == (bug.finding->kind == Kind::imprecise);
@@ -83,11 +77,11 @@ Rerun rerun_of(const BugGroup& bug, const Side& own, const Side& other) {
     };
     // A call that another fault has ended says nothing of this one.
     const auto ends_the_call = [](const Finding& theirs) { return !theirs.mismatch; };
-    const auto [first, end] = other.calls.equal_range(Side::key_of(result));
+    const auto [first, end] = other.calls.equal_range(call_key(result));
     if (first == end) continue;
     // Cases in different folders may have one name.
     const auto in_same_file = std::find_if(
-        first, end, [&](const auto& call) { return call.second->file == result.file; });
+        first, end, [&](const auto& call) { return call.second->file == result->file; });
     const Result& theirs = *(in_same_file == end ? first : in_same_file)->second;
     if (std::ranges::any_of(theirs.verdict.findings, is_of_this_bug)) {
       rerun.shows = true;
@@ -98,16 +92,10 @@ Rerun rerun_of(const BugGroup& bug, const Side& own, const Side& other) {
   return rerun;
 }
 
-bool share_an_entry(const BugGroup& first, const BugGroup& second) {
-  const KnownFinding* own = first.finding->entry();
-  const KnownFinding* other = second.finding->entry();
-  return own != nullptr && other != nullptr && own->id == other->id;
-}
-
 bool has_twin(const BugGroup& bug, const Side& other) {
   return std::ranges::any_of(other.bugs, [&](const BugGroup& theirs) {
     if (bug.finding->entry() != nullptr && theirs.finding->entry() != nullptr)
-      return share_an_entry(bug, theirs);
+      return bug.shares_entry_with(theirs);
     if (bug.row.bug != nullptr && theirs.row.bug != nullptr)
       return are_one_bug(*bug.row.bug, *theirs.row.bug);
     return bug.finding->signature == theirs.finding->signature;
@@ -118,13 +106,14 @@ bool has_twin(const BugGroup& bug, const Side& other) {
 bool was_fuzzed_for(const Bug& bug, const Side& before, const Side& after) {
   const std::optional<CampaignRecord>& earlier = before.report.campaign;
   const std::optional<CampaignRecord>& later = after.report.campaign;
-  if (!earlier || !later || earlier->profile != later->profile || after.compared() == 0 ||
-      before.setting("--set") != after.setting("--set") ||
-      before.setting(caps_key(before.name)) != after.setting(caps_key(after.name)))
+  if (!earlier || !later || earlier->profile != later->profile ||
+      after.report.values_of(after.name).compared == 0 ||
+      earlier->setting("--set") != later->setting("--set") ||
+      earlier->setting(caps_key(before.name)) != later->setting(caps_key(after.name)))
     return false;
   const bool had_its_case =
       earlier->seed == later->seed && later->own_shards().size() == later->shards &&
-      before.setting("--suite") == after.setting("--suite") &&
+      earlier->setting("--suite") == later->setting("--suite") &&
       after.report.summary.cases > bug.first_case * (later->shards > 1 ? 2 : 1);
   const auto hits = static_cast<double>(bug.count * after.report.summary.cases) /
                     static_cast<double>(std::max<std::size_t>(before.report.summary.cases, 1));
@@ -132,27 +121,22 @@ bool was_fuzzed_for(const Bug& bug, const Side& before, const Side& after) {
 }
 
 void compare_sides(const Side& before, const Side& after, Diff& diff) {
-  const auto has_entry_in = [](const Side& side, const BugGroup& bug) {
-    return std::ranges::any_of(side.bugs, std::bind_front(share_an_entry, std::cref(bug)));
-  };
-  std::set<std::pair<std::string, std::string>> calls_of_unchanged;
+  std::set<CallKey> calls_of_unchanged;
   for (const BugGroup& bug : after.bugs) {
-    const Rerun earlier = rerun_of(bug, after, before);
+    const Rerun earlier = rerun_of(bug, before);
     // One that has spread to a call that was right is new, unless an entry says otherwise.
-    const bool is_old = has_entry_in(before, bug) ||
-                        (!earlier.is_right && (earlier.shows || has_twin(bug, before)));
+    const bool is_old =
+        before.has_entry_of(bug) || (!earlier.is_right && (earlier.shows || has_twin(bug, before)));
     (is_old ? diff.unchanged : diff.added).push_back(bug);
-    for (const std::size_t i : is_old ? bug.rows : std::set<std::size_t>())
-      calls_of_unchanged.insert(Side::key_of(*after.rows[i].result));
+    if (!is_old) continue;
+    for (const Result* result : bug.results) calls_of_unchanged.insert(call_key(result));
   }
   for (const BugGroup& bug : before.bugs) {
-    if (has_entry_in(after, bug)) continue;
-    const Rerun later = rerun_of(bug, before, after);
+    if (after.has_entry_of(bug)) continue;
+    const Rerun later = rerun_of(bug, after);
     if (later.shows) {
-      const bool is_listed = std::ranges::any_of(bug.rows, [&](std::size_t i) {
-        return calls_of_unchanged.contains(Side::key_of(*before.rows[i].result));
-      });
-      if (!is_listed) diff.unchanged.push_back(bug);
+      const auto is_listed = [&](const CallKey& call) { return calls_of_unchanged.contains(call); };
+      if (std::ranges::none_of(bug.results, is_listed, call_key)) diff.unchanged.push_back(bug);
     } else if (later.is_right) {
       diff.fixed.push_back(bug);
     } else if (!has_twin(bug, after)) {

@@ -5,7 +5,6 @@
 #include "report/diff.h"
 #include "report/finding_text.h"
 #include "report/report_json.h"
-#include "report/table.h"
 
 namespace ctc {
 namespace {
@@ -35,7 +34,7 @@ std::string change_text(const char* change, const BugGroup& bug, bool with_detai
   std::string text =
       fmt::format("{:<{}}{} ({})\n", change, kMargin, printable(what), printable(result.backend));
   if (!with_details) return text;
-  text += wrapped(shortened(finding_text(*bug.finding), 300), kMargin, kMargin);
+  text += wrapped(shortened(finding_text(*bug.finding), kMaxRemarkBytes), kMargin, kMargin);
   if (entry != nullptr && !entry->workaround.empty())
     text += wrapped("Workaround: " + entry->workaround, kMargin, kMargin);
   return text;

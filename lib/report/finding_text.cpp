@@ -8,20 +8,22 @@
 
 #include "base/quoting.h"
 #include "base/text.h"
-#include "report/bug_groups.h"
 #include "report/campaign_text.h"
 
 namespace ctc {
 
-std::string standing_of(const Result& result, const Finding& finding) {
-  if (finding.known != nullptr) return "known";
-  if (!finding.inherited_from.empty()) return "inherited";
-  if (finding.kind != Kind::imprecise) return "new";
+bool is_failure(const Result& result, const Finding& finding) {
+  const auto is_error = [](const Finding& one) {
+    return !one.is_understood() && one.kind != Kind::imprecise;
+  };
   // Under --strict a warning may be all that made its call diverge.
-  const bool has_worse = std::ranges::any_of(result.verdict.findings, [](const Finding& other) {
-    return !other.is_understood() && other.kind != Kind::imprecise;
-  });
-  return result.status == Status::diverged && !has_worse ? "new" : "warning";
+  return is_error(finding) || (!finding.is_understood() && result.status == Status::diverged &&
+                               std::ranges::none_of(result.verdict.findings, is_error));
+}
+
+std::string standing_of(const Result& result, const Finding& finding) {
+  if (finding.is_understood()) return finding.known != nullptr ? "known" : "inherited";
+  return is_failure(result, finding) ? "new" : "warning";
 }
 
 std::vector<std::string> rare_traits(const Finding& finding) {
@@ -60,8 +62,7 @@ std::string replay_command(const Report& report, const ReportRow& row, const Fin
     add("--cases", std::to_string(row.bug->first_case + 1));
     for (const std::string& path : report.campaign->suite) add("--suite", path);
     const auto add_each = [&](const std::string& flag, const std::string& key) {
-      const auto setting = report.campaign->settings.find(key);
-      std::istringstream values(setting == report.campaign->settings.end() ? "" : setting->second);
+      std::istringstream values(report.campaign->setting(key));
       for (std::string value; values >> value;) add(flag, value);
     };
     add_each("--set", "--set");
@@ -96,23 +97,19 @@ std::string title_of(const Finding& finding) {
                      finding.phase == Phase::forward ? "loss" : "gradient", name_of(finding.phase));
 }
 
-std::string headline(const Report& report) {
-  const std::vector<BugGroup> groups = group_by_bug(report);
-  const std::size_t count = std::ranges::count_if(
-      across_backends(groups), [](const SharedBug& bug) { return bug.front()->is_new(); });
-  if (count > 0) return counted(count, "new bug");
-  return report.problems().empty() ? "Nothing new" : "Incomplete";
+std::string finding_text(const Finding& finding) {
+  std::string text =
+      fmt::format("{} ({}): {}", name_of(finding.kind), name_of(finding.phase), finding.message);
+  if (finding.elements > 1) {
+    text += fmt::format(" (the worst of {} in {})", finding.elements,
+                        counted(finding.samples, "sample"));
+  }
+  return text;
 }
 
-std::string campaign_line(const CampaignRecord& campaign) {
-  std::string line = fmt::format("seed {}, profile {}", campaign.seed, campaign.profile);
-  if (!campaign.merged_shards.empty()) {
-    line +=
-        fmt::format(", {} of {}", campaign.merged_shards.size(), counted(campaign.shards, "shard"));
-  } else if (campaign.shards > 1) {
-    line += fmt::format(", shard {} of {}", campaign.shard, campaign.shards);
-  }
-  return line + (campaign.interrupted ? ", interrupted" : "");
+std::string size_text(const Problem& problem) {
+  const auto [frames, batch, classes] = problem.shape;
+  return fmt::format("T={} N={} C={} L={}", frames, batch, classes, problem.longest_label());
 }
 
 }  // namespace ctc

@@ -6,6 +6,12 @@
 
 namespace ctc {
 
+// A message from a backend is cut to this length on a terminal.
+inline constexpr std::size_t kMaxRemarkBytes = 300;
+
+// Whether it is a reason that its result diverged.
+[[nodiscard]] bool is_failure(const Result& result, const Finding& finding);
+
 // "new", "known", "inherited" or "warning".
 [[nodiscard]] std::string standing_of(const Result& result, const Finding& finding);
 
@@ -22,10 +28,10 @@ namespace ctc {
 // Its entry's title, or else its kind in plain words: "The loss is wrong".
 [[nodiscard]] std::string title_of(const Finding& finding);
 
-// "2 new bugs" or "Nothing new"; "Incomplete" if nothing is new but the run had problems.
-[[nodiscard]] std::string headline(const Report& report);
+// "non-finite (backward): sample 0, …"
+[[nodiscard]] std::string finding_text(const Finding& finding);
 
-// "seed 7, profile default, 3 of 4 shards"
-[[nodiscard]] std::string campaign_line(const CampaignRecord& campaign);
+// "T=2 N=1 C=2 L=2"
+[[nodiscard]] std::string size_text(const Problem& problem);
 
 }  // namespace ctc

@@ -1,7 +1,5 @@
-#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include <algorithm>
 #include <set>
 
 #include "base/text.h"
@@ -9,7 +7,6 @@
 #include "report/bug_card.h"
 #include "report/campaign_text.h"
 #include "report/documents.h"
-#include "report/finding_text.h"
 #include "report/render.h"
 #include "report/scores.h"
 
@@ -30,21 +27,20 @@ struct Mark {
 };
 using Row = std::vector<std::map<Status, Mark>>;
 
-Json row_view(const CaseKey& key, const Row& row, const CaseNote* note) {
+Json row_view(const CaseKey& key, const Row& row, const CaseNote& note) {
   Json view{{"case", key.first},
             {"file", key.second},
-            {"description", note == nullptr ? "" : note->description},
-            {"link", link_view(note == nullptr ? "" : note->source)}};
+            {"description", note.description},
+            {"link", link_view(note.source)}};
   for (const std::map<Status, Mark>& cell : row) {
     Json marks = Json::array();
     for (const Status status : kWorstFirst) {
       if (!cell.contains(status)) continue;
       const Mark& mark = cell.at(status);
-      const std::vector<std::string> kinds(mark.kinds.begin(), mark.kinds.end());
       marks.push_back(
           {{"status", name_of(status)},
            {"count", mark.calls > 1 ? Json(mark.calls) : Json()},
-           {"kinds", listed(kinds, "and")},
+           {"kinds", listed({mark.kinds.begin(), mark.kinds.end()}, "and")},
            {"note", shortened(listed({mark.notes.begin(), mark.notes.end()}, "and"), 500)},
            {"finding", mark.first_finding > 0 ? Json(mark.first_finding) : Json()}});
     }
@@ -69,14 +65,14 @@ Json matrix_view(const Report& report, const std::vector<SharedBug>& bugs) {
     if (!result.reason.empty()) mark.notes.insert(result.reason);
     for (const Finding& finding : result.verdict.findings) mark.kinds.insert(name_of(finding.kind));
   }
-  const std::vector<ReportRow> all = report.rows();
+  // From the last to the first, so that each mark ends with its lowest number.
   for (std::size_t number = bugs.size(); number > 0; --number) {
     for (const BugGroup* group : bugs[number - 1]) {
-      for (const std::size_t i : group->rows) mark_of(*all[i].result).first_finding = number;
+      for (const Result* result : group->results) mark_of(*result).first_finding = number;
     }
   }
-  std::map<CaseKey, const CaseNote*> notes;
-  for (const CaseNote& note : report.cases) notes[{note.name, note.file}] = &note;
+  std::map<CaseKey, CaseNote> notes;
+  for (const CaseNote& note : report.cases) notes[{note.name, note.file}] = note;
   Json view = Json::array();
   for (const CaseKey& key : order) view.push_back(row_view(key, rows.at(key), notes[key]));
   return view;
@@ -121,22 +117,19 @@ Json coverage_view(const CampaignRecord& campaign) {
 }  // namespace
 
 std::string html_page(const Report& report) {
-  const Summary& summary = report.summary;
   const std::vector<BugGroup> groups = group_by_bug(report);
   const std::vector<SharedBug> bugs = across_backends(groups);
-  const std::string totals = summary_text(report);
   Json view{{"headline", headline(report)},
-            {"totals", fmt::format("{}, {} in {:.1f} s", counted(summary.cases, "case"),
-                                   counted(summary.calls(), "call"), summary.seconds)},
+            {"totals", totals_text(report.summary)},
+            {"notes", summary_notes(report)},
             {"program_version", report.environment.program_version},
             {"system", report.environment.system},
             {"campaign", report.campaign ? coverage_view(*report.campaign) : Json()},
             {"has_rows", !report.results.empty()},
             {"rows", matrix_view(report, bugs)}};
-  const std::vector<std::string_view> remarks = lines_of(totals);
-  view["notes"] = std::vector<std::string>(remarks.begin() + 1, remarks.end());
   for (const Status status : kWorstFirst)
-    view["statuses"].push_back({{"status", name_of(status)}, {"count", summary.with(status)}});
+    view["statuses"].push_back(
+        {{"status", name_of(status)}, {"count", report.summary.with(status)}});
   for (const InputError& problem : report.problems()) view["problems"].push_back(problem.what());
   for (const Score& score : scores_of(report, groups))
     view["backends"].push_back(score_view(report, score));

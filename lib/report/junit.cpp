@@ -4,56 +4,53 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "report/campaign_text.h"
 #include "report/documents.h"
 #include "report/finding_text.h"
 #include "report/render.h"
-#include "report/table.h"
 
 namespace ctc {
 namespace {
 
 constexpr std::size_t kMaxAttributeBytes = 1000;
 
-class Suite {
- public:
-  explicit Suite(std::string name) : name_(std::move(name)) {}
-
-  // `outcome` is "failure", "error" or "skipped", or empty for a pass.
-  void add(std::string name, const std::string& outcome = "", const std::string& type = "",
-           const std::string& message = "", const std::vector<std::string>& lines = {}) {
-    // Viewers merge tests that have the same name, so repeats are numbered.
-    if (const std::size_t uses = ++uses_[name]; uses > 1) name += fmt::format(" ({})", uses);
-    ++outcomes_[outcome];
-    tests_.push_back({{"test", name},
-                      {"outcome", outcome},
-                      {"type", type},
-                      {"message", shortened(message, kMaxAttributeBytes)},
-                      {"has_lines", !lines.empty()},
-                      {"lines", lines}});
-  }
-
-  [[nodiscard]] bool has(const std::string& outcome) const { return outcomes_.contains(outcome); }
-
-  void append_to(Json& view) {
-    Json own{{"suite", name_}, {"testcases", tests_}};
-    for (const auto& [key, count] :
-         {std::pair{"tests", tests_.size()}, std::pair{"failures", outcomes_["failure"]},
-          std::pair{"errors", outcomes_["error"]}, std::pair{"skipped", outcomes_["skipped"]}}) {
-      own[key] = count;
-      view[key] = view.value(key, std::size_t{0}) + count;
-    }
-    view["suites"].push_back(std::move(own));
-  }
-
- private:
-  std::string name_;
-  Json tests_ = Json::array();
-  std::map<std::string, std::size_t> uses_;
-  std::map<std::string, std::size_t> outcomes_;
+struct JunitTest {
+  std::string name;
+  std::string outcome;  // "failure", "error" or "skipped", or empty for a pass.
+  std::string message;
+  std::vector<std::string> lines;
+  std::string type;
 };
 
+void add_suite(const std::string& name, const std::vector<JunitTest>& tests, Json& view) {
+  Json suite{{"suite", name}};
+  std::map<std::string, std::size_t> uses;
+  for (const JunitTest& test : tests) {
+    // Viewers merge tests that have the same name, so repeats are numbered.
+    const std::size_t use = ++uses[test.name];
+    suite["testcases"].push_back(
+        {{"test", use > 1 ? fmt::format("{} ({})", test.name, use) : test.name},
+         {"outcome", test.outcome},
+         {"type", test.type},
+         {"message", shortened(test.message, kMaxAttributeBytes)},
+         {"has_lines", !test.lines.empty()},
+         {"lines", test.lines}});
+  }
+  const auto with = [&](const char* outcome) -> std::size_t {
+    return std::ranges::count(tests, outcome, &JunitTest::outcome);
+  };
+  for (const auto& [key, count] : {std::pair{"tests", tests.size()},
+                                   {"failures", with("failure")},
+                                   {"errors", with("error")},
+                                   {"skipped", with("skipped")}}) {
+    suite[key] = count;
+    view[key] = view.value(key, std::size_t{0}) + count;
+  }
+  view["suites"].push_back(std::move(suite));
+}
+
 // A known finding is skipped, as an expected failure is in other runners: it is no pass.
-void add_result(const Report& report, const ReportRow& row, Suite& suite) {
+JunitTest test_of(const Report& report, const ReportRow& row) {
   const Result& result = *row.result;
   const std::string name =
       result.case_name + (result.fields.empty() ? "" : " [" + to_text(result.fields) + "]");
@@ -69,26 +66,29 @@ void add_result(const Report& report, const ReportRow& row, Suite& suite) {
       lines.push_back("  " + command);
   }
   for (const Finding& finding : result.verdict.findings) {
-    if (result.status == Status::diverged && standing_of(result, finding) == "new")
-      return suite.add(name, "failure", name_of(finding.kind), finding_text(finding), lines);
+    if (result.status == Status::diverged && is_failure(result, finding))
+      return {name, "failure", finding_text(finding), lines, name_of(finding.kind)};
     if (result.status != Status::known || !finding.is_understood()) continue;
     const std::string why =
         finding.known == nullptr
             ? "inherited from " + finding.inherited_from
             : fmt::format("known as {}: {}", finding.known->id, finding.known->reason);
-    return suite.add(name, "skipped", "", why, lines);
+    return {name, "skipped", why, lines};
   }
-  if (result.status == Status::pass) return suite.add(name, "", "", "", lines);
-  suite.add(name, "skipped", "", name_of(result.status) + ": " + result.reason);
+  if (result.status == Status::pass) return {.name = name, .lines = lines};
+  return {name, "skipped", name_of(result.status) + ": " + result.reason};
 }
 
 // A campaign lists only its findings, and a suite with no test would look like one that never ran.
-void add_campaign_test(const CampaignRecord& campaign, const BackendStatus& backend, Suite& suite) {
+void add_campaign_test(const CampaignRecord& campaign, const BackendStatus& backend,
+                       std::vector<JunitTest>& tests) {
   const bool ran = std::ranges::any_of(campaign.coverage, [&](const CoverageRow& row) {
     return row.backend == backend.name && row.cases > 0;
   });
-  if (!ran) return suite.add("fuzz", "skipped", "", backend.info ? "no call ran" : backend.problem);
-  if (!suite.has("failure")) suite.add("fuzz", "", "", "", {campaign_line(campaign)});
+  if (!ran)
+    return tests.push_back({"fuzz", "skipped", backend.info ? "no call ran" : backend.problem});
+  if (std::ranges::count(tests, "failure", &JunitTest::outcome) == 0)
+    tests.push_back({.name = "fuzz", .lines = {campaign_line(campaign)}});
 }
 
 }  // namespace
@@ -96,20 +96,23 @@ void add_campaign_test(const CampaignRecord& campaign, const BackendStatus& back
 std::string junit_xml(const Report& report) {
   Json view{{"seconds", fmt::format("{:.3f}", report.summary.seconds)}};
   for (const BackendStatus& backend : report.backends) {
-    Suite suite(backend.name);
+    std::vector<JunitTest> tests;
     for (const ReportRow& row : report.rows()) {
-      if (row.result->backend == backend.name) add_result(report, row, suite);
+      if (row.result->backend == backend.name) tests.push_back(test_of(report, row));
     }
-    if (report.campaign) add_campaign_test(*report.campaign, backend, suite);
-    suite.append_to(view);
+    if (report.campaign) add_campaign_test(*report.campaign, backend, tests);
+    add_suite(backend.name, tests, view);
   }
-  Suite own("ctc-conform");
+  std::vector<JunitTest> own;
   for (const InputError& problem : report.problems())
-    own.add(shortened(problem.what(), 100), "error", "error", problem.what(),
-            {problem.what(), problem.help()});
+    own.push_back({shortened(problem.what(), 100),
+                   "error",
+                   problem.what(),
+                   {problem.what(), problem.help()},
+                   "error"});
   for (const KnownFinding* entry : report.summary.stale())
-    own.add(entry->id, "skipped", "", "stale: its trigger was met, but it did not show");
-  if (own.has("error") || own.has("skipped")) own.append_to(view);
+    own.push_back({entry->id, "skipped", "stale: its trigger was met, but it did not show"});
+  if (!own.empty()) add_suite("ctc-conform", own, view);
   return render("junit.xml", view, Language::markup);
 }
 

@@ -4,10 +4,10 @@
 #include "base/text.h"
 #include "report/answer.h"
 #include "report/bug_groups.h"
+#include "report/campaign_text.h"
 #include "report/documents.h"
 #include "report/finding_text.h"
 #include "report/render.h"
-#include "report/table.h"
 
 namespace ctc {
 namespace {
@@ -43,7 +43,7 @@ std::string markdown_summary(const Report& report) {
   Json view{{"headline", headline(report)},
             {"command", report.campaign ? "Fuzzing" : "Cases"},
             {"campaign", report.campaign ? campaign_line(*report.campaign) : ""},
-            {"counts", lines_of(summary_text(report)).front()}};
+            {"counts", counts_text(report.summary)}};
   if (const std::size_t samples = report.summary.unjudged.ill_conditioned_samples; samples > 0)
     view["ill_conditioned"] = counted(samples, "sample");
   const auto list = [&](const std::string& key, Json item) {

@@ -66,6 +66,11 @@ void Report::note_unmet(const std::vector<Requirement>& requirements) {
   }
 }
 
+ValueCounts Report::values_of(const std::string& backend) const {
+  const auto& values = summary.values;
+  return values && values->contains(backend) ? values->at(backend) : ValueCounts();
+}
+
 std::vector<ReportRow> Report::rows() const {
   std::vector<ReportRow> all;
   all.reserve(results.size() + bugs.size());
@@ -76,9 +81,9 @@ std::vector<ReportRow> Report::rows() const {
 
 std::vector<InputError> Report::bad_input() const {
   std::vector<InputError> found = errors;
+  if (!campaign) return found;
   std::vector<std::string> missing;
-  for (const std::size_t number :
-       campaign ? campaign->missing_shards() : std::vector<std::size_t>())
+  for (const std::size_t number : campaign->missing_shards())
     missing.push_back(std::to_string(number));
   if (!missing.empty()) {
     const bool one = missing.size() == 1;
@@ -97,8 +102,7 @@ std::vector<InputError> Report::shortfalls() const {
   for (const BackendStatus& backend : named) {
     if (!backend.info)
       found.emplace_back(backend.name + " cannot run", backend.problem, backend.remedy);
-    if (!summary.values || !summary.values->contains(backend.name)) continue;
-    const ValueCounts& values = summary.values->at(backend.name);
+    const ValueCounts values = values_of(backend.name);
     if (values.are_untested() && values.declined > 0)
       found.emplace_back(backend.name, "no value was compared: it declined " +
                                            counted(values.declined, "valid call") +

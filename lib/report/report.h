@@ -31,7 +31,10 @@ struct CampaignRecord {
   std::vector<std::string> suite;          // The values of --suite.
   std::vector<std::size_t> merged_shards;  // Empty unless `merge` wrote the report.
 
-  // The shards that the report tells of, and the others, for a merged one.
+  [[nodiscard]] std::string setting(const std::string& flag) const {
+    return settings.contains(flag) ? settings.at(flag) : "";
+  }
+  // The shards that the report covers; and for a merged one, those that it lacks.
   [[nodiscard]] std::vector<std::size_t> own_shards() const;
   [[nodiscard]] std::vector<std::size_t> missing_shards() const;
 };
@@ -86,6 +89,8 @@ struct Report {
   void note_failed_start(const Result& death);
   void note_unmet(const std::vector<Requirement>& requirements);
 
+  // All zero if the report has no counts for that backend.
+  [[nodiscard]] ValueCounts values_of(const std::string& backend) const;
   // The results, and then the bugs.
   [[nodiscard]] std::vector<ReportRow> rows() const;
   // What is wrong with the files that were given: `errors`, and any missing shards.

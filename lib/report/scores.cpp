@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "report/finding_text.h"
 
 namespace ctc {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 std::string commonest(const std::map<std::string, std::size_t>& reasons) {
   if (reasons.empty()) return "";
   const auto most = std::ranges::max_element(reasons, {}, [](auto& entry) { return entry.second; });
-  return (reasons.size() > 1 ? ", such as: " : ": ") + shortened(most->first, 300);
+  return (reasons.size() > 1 ? ", such as: " : ": ") + shortened(most->first, kMaxRemarkBytes);
 }
 
 void count_results(const std::vector<Result>& results, Score& score) {
@@ -44,7 +45,7 @@ std::string Score::result_text() const {
 }
 
 std::string Score::remarks_text() const {
-  if (!backend->info) return shortened(backend->problem, 300);
+  if (!backend->info) return shortened(backend->problem, kMaxRemarkBytes);
   std::vector<std::string> remarks;
   if (new_bugs > 0) remarks.push_back(counted(new_bugs, "new bug"));
   if (known_bugs > 0) remarks.push_back(counted(known_bugs, "known bug"));
@@ -62,11 +63,9 @@ std::vector<Score> scores_of(const Report& report, std::span<const BugGroup> bug
   for (const BackendStatus& backend : report.backends) {
     Score& score = scores.emplace_back(Score{&backend});
     count_results(report.results, score);
-    if (const auto& values = report.summary.values; values && values->contains(backend.name))
-      score.compared = values->at(backend.name).compared;
+    score.compared = report.values_of(backend.name).compared;
     for (const BugGroup& bug : bugs) {
-      if (bug.row.result->backend == backend.name)
-        ++(bug.is_new() ? score.new_bugs : score.known_bugs);
+      if (bug.backend() == backend.name) ++(bug.is_new() ? score.new_bugs : score.known_bugs);
     }
   }
   return scores;

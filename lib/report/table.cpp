@@ -8,11 +8,10 @@
 namespace ctc {
 namespace {
 
-constexpr std::size_t kMaxMessageBytes = 300;
 constexpr std::string_view kIndent = "    ";
 
 std::string detail_line(const std::string& text) {
-  return fmt::format("{}{}\n", kIndent, printable(shortened(text, kMaxMessageBytes)));
+  return fmt::format("{}{}\n", kIndent, printable(shortened(text, kMaxRemarkBytes)));
 }
 
 std::string details(const Result& result) {
@@ -64,21 +63,6 @@ std::string Table::row(const Bug& bug) const {
   for (const std::string& name : bug.accounts_for)
     text += detail_line("accounts for " + name + " too");
   return text;
-}
-
-std::string finding_text(const Finding& finding) {
-  std::string text =
-      fmt::format("{} ({}): {}", name_of(finding.kind), name_of(finding.phase), finding.message);
-  if (finding.elements > 1) {
-    text += fmt::format(" (the worst of {} in {})", finding.elements,
-                        counted(finding.samples, "sample"));
-  }
-  return text;
-}
-
-std::string size_text(const Problem& problem) {
-  const auto [frames, batch, classes] = problem.shape;
-  return fmt::format("T={} N={} C={} L={}", frames, batch, classes, problem.longest_label());
 }
 
 }  // namespace ctc

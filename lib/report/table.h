@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "report/report.h"
+#include "report/finding_text.h"
 
 namespace ctc {
 
@@ -15,11 +15,5 @@ struct Table {
   [[nodiscard]] std::string row(const Result& result, std::size_t calls = 1) const;
   [[nodiscard]] std::string row(const Bug& bug) const;
 };
-
-// "non-finite (backward): sample 0, …"
-[[nodiscard]] std::string finding_text(const Finding& finding);
-
-// "T=2 N=1 C=2 L=2"
-[[nodiscard]] std::string size_text(const Problem& problem);
 
 }  // namespace ctc

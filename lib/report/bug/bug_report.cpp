@@ -11,8 +11,8 @@
 #include "case/validity.h"
 #include "report/bug/argument.h"
 #include "report/bug/users_files.h"
+#include "report/finding_text.h"
 #include "report/render.h"
-#include "report/table.h"
 
 namespace ctc {
 namespace {
@@ -55,7 +55,7 @@ std::string symptom_words(const Finding& cause) {
 
 // ", given a -inf logit". A title states no trigger that was not established.
 std::string circumstances(const Bug& bug) {
-  if (!bug.reproduced || bug.cut_short) return "";
+  if (!bug.has_established_trigger()) return "";
   Trigger trigger = bug.trigger;
   std::string text;
   // The title has just said "an invalid call", so only the broken rules are left to name.
