@@ -8,7 +8,6 @@
 
 #include "base/text.h"
 #include "report/finding_text.h"
-#include "report/heat_map.h"
 
 namespace ctc {
 namespace {

@@ -1,10 +1,10 @@
-#include "report/heat_map.h"
-
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <cmath>
+
+#include "report/bug_card.h"
 
 namespace ctc {
 namespace {

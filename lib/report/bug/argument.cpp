@@ -1,5 +1,3 @@
-#include "report/bug/argument.h"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
@@ -10,6 +8,7 @@
 #include "case/validity.h"
 #include "cpu/arbitrary_precision.h"
 #include "cpu/fast.h"
+#include "report/bug/expected_behaviour.h"
 #include "report/render.h"
 
 namespace ctc {
@@ -31,7 +30,7 @@ double log_sum_of(std::span<const double> logs) {
   return *peak + std::log1p(others);
 }
 
-// These take a batch of one sample.
+// Here and below, `sample` is a batch of one.
 double log_probability(const Problem& sample, std::size_t t, std::int64_t id) {
   const std::span<const double> frame = sample.frame(t, 0);
   if (sample.kind == InputKind::scores) return frame[id];

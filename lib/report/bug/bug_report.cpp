@@ -9,7 +9,7 @@
 #include "base/quoting.h"
 #include "base/text.h"
 #include "case/validity.h"
-#include "report/bug/argument.h"
+#include "report/bug/expected_behaviour.h"
 #include "report/bug/users_files.h"
 #include "report/finding_text.h"
 #include "report/render.h"
