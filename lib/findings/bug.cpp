@@ -49,7 +49,7 @@ bool Bug::is_unlike(const Finding& other) const {
 
 void Bug::sign() {
   Finding& own = finding();
-  // If earlier calls are needed, the fault lies in them, so the last call's traits are left out.
+  // A last call that needs earlier ones only reveals the fault, so its traits are left out.
   own.signature =
       make_signature(short_backend_name(result.backend), result.path, own.kind, own.phase,
                      stands_alone() && !cut_short ? defining_part(trigger) : Trigger());

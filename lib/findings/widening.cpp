@@ -71,8 +71,7 @@ Trigger with_all_implied(const Trigger& stated) {
   return t;
 }
 
-// Hits at "Tn = 200" and "Tn = 400" suggest any multiple of 200. Small numbers suggest no such
-// rule.
+// Hits at "Tn = 200" and "Tn = 400" suggest any multiple of 200. Small numbers do not.
 bool is_one_large_number(const Condition& range) {
   return range.min == range.max && range.min > kSmallSize;
 }

@@ -104,12 +104,10 @@ std::string junit_xml(const Report& report) {
     add_suite(backend.name, tests, view);
   }
   std::vector<JunitTest> own;
-  for (const InputError& problem : report.problems())
-    own.push_back({shortened(problem.what(), 100),
-                   "error",
-                   problem.what(),
-                   {problem.what(), problem.help()},
-                   "error"});
+  for (const InputError& problem : report.problems()) {
+    const std::string what = problem.what();
+    own.push_back({shortened(what, 100), "error", what, {what, problem.help()}, "error"});
+  }
   for (const KnownFinding* entry : report.summary.stale())
     own.push_back({entry->id, "skipped", "stale: its trigger was met, but it did not show"});
   if (!own.empty()) add_suite("ctc-conform", own, view);
