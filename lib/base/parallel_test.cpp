@@ -5,8 +5,11 @@
 
 #include <atomic>
 #include <cstdlib>
+#include <latch>
 #include <stdexcept>
 #include <vector>
+
+#include "base/interruption.h"
 
 namespace ctc {
 namespace {
@@ -37,6 +40,16 @@ TEST(InParallel, PassesOnAnExceptionAndStillWorksAfterwards) {
     };
     EXPECT_THROW(in_parallel(8, 3, work), std::runtime_error);
   }
+}
+
+TEST(InParallel, PassesItsCallersInterruptionToEachThread) {
+  const std::function<bool()> never = [] { return false; };
+  const InterruptWhen interruption(&never);
+  std::latch all_at_work(3);
+  in_parallel(3, 3, [&](auto, auto) {
+    all_at_work.arrive_and_wait();
+    EXPECT_EQ(InterruptWhen::condition(), &never);
+  });
 }
 
 #ifdef __GLIBC__

@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "base/interruption.h"
 #include "case/dtype.h"
 #include "case/problem.h"
 
@@ -102,6 +103,7 @@ class ForwardBackward {
     if (total == Domain::zero()) return kInfinity;
 
     for (std::size_t t = frames_; t-- > 0;) {
+      InterruptWhen::before_steps(states());
       if (alphas.empty()) alphas = forward(block_starts[t / block], t + 1 - block, t + 1);
       subtract_posterior(alphas.back(), beta, total, &gradient[problem_.shape.offset(t, sample_)]);
       alphas.pop_back();
@@ -126,6 +128,7 @@ class ForwardBackward {
   void take_weights(std::vector<double>& gradient) {
     const bool normalise = problem_.kind != InputKind::scores;
     for (std::size_t t = 0; t < frames_; ++t) {
+      InterruptWhen::before_steps(problem_.shape.classes);
       const Row all = domain_.weights(problem_.frame(t, sample_), normalise);
       for (std::size_t c = 0; normalise && c < all.size(); ++c) {
         gradient[problem_.shape.offset(t, sample_) + c] += Domain::ratio(all[c], Domain::one());
@@ -140,6 +143,7 @@ class ForwardBackward {
                                          std::size_t end) const {
     std::vector<Row> alphas;
     for (std::size_t t = first; t < end; ++t) {
+      InterruptWhen::before_steps(states());
       const Row& before = t == first ? start : alphas.back();
       Row now = before;
       for (std::size_t s = 0; s < states(); ++s) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/interruption.h"
 #include "base/text.h"
 #include "contract/offer.h"
 #include "judge/judge.h"
@@ -16,6 +17,8 @@ namespace {
 constexpr std::size_t kCallsInALife = 20'000;
 // A worker that fails most calls may be stuck in a bad state, and would hide all else.
 constexpr std::size_t kMostExcessFailures = 64;
+// Past the deadline, for the calls that were in progress.
+constexpr Seconds kTimeToJudge{1};
 
 bool is_death(const Finding& finding) {
   return finding.kind == Kind::crash || finding.kind == Kind::timeout;
@@ -215,7 +218,13 @@ void Executor::assess(Observation& seen, const Outcome& outcome) {
       has_verdict = mark_inherited(seen, own, findings);
     };
   }
-  seen.result = call_judge.assess(outcome);
+  try {
+    const std::function<bool()> is_late = [&] { return deadline_.later_by(kTimeToJudge).has_passed(); };
+    const InterruptWhen interruption(&is_late);
+    seen.result = call_judge.assess(outcome);
+  } catch (const Interrupted&) {
+    has_verdict = false;
+  }
   if (!has_verdict) seen.result = call_judge.assess({.reply = {Ending::skipped, kRunEnded}});
   note_failure(seen);
 }

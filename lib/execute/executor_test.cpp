@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <thread>
+
 #include "base/scratch_folder.h"
 #include "case/synthetic.h"
 #include "execute/case_calls.h"
@@ -216,6 +218,21 @@ TEST_F(Executing, NoCallStartsPastTheDeadline) {
   executor_->set_deadline(Deadline(Seconds(0)));
   EXPECT_THAT(run(case_with({Misdeed::be_killed})), ElementsAre("case skipped"));
   EXPECT_TRUE(executor_->shortfalls().empty());
+}
+
+TEST_F(Executing, AStopCutsSlowJudgingShort) {
+  // The worker takes a tenth of a second over this, and the independent oracle many seconds.
+  const TestCall long_call(random_batch({12'000, 1, 4}, 4000));
+  Executor executor({.name = "test", .command = command_, .oracle = Oracle::independent}, rules_);
+  std::atomic<bool> stop = false;
+  executor.set_deadline(Deadline().or_when(stop));
+  const std::jthread stopper([&] {
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+    stop = true;
+  });
+  const Result result = executor.run({long_call}, {}).result;
+  EXPECT_EQ(result.status, Status::skipped);
+  EXPECT_EQ(result.reason, kRunEnded);
 }
 
 TEST(ShortageWatch, TellsAFullDiskFromAnErrorOfTheBackends) {

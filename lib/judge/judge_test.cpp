@@ -253,6 +253,22 @@ TEST(Judge, MpfrDecidesOnlyWhenAFloat64BackendDisagrees) {
   }
 }
 
+TEST(Judge, InterruptedWorkLeavesNoHalfAnswer) {
+  const Problem problem = random_batch({200, 1, 3}, 50);
+  Bench bench(problem);
+  const Precision& precision = bench.conventions().precision(Dtype::float32);
+  {
+    const std::function<bool()> always = [] { return true; };
+    const InterruptWhen interruption(&always);
+    EXPECT_THROW(bench.reference.consult_mpfr(0), Interrupted);
+    EXPECT_THROW(static_cast<void>(bench.reference.witness(0, precision)), Interrupted);
+    EXPECT_EQ(Bench(random_batch({4, 2, 3}, 1)).assess().status, Status::pass);
+  }
+  EXPECT_FALSE(bench.reference.is_from_mpfr(0));
+  EXPECT_EQ(bench.reference.witness(0, precision).log_error,
+            Bench(problem).reference.witness(0, precision).log_error);
+}
+
 TEST(Judge, MpfrDecidesOneSampleOfMany) {
   for (const Reduction reduction : {Reduction::none, Reduction::sum}) {
     Problem problem = random_batch({4, 3, 3}, 1);

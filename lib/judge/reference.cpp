@@ -74,23 +74,23 @@ const SampleScale& Reference::scale(std::size_t sample) {
 
 Witness Reference::witness(std::size_t sample, const Precision& precision) {
   static_cast<void>(losses());
-  const auto [entry, is_new] =
-      notes_[sample].witnesses.try_emplace({precision.arithmetic, precision.softmax});
-  if (!is_new) return entry->second;
+  auto& witnesses = notes_[sample].witnesses;
+  const std::pair types(precision.arithmetic, precision.softmax);
+  if (const auto kept = witnesses.find(types); kept != witnesses.end()) return kept->second;
   // The independent oracle may be plain float64 too, which would show no error against itself.
   if (oracle_ == Oracle::independent) consult_mpfr(sample);
   std::vector<double> spare;
-  entry->second = take_witness(select_samples(problem(), std::array{sample}),
-                               gradient(sample, spare), scale(sample), precision);
-  return entry->second;
+  return witnesses[types] = take_witness(select_samples(problem(), std::array{sample}),
+                                         gradient(sample, spare), scale(sample), precision);
 }
 
 bool Reference::consult_mpfr(std::size_t sample) {
   static_cast<void>(losses());
   SampleNotes& notes = notes_[sample];
-  if (std::exchange(notes.from_mpfr, true)) return false;
-  notes.scale.reset();
+  if (notes.from_mpfr) return false;
   Evaluation exact = evaluate_mpfr(select_samples(problem(), std::array{sample}));
+  notes.from_mpfr = true;
+  notes.scale.reset();
   replace_sample(problem().shape, sample, exact, *answer_);
   if (answer_->gradient.empty()) notes.exact_gradient = std::move(exact.gradient);
   return true;

@@ -24,7 +24,7 @@ struct SampleGradient {
 
 // A problem as a backend receives it, and what is known of its right answer. Each part is worked
 // out when first asked for, so that many calls can share the cost. Once losses() has been asked
-// for, threads may work on different samples at once.
+// for, threads may work on different samples at once. A part that is Interrupted is not kept.
 class Reference {
  public:
   explicit Reference(Problem received, Oracle oracle = Oracle::fast, unsigned threads = 1);

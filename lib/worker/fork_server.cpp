@@ -56,8 +56,8 @@ ForkServer::ForkServer(const std::vector<std::string>& command) {
   // The type of this socket is what tells the program to be a fork server.
   auto [ours, theirs] = make_socket_pair(SOCK_SEQPACKET);
   socket_ = std::move(ours);
-  const timeval patience{0, 100'000};  // So that a wait for an answer can check its deadline.
-  setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  const timeval timeout{0, 100'000};  // So that a wait for an answer can check its deadline.
+  setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
   const Descriptor nowhere(
       checked(open("/dev/null", O_WRONLY | O_CLOEXEC), "cannot open /dev/null"));
   process_ =
