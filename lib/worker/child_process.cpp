@@ -3,12 +3,14 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <atomic>
 #include <csignal>
+#include <cstdio>
 #include <map>
 #include <thread>
 
@@ -32,6 +34,7 @@ void replace_entry(pid_t from, pid_t to) {
 
 // Reaps the child, and any orphans of its group that we have adopted.
 void collect(pid_t child) {
+  remove_openmp_marker(child);
   for (const pid_t whom : {child, -child}) {
     while (waitpid(whom, nullptr, 0) > 0 || errno == EINTR) {
     }
@@ -108,6 +111,12 @@ std::optional<Exit> ChildProcess::wait(std::chrono::milliseconds timeout) const 
     if (std::chrono::steady_clock::now() >= deadline) return std::nullopt;
     std::this_thread::sleep_for(pause);
   }
+}
+
+void remove_openmp_marker(pid_t process) {
+  std::array<char, 64> name{};  // A signal handler may not allocate.
+  std::snprintf(name.data(), name.size(), "/__KMP_REGISTERED_LIB_%d_%u", process, getuid());
+  shm_unlink(name.data());
 }
 
 void kill_all_children() {

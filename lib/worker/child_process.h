@@ -40,6 +40,11 @@ class ChildProcess {
   pid_t id_ = 0;
 };
 
+// LLVM's and Intel's OpenMP make a file in /dev/shm as they start, and remove it only at a clean
+// exit. So a child's is removed once it has ended. A worker also removes its own as soon as it has
+// started, in case the main program is killed.
+void remove_openmp_marker(pid_t process);
+
 // Kills and collects them, with their groups. Safe in a signal handler.
 void kill_all_children();
 

@@ -132,7 +132,8 @@ void serve_forks_if_asked() {
     if (go_between == 0) {
       const pid_t worker = fork();
       if (worker == 0) return become_worker(received, parcel.targets);
-      setpgid(worker, worker);  // Here too, so that the group exists before anyone kills it.
+      setpgid(worker, worker);         // Here too, so that the group exists before anyone kills it.
+      remove_openmp_marker(getpid());  // A fork makes a new one.
       answer(worker);
       _exit(0);
     }

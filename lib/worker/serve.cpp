@@ -1,7 +1,6 @@
 #include "worker/serve.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -14,6 +13,7 @@
 #include "base/input_error.h"
 #include "base/platform.h"
 #include "contract/device_error.h"
+#include "worker/child_process.h"
 #include "worker/fork_server.h"
 #include "worker/protocol.h"
 #include "worker/shared_memory.h"
@@ -63,13 +63,8 @@ void hand_over_to(const std::string& worker, const std::string& argument) {
   throw std::system_error(errno, std::generic_category(), "cannot start " + worker);
 }
 
-void remove_openmp_marker() {
-  shm_unlink(("/__KMP_REGISTERED_LIB_" + std::to_string(getpid()) + "_" + std::to_string(getuid()))
-                 .c_str());
-}
-
 int serve(const std::function<std::unique_ptr<Backend>()>& make_backend) {
-  remove_openmp_marker();
+  remove_openmp_marker(getpid());
   serve_forks_if_asked();
   if (!started_by_main_program()) {
     std::fputs("error: this is a worker, which only ctc-conform can start\n", stderr);
@@ -93,7 +88,7 @@ int serve(const std::function<std::unique_ptr<Backend>()>& make_backend) {
   } catch (const std::exception& error) {
     status = {.problem = error.what()};
   }
-  remove_openmp_marker();
+  remove_openmp_marker(getpid());
   if (!write_all(kSocketDescriptor, hello_message(status)) || !status.info) return 1;
 
   SharedMemory memory{Descriptor(kMemoryDescriptor)};

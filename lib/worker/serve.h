@@ -12,10 +12,6 @@ namespace ctc {
 // of an InputError is the remedy. Returns the exit status.
 [[nodiscard]] int serve(const std::function<std::unique_ptr<Backend>()>& make_backend);
 
-// LLVM's and Intel's OpenMP make a file in /dev/shm as they start, to notice a second copy in the
-// process, and remove it only at a clean exit. Workers are killed, so they remove it at once.
-void remove_openmp_marker();
-
 // Adds to the timeout of the call that is being served.
 void ask_for_time(double seconds);
 

@@ -18,7 +18,6 @@
 #include "backends/libtorch/tensors.h"
 #include "contract/torch_dispatch.h"
 #include "cuda/driver.h"
-#include "worker/serve.h"
 
 namespace ctc {
 namespace {
@@ -282,7 +281,6 @@ class LibTorchBackend final : public Backend {
 
 std::unique_ptr<Backend> make_libtorch_backend(unsigned threads) {
   at::set_num_threads(static_cast<int>(threads));
-  remove_openmp_marker();
   if (torch::cuda::is_available()) warm_up_gpu();
   return std::make_unique<LibTorchBackend>();
 }

@@ -47,6 +47,7 @@ def serve_forks() -> None:
                 return _become_worker(list(received), _NUMBERS.unpack(targets))
             with contextlib.suppress(OSError):
                 os.setpgid(worker, worker)
+            remove_openmp_marker()  # A fork makes a new one.
             line.send(struct.pack("i", worker))
             os._exit(0)
         for descriptor in received:
