@@ -48,7 +48,7 @@ std::optional<Bug> shrink_understood_failure(const Setup& setup, const Case& the
       shrink_first_failure(setup.backends.front(), unforgiving, the_case, settings, time, scratch);
   std::ranges::move(scratch.obstacles, std::back_inserter(report.obstacles));
   if (!bug) return bug;
-  Finding& finding = bug->result.verdict.findings.front();
+  Finding& finding = bug->finding();
   bug->result.status = Status::known;
   const Call call = bug->call();
   Reference reference(as_received(bug->the_case.problem, call.dtype));

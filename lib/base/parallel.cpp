@@ -59,10 +59,11 @@ void in_parallel(std::size_t count, std::size_t threads,
     } catch (const boost::system::system_error&) {
       break;  // The system allows no more threads, so the others take its tickets.
     }
-    std::packaged_task<void()> task([&take_tickets, thread, must_stop = InterruptWhen::condition()] {
-      const InterruptWhen interruption(must_stop);
-      take_tickets(thread);
-    });
+    std::packaged_task<void()> task(
+        [&take_tickets, thread, must_stop = InterruptWhen::condition()] {
+          const InterruptWhen interruption(must_stop);
+          take_tickets(thread);
+        });
     results.push_back(task.get_future());
     boost::asio::post(*helpers[thread - 1], [task = std::move(task)]() mutable { task(); });
   }

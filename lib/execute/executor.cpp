@@ -219,7 +219,9 @@ void Executor::assess(Observation& seen, const Outcome& outcome) {
     };
   }
   try {
-    const std::function<bool()> is_late = [&] { return deadline_.later_by(kTimeToJudge).has_passed(); };
+    const std::function<bool()> is_late = [&] {
+      return deadline_.later_by(kTimeToJudge).has_passed();
+    };
     const InterruptWhen interruption(&is_late);
     seen.result = call_judge.assess(outcome);
   } catch (const Interrupted&) {

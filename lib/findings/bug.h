@@ -109,7 +109,6 @@ struct Bug {
   [[nodiscard]] std::string sentence() const;
   // From its signature: the same on every platform, and safe in a file name.
   [[nodiscard]] std::string default_name() const;
-  void note_errors_of(const Result& hit, const Finding& failure) { note_hit(shapes, hit, failure); }
   // Whether its values have always been wrong by one law, such as a ratio, which `other` breaks.
   [[nodiscard]] bool is_unlike(const Finding& other) const;
   // Gives its finding the signature that goes with its trigger.

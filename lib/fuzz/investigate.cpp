@@ -208,7 +208,7 @@ class Investigation {
       if (!meets(seen.scene(), bug.trigger) &&
           ((knows_its_law && bug.is_unlike(*seen.failure)) || !settings_.wanted(seen)))
         return std::nullopt;
-      bug.note_errors_of(seen.result, *seen.failure);
+      note_hit(bug.shapes, seen.result, *seen.failure);
       const std::optional<Mismatch>& own = bug.finding().mismatch;
       const std::optional<Mismatch>& other = seen.failure->mismatch;
       knows_its_law = knows_its_law || (own && other && own->expected != other->expected);
@@ -224,7 +224,7 @@ class Investigation {
                          share_a_rare_condition(wider, bug.trigger);
     if (!is_near || bug.is_unlike(*first_hit_.failure)) return;
     bug.trigger = wider;
-    bug.note_errors_of(first_hit_.result, *first_hit_.failure);
+    note_hit(bug.shapes, first_hit_.result, *first_hit_.failure);
   }
 
   // Moves to the smallest case that convinces, and tries its neighbours. It must come after the
@@ -244,13 +244,13 @@ class Investigation {
       return fails;
     };
     if (sequence_.size() <= kMostCallsToAnalyse)
-      sequence_.back() = out_of_corners(sequence_.back(), still_fails);
+      sequence_.back() = out_of_corners(sequence_.back(), settings_.pinned, still_fails);
     const auto effect_alone = [&](const TestCall& test) {
       const Observation seen = observe({test}, checks);
       const Effect effect = effect_in(seen);
       // The law of its errors needs a second hit, which the campaign may not give a rare bug.
       if (effect == Effect::persists && meets(seen.scene(), bug.trigger))
-        bug.note_errors_of(seen.result, *seen.failure);
+        note_hit(bug.shapes, seen.result, *seen.failure);
       return effect;
     };
     const TestCall& last = sequence_.back();
@@ -288,7 +288,7 @@ class Investigation {
     for (std::size_t i = 0; i < bug.earlier_calls; ++i)
       bug.the_case.preceded_by.push_back(case_of(sequence_[i], "earlier-" + std::to_string(i + 1)));
     bug.facts = facts_of(scene_of_a_sample(seen_));
-    bug.note_errors_of(seen_.result, *seen_.failure);
+    note_hit(bug.shapes, seen_.result, *seen_.failure);
     bug.result = seen_.result;
     // One finding for one bug: the others follow from the first.
     bug.result.verdict.findings = {*seen_.failure};

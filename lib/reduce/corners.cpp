@@ -14,9 +14,10 @@ enum Addition { kClass = 1, kLabel = 2, kFrame = 4 };
 int count_corners(const TestCall& test) {
   const Problem& problem = test.problem();
   const auto is_extreme = [](double loss) { return loss == 0 || std::isinf(loss); };
+  const bool has_one_class = problem.shape.classes < 2;
   const std::array corners{
-      problem.shape.classes<2, std::ranges::any_of(problem.labels, &Label::empty),
-                            std::ranges::count(problem.input_lengths, 0)> 0,
+      has_one_class, std::ranges::any_of(problem.labels, &Label::empty),
+      std::ranges::count(problem.input_lengths, 0) > 0,
       find_violations(problem).empty() &&
           std::ranges::any_of(test.reference(Dtype::float64).losses(), is_extreme)};
   return static_cast<int>(std::ranges::count(corners, true));
@@ -39,17 +40,17 @@ void add_frame(Problem& problem) {
   }
 }
 
-void add_label(TestCall& test) {
+void add_label(TestCall& test, const CallFields& pinned) {
   Problem& problem = test.edit_problem();
   if (problem.shape.classes < 2) return;
   for (Label& label : problem.labels)
     label.push_back(nonblank(problem, label.size() % (problem.shape.classes - 1)));
-  add_to_label_width(test.fields, 1);
+  if (!pinned.contains("label_width")) add_to_label_width(test.fields, 1);
 }
 
 }  // namespace
 
-TestCall out_of_corners(const TestCall& smallest,
+TestCall out_of_corners(const TestCall& smallest, const CallFields& pinned,
                         const std::function<bool(const TestCall&)>& still_fails) {
   TestCall best = smallest;
   int fewest = count_corners(best);
@@ -57,7 +58,7 @@ TestCall out_of_corners(const TestCall& smallest,
   for (int additions = 1; additions <= (kClass | kLabel | kFrame) && fewest > 0; ++additions) {
     TestCall candidate = smallest;
     if ((additions & kClass) != 0) add_class(candidate.edit_problem());
-    if ((additions & kLabel) != 0) add_label(candidate);
+    if ((additions & kLabel) != 0) add_label(candidate, pinned);
     if ((additions & kFrame) != 0) add_frame(candidate.edit_problem());
     const int corners = count_corners(candidate);
     if (corners >= fewest || !still_fails(candidate)) continue;

@@ -10,7 +10,7 @@ namespace {
 using testing::ElementsAre;
 
 Problem lifted(const Problem& smallest, bool (*fails)(const Problem&)) {
-  return out_of_corners(smallest, [&](const TestCall& test) { return fails(test.problem()); })
+  return out_of_corners(smallest, {}, [&](const TestCall& test) { return fails(test.problem()); })
       .problem();
 }
 

@@ -184,8 +184,13 @@ Experiments::Variant Experiments::changed(const std::function<std::string(Proble
   Variant variant{.test = test()};
   Problem& p = variant.test.edit_problem();
   variant.words = edit(p);
-  add_to_label_width(variant.test.fields,
-                     static_cast<std::int64_t>(p.longest_label() - scene_.longest_label));
+  if (!pinned_.contains("label_width")) {
+    add_to_label_width(variant.test.fields,
+                       static_cast<std::int64_t>(p.longest_label() - scene_.longest_label));
+  } else if (std::cmp_greater(p.longest_label(),
+                              std::get<std::int64_t>(pinned_.at("label_width")))) {
+    return {};
+  }
   return variant;
 }
 

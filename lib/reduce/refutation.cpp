@@ -369,7 +369,8 @@ class Refuter {
   const Experiments& experiments_;
   const CallFails& still_fails_;
   const std::function<bool()>& must_stop_;
-  Example smallest_{experiments_.test(), experiments_.scene().sample.value()};
+  Example smallest_{experiments_.test(), experiments_.scene().sample.value(),
+                    experiments_.pinned().contains("label_width")};
   std::size_t probes_ = 0;
   std::size_t cells_ = 0;
   bool exhausted_ = false;

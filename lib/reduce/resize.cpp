@@ -115,7 +115,8 @@ void resize(Example& example, Dimension dimension, std::size_t size) {
     case Dimension::batch: resize_batch(p, example.sample, size); break;
     case Dimension::frames: resize_frames(p, example.sample, size); break;
   }
-  add_to_label_width(example.test.fields, static_cast<std::int64_t>(p.longest_label() - longest));
+  if (!example.has_pinned_width)
+    add_to_label_width(example.test.fields, static_cast<std::int64_t>(p.longest_label() - longest));
 }
 
 void set_input_length(Problem& problem, std::size_t sample, std::size_t length) {

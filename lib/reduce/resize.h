@@ -10,6 +10,7 @@ namespace ctc {
 struct Example {
   TestCall test;
   std::size_t sample = 0;
+  bool has_pinned_width = false;
 
   [[nodiscard]] const Problem& problem() const { return test.problem(); }
   [[nodiscard]] Problem& edit_problem() { return test.edit_problem(); }

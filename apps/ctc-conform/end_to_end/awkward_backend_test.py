@@ -226,6 +226,14 @@ def test_a_crash_or_hang_with_a_trigger_gets_no_more_cases(fate):
     assert len(report["known_seen"]) == 1
 
 
+def test_a_pinned_label_width_holds_in_every_call_and_in_the_saved_case():
+    backend = plugin(f"if (label_width != 6) {LOG_CALL} if (batch) loss[0] += 1;")
+    _, report = fuzz(backend, "--cases", 20, "--set", "label_width=6", status=1)
+    (bug,) = report["results"]
+    assert read_json(bug["file"])["call"]["label_width"] == 6
+    assert not Path("calls").exists()
+
+
 def test_shrinking_keeps_to_its_time_and_says_so():
     backend = plugin(f"{LOG_CALL} usleep(300000); if (batch) loss[0] += 1;")
     _, report = fuzz(backend, "--cases", 2, "--jobs", 1, "--shrink-time", 1.5, status=1)
