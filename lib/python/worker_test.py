@@ -1,6 +1,7 @@
 """The Python worker's code for GPUs, in this process, with fakes in place of a GPU."""
 
 import contextlib
+import json
 import os
 import re
 import sys
@@ -28,12 +29,9 @@ def invocation(**fields):
     """Two samples, with the labels [1, 2] and [2] on 4 and 3 frames."""
     call = {"label_form": "concatenated", "label_dtype": "int32", "length_dtype": "int32", **fields}
     sizes = (96, 12, 8, 8, 8, 8, 96)
-    request = {
-        **dict(call=call, kind="logits", layout="TNC", shape=[4, 2, 3], longest_label=2, blank=0),
-        **dict(reduction="none", zero_infinity=False, backward_flag=1000),
-        "regions": [number for at, size in enumerate(sizes) for number in (128 * at, size)],
-    }
-    made = Invocation(request, BACKEND.info, bytearray(1024), lambda seconds: None)
+    regions = " ".join(f"{128 * at} {size}" for at, size in enumerate(sizes))
+    request = f"logits TNC none 4 2 3 2 0 0 0 1024 1000 {regions} {json.dumps(call)}"
+    made = Invocation(request, BACKEND.info, bytearray, lambda seconds: None)
     values = dict(input=1, labels=[1, 2, 2], input_lengths=[4, 3], label_lengths=[2, 1])
     for name, value in {**values, "grad_output": [2, 3]}.items():
         made.array(name)[...] = value

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import mmap
 import time
 from collections.abc import Iterator
-from typing import Any, Callable, Protocol
+from typing import Callable, Protocol
 
 import numpy as np
 
-from .contract import BackendInfo, Call, Reply
+from .contract import BackendInfo, Reply
 
 # In the order of a request's regions.
 TENSORS = ("input", "labels", "input_lengths", "label_lengths", "grad_output", "loss", "gradient")
@@ -30,29 +31,26 @@ class Invocation:
 
     def __init__(
         self,
-        request: dict[str, Any],
+        request: str,
         info: BackendInfo,
-        memory: mmap.mmap,
+        map_memory: Callable[[int], mmap.mmap],
         ask_for_time: Callable[[float], None],
     ) -> None:
-        self.call: Call = info.usual_call.with_fields(request["call"])
+        """`request` is a line from request_message in lib/worker/protocol.cpp."""
+        words, brace, fields = request.partition("{")
+        self.kind, self.layout, self.reduction, *rest = words.split()
+        self.frames, self.batch, self.classes, longest_label, self.blank, *numbers = map(int, rest)
+        zero_infinity, self.timed_rounds, memory_size, self._backward_flag, *self._regions = numbers
+        stated = json.loads(brace + fields)
+        self.call = info.usual_call.with_fields(stated)
         self.precision = info.precision[self.call.dtype]
-        self.kind: str = request["kind"]
-        self.layout: str = request["layout"]
-        self.frames: int = request["shape"][0]
-        self.batch: int = request["shape"][1]
-        self.classes: int = request["shape"][2]
-        self.label_width: int = request["call"].get("label_width", request["longest_label"])
-        self.blank: int = request["blank"]
-        self.reduction: str = request["reduction"]
-        self.zero_infinity = bool(request["zero_infinity"])
-        self.timed_rounds: int = request.get("timed_rounds", 0)
+        self.label_width: int = stated.get("label_width", longest_label)
+        self.zero_infinity = bool(zero_infinity)
         # Adds seconds to this call's timeout, for work such as compiling.
         self.ask_for_time = ask_for_time
-        self._memory = memory
-        self._inputs = memoryview(memory), 0  # Where they lie, and that place's own offset.
-        self._regions: list[int] = request["regions"]
-        self._backward_flag: int = request["backward_flag"]
+        self._memory = map_memory(memory_size)
+        # The memory that holds the inputs, and the offset in shared memory that it starts from.
+        self._inputs = memoryview(self._memory), 0
 
     def begin_backward(self) -> None:
         """In shared memory, so that the phase is known even after a crash."""

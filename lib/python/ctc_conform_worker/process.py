@@ -10,24 +10,21 @@ import resource
 import select
 import signal
 import socket
-import stat
 import struct
 import warnings
 
 SOCKET, MEMORY, LIFELINE = 3, 4, 5
+FORK_SERVER = socket.SOCK_SEQPACKET  # The type of its socket. A worker's is a stream.
 _NUMBERS = struct.Struct("5i")  # Standard output and error, and the three above.
 
 
-def is_socket(descriptor: int) -> bool:
+def socket_type() -> socket.SocketKind | None:
+    """None if the main program did not start this process."""
     try:
-        return stat.S_ISSOCK(os.fstat(descriptor).st_mode)
+        with socket.socket(fileno=os.dup(SOCKET)) as line:
+            return line.type
     except OSError:
-        return False
-
-
-def is_fork_server() -> bool:
-    with socket.socket(fileno=os.dup(SOCKET)) as line:
-        return line.type == socket.SOCK_SEQPACKET
+        return None
 
 
 def serve_forks() -> None:

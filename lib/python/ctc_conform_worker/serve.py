@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 import mmap
 import socket
@@ -22,25 +23,13 @@ MOST_ERROR_CHARACTERS = 4000
 LONGEST_WAIT = 24 * 3600  # In seconds. The main program rejects a request for more.
 
 
-def read_request(line: bytes) -> dict[str, Any]:
-    words, brace, fields = line.decode().partition("{")
-    kind, layout, reduction, *rest = words.split()
-    numbers = list(map(int, rest))
-    names = ("longest_label", "blank", "zero_infinity", "timed_rounds", "memory", "backward_flag")
-    return {
-        **dict(kind=kind, layout=layout, reduction=reduction, shape=numbers[:3]),
-        **dict(zip(names, numbers[3:])),
-        **dict(regions=numbers[3 + len(names) :], call=json.loads(brace + fields)),
-    }
-
-
 class Line:
     """Messages have a socket to themselves, so no chatter on standard output can spoil one."""
 
     def __init__(self) -> None:
         self._socket = socket.socket(fileno=process.SOCKET)
         self._socket.setblocking(True)  # Whatever default timeout the user's code sets.
-        self.requests = map(read_request, self._socket.makefile("rb"))
+        self.requests = map(bytes.decode, self._socket.makefile("rb"))
 
     def send(self, message: dict[str, Any]) -> None:
         # An error may quote a file name that is not UTF-8.
@@ -93,11 +82,10 @@ def answer(backend: Backend, invocation: Invocation) -> dict[str, Any]:
 def answer_requests(backend: Backend, line: Line, runs_user_code: bool) -> None:
     from .invocation import Invocation
 
-    memory = None
+    # The memory is mapped again only when its size changes.
+    map_memory = functools.lru_cache(1)(functools.partial(mmap.mmap, process.MEMORY))
     for request in line.requests:
-        if memory is None or len(memory) != request["memory"]:
-            memory = mmap.mmap(process.MEMORY, request["memory"])
-        invocation = Invocation(request, backend.info, memory, line.ask_for_time)
+        invocation = Invocation(request, backend.info, map_memory, line.ask_for_time)
         inputs = invocation.inputs_of_its_own() if runs_user_code else contextlib.nullcontext()
         with extra_time.allowances(invocation, runs_user_code), inputs:
             reply = answer(backend, invocation)
@@ -105,11 +93,12 @@ def answer_requests(backend: Backend, line: Line, runs_user_code: bool) -> None:
 
 
 def main(words: list[str]) -> int:
-    if not process.is_socket(process.SOCKET):
+    socket_type = process.socket_type()
+    if socket_type is None:
         print("error: this is a worker, which only ctc-conform can start", file=sys.stderr)
         return 2
     arguments = catalog.parse_arguments(words)
-    if process.is_fork_server():
+    if socket_type == process.FORK_SERVER:
         process.reserve_descriptors()
         # A failed import fails again in each forked worker, which reports it.
         with contextlib.suppress(Exception):
