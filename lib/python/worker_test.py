@@ -22,7 +22,7 @@ from ctc_conform_worker.backends.torch.path import path_by_rule
 from ctc_conform_worker.invocation import Invocation
 from ctc_conform_worker.serve import answer
 
-BACKEND = TorchBackend()
+BACKEND = TorchBackend(threads=1)
 
 
 def invocation(**fields):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import os
 from typing import Any
 
@@ -34,9 +33,7 @@ class JaxEngine(Engine):
             for index, device in enumerate(devices)
         }
 
-    def run(
-        self, call: PerSampleCall, function: LossFunction, tensors: list[Any], **options: object
-    ) -> None:
+    def run(self, call: PerSampleCall, function: LossFunction, tensors: list[Any]) -> None:
         invocation, fields = call.invocation, call.invocation.call
         devices = self._devices_for(fields)
         devices.insert(0, devices[0])  # The upstream gradient goes with the logits.
@@ -50,17 +47,15 @@ class JaxEngine(Engine):
         def evaluate(
             upstream: jax.Array, logits: jax.Array, *others: jax.Array
         ) -> tuple[jax.Array, jax.Array | None]:
-            bound = functools.partial(function, **options)
             if not fields.requires_grad:
-                return bound(logits, *others), None
-            losses, pull_back = jax.vjp(lambda x: bound(x, *others), logits)
+                return function(logits, *others), None
+            losses, pull_back = jax.vjp(lambda x: function(x, *others), logits)
             invocation.begin_backward()
             return losses, pull_back(upstream.astype(losses.dtype))[0]
 
         if fields.compile:
-            key = function, tuple(options.items())
             step = self._compile_once(
-                invocation, key, lambda: jax.jit(evaluate).lower(*arrays).compile()
+                invocation, lambda: jax.jit(evaluate).lower(*arrays).compile()
             )
         else:
             invocation.ask_for_time(SECONDS_TO_COMPILE)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from ctc_conform_worker.contract import Precision, Reply, UnavailableError, UnsupportedError
 from ctc_conform_worker.engine import Engine
-from ctc_conform_worker.invocation import Invocation
+from ctc_conform_worker.invocation import ARGUMENTS, Invocation
 from ctc_conform_worker.per_sample import PerSampleCall
 
 ENGINES = ("tensorflow", "jax", "torch")
@@ -38,18 +38,8 @@ _choose_engine()
 import keras  # noqa: E402 - It reads its engine as it is imported.
 
 
-def _function(
-    logits: Tensor, labels: Tensor, input_lengths: Tensor, label_lengths: Tensor, blank: int
-) -> Tensor:
-    return keras.ops.ctc_loss(labels, logits, label_lengths, input_lengths, mask_index=blank)
-
-
-def _module(logits: Tensor, labels: Tensor, *_lengths: Tensor, dtype: str) -> Tensor:
-    return keras.losses.CTC(reduction=None, dtype=dtype)(labels, logits)
-
-
 def _require_implied_lengths(invocation: Invocation) -> None:
-    """The module has no lengths. Padding that is no class, as -1 was in Keras 2, is fair."""
+    """The module finds the lengths from the padding: 0, or a negative value as in Keras 2."""
     labels, lengths = invocation.array("labels"), invocation.array("label_lengths")
     is_label = labels != 0
     if invocation.call.pad_value < 0:
@@ -111,19 +101,26 @@ class KerasBackend:
             self.info.exclude("this adapter does not compile Keras on PyTorch", compile=True)
 
     def run(self, invocation: Invocation, reply: Reply) -> None:
+        api, blank = invocation.call.api, invocation.blank
+
+        def loss(logits: Tensor, labels: Tensor, frames: Tensor, label_lengths: Tensor) -> Tensor:
+            if api == "module":
+                module = keras.losses.CTC(reduction=None, dtype=invocation.precision.loss)
+                return module(labels, logits)
+            return keras.ops.ctc_loss(labels, logits, label_lengths, frames, mask_index=blank)
+
         reply.path = self._path
         call = PerSampleCall(invocation, reply, batch_major=True)
-        tensors = [invocation.array(name) for name in ("labels", "input_lengths", "label_lengths")]
-        if invocation.call.api == "module":
+        tensors = [invocation.array(name) for name in ARGUMENTS[1:]]
+        if api == "module":
             _require_implied_lengths(invocation)
-            self._engine.run(call, _module, tensors, dtype=invocation.precision.loss)
-        elif invocation.call.api == "batch-cost":
+        if api == "batch-cost":
             from ..tensorflow import batch_cost
 
             reply.path = batch_cost.PATH
-            self._engine.run(call, batch_cost.loss, tensors, time_major=False)
+            self._engine.run(call, batch_cost.loss, tensors)
         else:
-            self._engine.run(call, _function, tensors, blank=invocation.blank)
+            self._engine.run(call, loss, tensors)
 
 
 make_backend = KerasBackend

@@ -35,14 +35,12 @@ class TorchEngine(Engine):
             warm_up_gpu(with_cudnn=False)
         super().__init__("PyTorch", {"cpu": ["cpu"], "cuda": gpus})
 
-    def run(
-        self, call: PerSampleCall, function: LossFunction, tensors: list[Any], **options: object
-    ) -> None:
+    def run(self, call: PerSampleCall, function: LossFunction, tensors: list[Any]) -> None:
         fields = call.invocation.call
         device, *devices = self._devices_for(fields)
         logits = _tensor(call.logits(), device).requires_grad_(fields.requires_grad)
         with keras.device(device):
-            losses = function(logits, *map(_tensor, tensors, devices), **options)
+            losses = function(logits, *map(_tensor, tensors, devices))
         call.give_loss(*_output(losses))
         if fields.requires_grad:
             call.invocation.begin_backward()

@@ -17,16 +17,6 @@ LOG_EPSILON = -1e5
 INFEASIBLE_SLACK = 100
 
 
-def _loss(
-    logits: jax.Array,
-    labels: jax.Array,
-    frame_paddings: jax.Array,
-    label_paddings: jax.Array,
-    blank: int,
-) -> jax.Array:
-    return optax.ctc_loss(logits, frame_paddings, labels, label_paddings, blank_id=blank)
-
-
 def _paddings(lengths: np.ndarray, width: int) -> np.ndarray:
     if ((lengths < 0) | (lengths > width)).any():
         raise UnsupportedError("it takes masks, and no mask stands for a length out of range")
@@ -47,14 +37,16 @@ class OptaxBackend:
         self.info.infeasible_is_floor = True
 
     def run(self, invocation: Invocation, reply: Reply) -> None:
+        def loss(logits: jax.Array, labels: jax.Array, *masks: jax.Array) -> jax.Array:
+            return optax.ctc_loss(logits, masks[0], labels, masks[1], blank_id=invocation.blank)
+
         reply.path = "jax"
         tensors = [
             invocation.array("labels"),
             _paddings(invocation.array("input_lengths"), invocation.frames),
             _paddings(invocation.array("label_lengths"), invocation.label_width),
         ]
-        call = PerSampleCall(invocation, reply, batch_major=True)
-        self._engine.run(call, _loss, tensors, blank=invocation.blank)
+        self._engine.run(PerSampleCall(invocation, reply, batch_major=True), loss, tensors)
 
 
 make_backend = OptaxBackend

@@ -35,7 +35,6 @@ _LIMITS = [
 ]
 
 PATH = "function"
-OPTIONS = ("blank", "reduction", "zero_infinity")
 _HINT = '; if it has, list that under "offers" in its ctc_conform attribute'
 
 

@@ -7,17 +7,8 @@ import math
 from typing import Any, Callable
 
 import numpy as np
-from ctc_conform_worker.contract import (
-    DTYPES,
-    BackendInfo,
-    Call,
-    Placement,
-    Precision,
-    Reply,
-    UnavailableError,
-    UnsupportedError,
-)
-from ctc_conform_worker.invocation import Invocation
+from ctc_conform_worker.contract import BackendInfo, Call, Reply, UnavailableError, UnsupportedError
+from ctc_conform_worker.invocation import ARGUMENTS, Invocation
 from ctc_conform_worker.per_sample import PerSampleCall
 
 from .declaration import PATH, apply_declaration, exclude_lacking, only_the_loss_advice
@@ -36,7 +27,6 @@ class NumPyFunctionBackend:
             devices=["cpu"],
             usual_call=Call(label_dtype="int32", length_dtype="int32"),
             offered={},
-            precision={name: Precision(name, name, name, name) for name in DTYPES},
             trusts_caller=True,
             arrays="numpy-reducing" if self._options else "numpy",
         )
@@ -69,11 +59,10 @@ class NumPyFunctionBackend:
             (_give_as_they_are if self._options else _give_reduced)(invocation, reply, *arrays)
 
     def _call(self, invocation: Invocation) -> list[Any]:
-        names = ("input", "labels", "input_lengths", "label_lengths")
         blank = [] if "blank" in self.info.missing_parameters else [invocation.blank]
-        options = {name: getattr(invocation, name) for name in self._options}
+        options = invocation.options(self._options)
         try:
-            result = self._function(*map(invocation.array, names), *blank, **options)
+            result = self._function(*map(invocation.array, ARGUMENTS), *blank, **options)
         except NotImplementedError as reason:
             raise UnsupportedError(str(reason) or "it raised NotImplementedError") from None
         if not invocation.call.requires_grad:
@@ -102,12 +91,10 @@ def _give_reduced(
 def _give_as_they_are(
     invocation: Invocation, reply: Reply, loss: np.ndarray, gradient: np.ndarray | None = None
 ) -> None:
-    reply.loss = Placement(loss.dtype.name, "cpu", loss.shape)
-    if loss.shape == invocation.shape("loss"):
-        invocation.array("loss")[...] = loss
+    reply.loss = invocation.hand_back("loss", loss)
     if gradient is None:
         return
     invocation.begin_backward()
-    reply.gradient = Placement(gradient.dtype.name, "cpu", gradient.shape)
     if gradient.shape == invocation.shape("gradient"):
-        invocation.array("gradient")[...] = gradient * invocation.array("grad_output")[..., None]
+        gradient = gradient * invocation.array("grad_output")[..., None]
+    reply.gradient = invocation.hand_back("gradient", gradient)

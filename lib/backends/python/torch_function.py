@@ -14,11 +14,11 @@ from ctc_conform_worker.contract import (
     UnsupportedError,
     device_type,
 )
-from ctc_conform_worker.invocation import Invocation
+from ctc_conform_worker.invocation import OPTIONS, Invocation
 
-from ..torch.adapter import PRECISION, options_of, prepare
+from ..torch.adapter import PRECISION, prepare
 from ..torch.tensors import accelerators, check_device, hand_back, require_device, warm_up_gpu
-from .declaration import OPTIONS, PATH, apply_declaration, exclude_lacking, only_the_loss_advice
+from .declaration import PATH, apply_declaration, exclude_lacking, only_the_loss_advice
 
 # Any function on tensors should take these. It gets the rest of _POSSIBLE only if it declares them.
 _OFFERED: dict[str, list[Any]] = {
@@ -44,7 +44,7 @@ class TorchFunctionBackend:
     ) -> None:
         torch.set_num_threads(threads)
         self._function = function
-        self._lacks, self._by_position = _read_options(signature)
+        self._options, self._by_position = _read_options(signature)
         device = (*accelerators(), "cpu")[0]
         self.info = BackendInfo(
             version="0",
@@ -56,7 +56,7 @@ class TorchFunctionBackend:
             normalises=False,
             trusts_caller=True,
             arrays="torch",
-            missing_parameters=self._lacks,
+            missing_parameters=[name for name in OPTIONS if name not in self._options],
         )
         apply_declaration(function, self.info, _POSSIBLE)
         self.info.exclude("it takes every tensor on one device", mixes_devices=True)
@@ -66,12 +66,10 @@ class TorchFunctionBackend:
             warm_up_gpu(with_cudnn=False)
 
     def run(self, invocation: Invocation, reply: Reply) -> None:
-        call, options = invocation.call, options_of(invocation)
+        call, options = invocation.call, invocation.options(self._options)
         require_device(call.device)
         if call.graph_capture and device_type(call.device) != "cuda":
             raise UnsupportedError("graphs are captured on cuda only")
-        for name in self._lacks:
-            del options[name]
 
         # See Conventions::takes_as.
         if invocation.kind == "log_probs":
@@ -101,11 +99,11 @@ class TorchFunctionBackend:
 
 
 def _read_options(signature: inspect.Signature) -> tuple[list[str], bool]:
-    """The options that it lacks, and whether it takes the others by position."""
+    """The options that it takes, and whether it takes them by position."""
     kinds = {item.kind for item in signature.parameters.values()}
     named = [name for name in OPTIONS if name in signature.parameters]
     if not named and inspect.Parameter.VAR_POSITIONAL in kinds:
-        return [], True  # As autograd.Function.apply needs.
+        return list(OPTIONS), True  # As autograd.Function.apply needs.
     if inspect.Parameter.VAR_KEYWORD in kinds:
         named = list(OPTIONS)
     try:
@@ -115,4 +113,4 @@ def _read_options(signature: inspect.Signature) -> tuple[list[str], bool]:
             f"the signature {signature} does not fit: {error}",
             "take four tensors, and then blank, reduction and zero_infinity by those names",
         ) from None
-    return [name for name in OPTIONS if name not in named], False
+    return named, False

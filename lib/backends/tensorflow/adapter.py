@@ -12,21 +12,6 @@ from . import batch_cost
 from .engine import TensorFlowEngine
 
 
-def _loss(
-    logits: tf.Tensor,
-    labels: tf.Tensor,
-    input_lengths: tf.Tensor,
-    label_lengths: tf.Tensor,
-    blank: int,
-    time_major: bool,
-) -> tf.Tensor:
-    if isinstance(labels, tf.SparseTensor):
-        label_lengths = None
-    return tf.nn.ctc_loss(
-        labels, logits, label_lengths, input_lengths, time_major, blank_index=blank
-    )
-
-
 def _sparse_labels(invocation: Invocation) -> tf.compat.v1.SparseTensorValue:
     lengths = invocation.array("label_lengths")
     present = np.arange(lengths.max(initial=0)) < lengths[:, None]
@@ -50,24 +35,28 @@ class TensorFlowBackend:
         self.info.repeatable_paths = ["sparse-cpu"]
 
     def run(self, invocation: Invocation, reply: Reply) -> None:
-        fields = invocation.call
-        if -invocation.classes <= invocation.blank < 0:
+        fields, blank = invocation.call, invocation.blank
+        if -invocation.classes <= blank < 0:
             raise UnsupportedError("to it, a negative blank is valid, and counts from the end")
         sparse = fields.label_form == "sparse"
         reply.path = f"{'sparse' if sparse else 'dense'}-{device_type(fields.device)}"
+        if fields.api == batch_cost.API:
+            reply.path = batch_cost.PATH
         labels = _sparse_labels(invocation) if sparse else invocation.array("labels")
         lengths = [invocation.array("input_lengths"), invocation.array("label_lengths")]
         if fields.length_form == "list":
             lengths = [array.tolist() for array in lengths]
         # TensorFlow has no strides, so strides=permuted is given as a batch-major tensor.
-        batch_major = invocation.layout == "NTC" or fields.strides == "permuted"
-        call = PerSampleCall(invocation, reply, batch_major)
-        tensors, time_major = [labels, *lengths], not batch_major
-        if fields.api == batch_cost.API:
-            reply.path = batch_cost.PATH
-            self._engine.run(call, batch_cost.loss, tensors, time_major=time_major)
-        else:
-            self._engine.run(call, _loss, tensors, blank=invocation.blank, time_major=time_major)
+        time_major = invocation.layout == "TNC" and fields.strides != "permuted"
+
+        def loss(logits: tf.Tensor, labels: tf.Tensor, *lengths: tf.Tensor) -> tf.Tensor:
+            if fields.api == batch_cost.API:
+                logits = tf.transpose(logits, [1, 0, 2]) if time_major else logits
+                return batch_cost.loss(logits, labels, *lengths)
+            frames, counts = lengths[0], None if sparse else lengths[1]
+            return tf.nn.ctc_loss(labels, logits, counts, frames, time_major, blank_index=blank)
+
+        self._engine.run(PerSampleCall(invocation, reply, not time_major), loss, [labels, *lengths])
 
 
 make_backend = TensorFlowBackend

@@ -16,13 +16,7 @@ def declare(info: BackendInfo) -> None:
     info.exclude("ctc_batch_cost takes no half types", api=API, dtype=HALF_TYPES)
 
 
-def loss(
-    logits: tf.Tensor,
-    labels: tf.Tensor,
-    input_lengths: tf.Tensor,
-    label_lengths: tf.Tensor,
-    time_major: bool,
-) -> tf.Tensor:
-    probs = tf.nn.softmax(tf.transpose(logits, [1, 0, 2]) if time_major else logits)
-    columns = input_lengths[:, None], label_lengths[:, None]
-    return tf.keras.backend.ctc_batch_cost(labels, probs, *columns)[:, 0]
+def loss(logits: tf.Tensor, labels: tf.Tensor, *lengths: tf.Tensor) -> tf.Tensor:
+    """The logits are batch-major."""
+    columns = (vector[:, None] for vector in lengths)
+    return tf.keras.backend.ctc_batch_cost(labels, tf.nn.softmax(logits), *columns)[:, 0]

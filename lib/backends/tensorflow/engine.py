@@ -66,9 +66,7 @@ class TensorFlowEngine(Engine):
         }
         super().__init__("TensorFlow", devices)
 
-    def run(
-        self, call: PerSampleCall, function: LossFunction, tensors: list[Any], **options: object
-    ) -> None:
+    def run(self, call: PerSampleCall, function: LossFunction, tensors: list[Any]) -> None:
         invocation, fields = call.invocation, call.invocation.call
         device, *devices = self._devices_for(fields)
         if fields.label_form == "padded":
@@ -82,7 +80,7 @@ class TensorFlowEngine(Engine):
             with tf.GradientTape() as tape:
                 if fields.requires_grad:
                     tape.watch(logits)
-                losses = function(logits, *others, **options)
+                losses = function(logits, *others)
             if tf.executing_eagerly():
                 call.give_loss(losses.numpy(), _device_of(losses))
             if not fields.requires_grad:
@@ -93,14 +91,11 @@ class TensorFlowEngine(Engine):
         with tf.device(device), _plain_errors():
             step = evaluate
             if fields.compile:
-                # Lengths in lists become constants of the graph, so they belong in the key.
-                lists = [tuple(tensor) for tensor in tensors if isinstance(tensor, list)]
-                key = function, tuple(options.items()), tuple(lists)
                 graph = tf.function(
                     evaluate, autograph=False, jit_compile=fields.whole_graph or None
                 )
                 step = self._compile_once(
-                    invocation, key, lambda: graph.get_concrete_function(*arguments)
+                    invocation, lambda: graph.get_concrete_function(*arguments)
                 )
             losses, gradient = step(*arguments)
             # Reading the losses waits for all work on the device, the gradient's included.

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections.abc import Iterator
-from typing import Any
 
 import torch
 from ctc_conform_worker.contract import (
@@ -32,11 +31,6 @@ from .tensors import accelerators, check_device, hand_back, require_device, warm
 PRECISION = {name: Precision(widened(name), name, widened(name), name) for name in DTYPES}
 
 
-def options_of(invocation: Invocation) -> dict[str, Any]:
-    names = ("blank", "reduction", "zero_infinity")
-    return {name: getattr(invocation, name) for name in names}
-
-
 def prepare(invocation: Invocation, criterion: Criterion) -> EagerCall:
     call = invocation.call
     torch.backends.cudnn.enabled = call.cudnn
@@ -47,7 +41,7 @@ def prepare(invocation: Invocation, criterion: Criterion) -> EagerCall:
 
 
 def _criterion(invocation: Invocation) -> Criterion:
-    call, options = invocation.call, options_of(invocation)
+    call, options = invocation.call, invocation.options()
     if call.api == "module":
         module: Criterion = torch.nn.CTCLoss(**options).to(call.device, getattr(torch, call.dtype))
         return module
@@ -83,7 +77,8 @@ def _documented_refusal(call: Call, path: str) -> Iterator[None]:
 class TorchBackend:
     check_device = staticmethod(check_device)
 
-    def __init__(self) -> None:
+    def __init__(self, threads: int) -> None:
+        torch.set_num_threads(threads)
         devices = ["cpu", "meta", *accelerators()]
         self.info = BackendInfo(
             version=str(torch.__version__),
@@ -163,6 +158,4 @@ class TorchBackend:
         reply.seconds = made.seconds()
 
 
-def make_backend(threads: int) -> TorchBackend:
-    torch.set_num_threads(threads)
-    return TorchBackend()
+make_backend = TorchBackend

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
-from typing import Any
 
 from ctc_conform_worker.contract import Reply, SkippedError
 from ctc_conform_worker.engine import SECONDS_TO_COMPILE
@@ -17,29 +16,25 @@ class Compiler:
     """Keeps the latest function, since a campaign makes many calls of one shape in a row."""
 
     def __init__(self) -> None:
-        self._latest: tuple[list[Any], Criterion] | None = None
+        self._latest: tuple[object, Criterion] | None = None
 
     def compile(self, invocation: Invocation, step: Criterion) -> Criterion:
         import torch._dynamo
         import torch._inductor.config
 
-        call = invocation.call
         invocation.ask_for_time(SECONDS_TO_COMPILE)
-        key = [call, invocation.shape("input"), invocation.shape("labels"), invocation.kind]
-        key += [invocation.blank, invocation.reduction, invocation.zero_infinity]
-        if call.length_form == "list":
-            key += [bytes(invocation.buffer(name)) for name in ("input_lengths", "label_lengths")]
+        key = invocation.compile_key(), invocation.kind, invocation.options()
         if self._latest is None or self._latest[0] != key:
             # After a few recompilations of one function, PyTorch silently runs it eagerly.
             torch._dynamo.reset()
             torch._dynamo.utils.counters.clear()
             torch._inductor.config.compile_threads = 1  # Or it starts a process for each core.
-            self._latest = key, torch.compile(step, fullgraph=call.whole_graph)
+            self._latest = key, torch.compile(step, fullgraph=invocation.call.whole_graph)
         return self._latest[1]
 
     @contextlib.contextmanager
     def noted_in(self, reply: Reply) -> Iterator[None]:
-        """Round the whole call. It adds to the kernel's path how much was compiled."""
+        """Wraps a whole call, and adds to the reply's path how much of it was compiled."""
         import torch._dynamo
 
         try:

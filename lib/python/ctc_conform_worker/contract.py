@@ -88,6 +88,10 @@ class Precision(NamedTuple):
     gradient: str
 
 
+def _in_the_inputs_type() -> dict[str, Precision]:
+    return {name: Precision(name, name, name, name) for name in DTYPES}
+
+
 def widened(dtype: str) -> str:
     return "float32" if dtype in HALF_TYPES else dtype
 
@@ -110,7 +114,7 @@ class BackendInfo:
     devices: list[str]
     usual_call: Call
     offered: dict[str, list[Any]]
-    precision: dict[str, Precision]
+    precision: dict[str, Precision] = field(default_factory=_in_the_inputs_type)
     also_taken: dict[str, list[Any]] = field(default_factory=dict)
     exclusions: list[dict[str, Any]] = field(default_factory=list)
     largest: dict[str, int] = field(default_factory=dict)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import abc
-import dataclasses
 from typing import Any, Callable
 
 from .contract import DTYPES, BackendInfo, Call, Pace, Precision, SkippedError, UnsupportedError
@@ -14,7 +13,7 @@ from .per_sample import PerSampleCall
 SECONDS_TO_COMPILE = 300
 MOST_COMPILED_FUNCTIONS = 64  # A campaign would otherwise keep thousands.
 
-# (logits, labels, input lengths, label lengths, **options) to one loss for each sample.
+# (logits, labels, input lengths, label lengths) to one loss for each sample.
 LossFunction = Callable[..., Any]
 # (upstream gradient, the same tensors) to the losses and the gradient.
 Step = Callable[..., Any]
@@ -31,9 +30,7 @@ class Engine(abc.ABC):
         self._compiled: dict[object, tuple[Step | Exception, bool]] = {}
 
     @abc.abstractmethod
-    def run(
-        self, call: PerSampleCall, function: LossFunction, tensors: list[Any], **options: object
-    ) -> None:
+    def run(self, call: PerSampleCall, function: LossFunction, tensors: list[Any]) -> None:
         """`tensors` are the function's arguments after the logits, as NumPy arrays or lists."""
 
     def describe(self, version: str, precision: Callable[[str], Precision]) -> BackendInfo:
@@ -67,10 +64,12 @@ class Engine(abc.ABC):
             raise SkippedError(f"no {what}: {self._framework} finds no {name}")
         return self._devices[kind][index]
 
-    def _compile_once(self, invocation: Invocation, key: object, build: Callable[[], Step]) -> Step:
-        """Keeps the latest results of `build`. A failure is kept too, with its phase."""
-        sizes = invocation.shape("input"), invocation.shape("labels"), invocation.layout
-        key = key, dataclasses.replace(invocation.call, pad_value=0), sizes
+    def _compile_once(self, invocation: Invocation, build: Callable[[], Step]) -> Step:
+        """Keeps the latest results of `build`. A failure is kept too, with its phase.
+
+        An adapter's LossFunction must depend on nothing of the invocation that this key lacks.
+        """
+        key = invocation.compile_key(), invocation.layout
         entry = self._compiled.pop(key, None)
         if entry is None:
             invocation.ask_for_time(SECONDS_TO_COMPILE)

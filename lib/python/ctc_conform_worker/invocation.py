@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import json
 import mmap
 import time
-from collections.abc import Iterator
-from typing import Callable, Protocol
+from collections.abc import Iterable, Iterator
+from typing import Any, Callable, Protocol
 
 import numpy as np
 
-from .contract import BackendInfo, Reply
+from .contract import BackendInfo, Placement, Reply
 
-# In the order of a request's regions.
-TENSORS = ("input", "labels", "input_lengths", "label_lengths", "grad_output", "loss", "gradient")
+ARGUMENTS = ("input", "labels", "input_lengths", "label_lengths")
+TENSORS = (*ARGUMENTS, "grad_output", "loss", "gradient")  # In the order of a request's regions.
+OPTIONS = ("blank", "reduction", "zero_infinity")
 _ALIGNMENT = 64
 
 
@@ -51,6 +53,9 @@ class Invocation:
         self._memory = map_memory(memory_size)
         # The memory that holds the inputs, and the offset in shared memory that it starts from.
         self._inputs = memoryview(self._memory), 0
+
+    def options(self, names: Iterable[str] = OPTIONS) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in names}
 
     def begin_backward(self) -> None:
         """In shared memory, so that the phase is known even after a crash."""
@@ -112,9 +117,22 @@ class Invocation:
             return self.batch, self.label_width
         return (len(self.buffer("labels")) // numpy_type(call.label_dtype).itemsize,)
 
+    def compile_key(self) -> tuple[object, ...]:
+        """What any compiler fixes in its code, so that a change means compiling again."""
+        lists = ("input_lengths", "label_lengths") if self.call.length_form == "list" else ()
+        constants = self.blank, *(bytes(self.buffer(name)) for name in lists)
+        call = dataclasses.replace(self.call, pad_value=0)
+        return call, self.shape("input"), self.shape("labels"), constants
+
     def array(self, tensor: str) -> np.ndarray:
         """The buffer itself, so that the guard zones watch the backend's own accesses."""
         return np.ndarray(self.shape(tensor), numpy_type(self.dtype(tensor)), self.buffer(tensor))
+
+    def hand_back(self, output: str, values: np.ndarray, device: str = "cpu") -> Placement:
+        """Copies an output into its buffer, and says how it came back."""
+        if values.shape == self.shape(output):
+            self.array(output)[...] = values
+        return Placement(values.dtype.name, device, values.shape)
 
 
 class Backend(Protocol):
