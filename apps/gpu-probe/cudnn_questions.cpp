@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "backends/cudnn/cudnn_ctc.h"
+#include "backends/host_call.h"
 #include "case/synthetic.h"
 #include "cpu/fast.h"
 #include "packed_batch.h"
@@ -55,14 +57,23 @@ std::map<std::string, Question> cudnn_questions() {
 
 std::vector<double> probabilities_of(const Problem& problem) {
   std::vector<double> values = problem.input;
-  for (auto frame = values.begin(); frame != values.end();
-       frame += static_cast<std::ptrdiff_t>(problem.shape.classes)) {
-    const std::span row(frame, problem.shape.classes);
+  for (std::size_t start = 0; start < values.size(); start += problem.shape.classes) {
+    const std::span row(&values[start], problem.shape.classes);
     double sum = 0;
     for (double& value : row) sum += value = std::exp(value);
     for (double& value : row) value /= sum;
   }
   return values;
+}
+
+// The largest difference, which is NaN if any is.
+Json largest_error(std::span<const double> values, std::span<const double> right) {
+  double largest = 0;
+  for (std::size_t i = 0; i < values.size() && !std::isnan(largest); ++i) {
+    const double error = values[i] == right[i] ? 0 : std::abs(values[i] - right[i]);
+    if (!(error <= largest)) largest = error;
+  }
+  return number_json(largest);
 }
 
 Json describe_frames(const Shape& shape, std::size_t n, std::size_t first, std::size_t end,
@@ -76,7 +87,7 @@ Json describe_frames(const Shape& shape, std::size_t n, std::size_t first, std::
   return {{"elements", got.size()},
           {"unwritten", std::ranges::count(got, PackedBatch::kUnwritten)},
           {"zero", std::ranges::count(got, 0)},
-          {"largest_error", number_json(largest_error(got, wanted))}};
+          {"largest_error", largest_error(got, wanted)}};
 }
 
 // How far the gradient is from each formula that it might have. `right` is p - posterior.
@@ -88,19 +99,19 @@ Json formula_errors(const std::vector<double>& gradient, const std::vector<doubl
     one_more.push_back(right[i] / p[i]);
     by_probability.push_back(one_more.back() - 1);
   }
-  return {{"-posterior/p", number_json(largest_error(gradient, by_probability))},
-          {"1-posterior/p", number_json(largest_error(gradient, one_more))},
-          {"p-posterior", number_json(largest_error(gradient, right))}};
+  return {{"-posterior/p", largest_error(gradient, by_probability)},
+          {"1-posterior/p", largest_error(gradient, one_more)},
+          {"p-posterior", largest_error(gradient, right)}};
 }
 
 Json describe_answer(const Question& question, const PackedBatch& answer) {
   const Problem& problem = question.problem;
   const Shape& shape = problem.shape;
   const Evaluation right = evaluate_fast(problem);
-  std::vector<double> gradient = answer.gradient();
+  std::vector<double> gradient = decoded<double>(question.dtype, answer.gradient);
   if (question.batch_major)
     gradient = swap_leading_axes(gradient, {shape.batch, shape.frames, shape.classes});
-  const std::vector<double> costs = answer.loss();
+  const std::vector<double> costs = decoded<double>(question.dtype, answer.loss);
   Json described;
   for (std::size_t n = 0; n < std::min<std::size_t>(shape.batch, 4); ++n) {
     const std::size_t frames = problem.real_frames(n);
@@ -132,23 +143,27 @@ Json ask_cudnn(const std::string& question, CudnnEntry entry, CudnnAlgorithm alg
   if (asked.as_probabilities) given.input = probabilities_of(given);
   if (asked.batch_major) given.input = swap_leading_axes(given.input, given.shape);
   std::vector<PackedBatch> answers(kRepeats, PackedBatch(given, asked.dtype));
-  CudnnSettings settings = answers.front().cudnn_settings();
-  settings.entry = entry;
-  settings.algorithm = algorithm;
-  settings.batch_major = asked.batch_major;
-  settings.max_label_length = asked.label_bound.value_or(settings.max_label_length);
-  if (asked.as_probabilities) settings.normalisation = CUDNN_LOSS_NORMALIZATION_NONE;
+  const Shape& shape = given.shape;
+  const CudnnSettings settings{
+      .entry = entry,
+      .algorithm = algorithm,
+      .dims = {static_cast<int>(shape.frames), static_cast<int>(shape.batch),
+               static_cast<int>(shape.classes)},
+      .batch_major = asked.batch_major,
+      .max_label_length = asked.label_bound.value_or(static_cast<int>(given.longest_label())),
+      .type = asked.dtype == Dtype::float64 ? CUDNN_DATA_DOUBLE : CUDNN_DATA_FLOAT,
+      .normalisation = asked.as_probabilities ? CUDNN_LOSS_NORMALIZATION_NONE
+                                              : CUDNN_LOSS_NORMALIZATION_SOFTMAX};
 
   const CudnnLibrary library;
   const gpu::Stream stream = gpu::use_device(0);
   const CudnnSession session(library, stream);
   std::vector<std::string> memory_faults;
   try {
-    for (PackedBatch& answer : answers) {
+    for (auto& [input, labels, input_lengths, label_lengths, loss, gradient] : answers) {
       GuardedBuffers buffers(stream);
-      const std::function<void()> enqueue =
-          session.prepare(settings, answer.cudnn_tensors(), buffers);
-      enqueue();
+      const CudnnTensors tensors{input, labels, input_lengths, label_lengths, loss, gradient};
+      session.prepare(settings, tensors, buffers)();
       if (auto faults = buffers.collect(); !faults.empty()) memory_faults = std::move(faults);
     }
   } catch (const std::runtime_error& error) {

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "backends/cuda/kernel_call.h"
 #include "case/synthetic.h"
 #include "packed_batch.h"
 #include "probes.h"
@@ -17,6 +18,22 @@ Problem awkward_batch(const Shape& shape, std::size_t label_length) {
   return problem;
 }
 
+gpu::CtcCall call_on_copies(const Problem& problem, Dtype dtype, PackedBatch& batch,
+                            GuardedBuffers& buffers) {
+  const auto size = [](std::size_t count) { return static_cast<std::int64_t>(count); };
+  const Shape& shape = problem.shape;
+  return {.sizes = {size(shape.frames), size(shape.batch), size(shape.classes),
+                    size(problem.longest_label())},
+          .element = element_of(dtype),
+          .input = buffers.input("input", batch.input),
+          .labels = {buffers.input("labels", batch.labels)},
+          .label_count = size(batch.labels.size() / sizeof(int)),
+          .input_lengths = {buffers.input("input_lengths", batch.input_lengths)},
+          .label_lengths = {buffers.input("label_lengths", batch.label_lengths)},
+          .loss = buffers.output("loss", batch.loss),
+          .gradient = buffers.output("gradient", batch.gradient)};
+}
+
 }  // namespace
 
 Json exercise_kernels() {
@@ -30,7 +47,9 @@ Json exercise_kernels() {
     for (const Dtype dtype : kDtypes) {
       PackedBatch batch(problem, dtype);
       GuardedBuffers buffers(stream);
-      gpu::CtcCall call = batch.kernel_call(buffers);
+      gpu::CtcCall call = call_on_copies(problem, dtype, batch, buffers);
+      unsigned status = 0;
+      add_status_and_workspace(call, status, buffers);
       gpu::enqueue_ctc_loss(call, stream);
       call.gradient = nullptr;
       call.reduction = gpu::Reduce::mean;
@@ -38,8 +57,8 @@ Json exercise_kernels() {
       calls += 2;
       if (const auto faults = buffers.collect(); !faults.empty())
         throw std::runtime_error("the kernel " + faults.front());
-      if (batch.status() != gpu::kBadLabel)
-        throw std::runtime_error("the status word is " + std::to_string(batch.status()));
+      if (status != gpu::kBadLabel)
+        throw std::runtime_error("the status word is " + std::to_string(status));
     }
   }
   return {{"calls", calls}};

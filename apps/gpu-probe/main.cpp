@@ -4,6 +4,7 @@
 
 #include <iostream>
 
+#include "cuda/device.h"
 #include "probes.h"
 
 namespace ctc {

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <span>
 #include <string>
 #include <vector>
 
-#include "backends/cudnn/cudnn_ctc.h"
 #include "base/json.h"
+#include "case/call.h"
 
 namespace ctc {
 

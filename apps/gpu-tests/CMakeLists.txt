@@ -13,8 +13,8 @@ endif()
 
 if(TARGET fake_cudnn)
   # The real adapter and probes, on the emulator and the fake cuDNN.
-  add_executable(emulated-cudnn-worker ${PROJECT_SOURCE_DIR}/lib/backends/cudnn/main.cpp)
-  target_link_libraries(emulated-cudnn-worker PRIVATE ctc_cudnn_backend fake_cudnn)
+  add_executable(emulated-cudnn-worker)
+  target_link_libraries(emulated-cudnn-worker PRIVATE cudnn_worker fake_cudnn)
   add_executable(emulated-gpu-probe)
   target_link_libraries(emulated-gpu-probe PRIVATE gpu_probes fake_cudnn)
   set_target_properties(emulated-cudnn-worker emulated-gpu-probe PROPERTIES

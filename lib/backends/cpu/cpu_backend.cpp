@@ -51,8 +51,8 @@ class CpuBackend final : public Backend {
     return {.gradient = invocation.call.requires_grad, .threads = threads_};
   }
 
-  // The work that any backend is timed on: from input in the call's dtype to a new gradient. That
-  // of `bench` has no reduction or upstream gradient to apply.
+  // What any backend is timed on: from an input in the call's dtype to a new gradient. The calls of
+  // `bench` have no reduction or upstream gradient, so none is applied.
   void evaluate_as_a_caller(const Invocation& invocation, const Problem& problem) const {
     const Shape shape = invocation.call.requires_grad ? problem.shape : Shape();
     const std::unique_ptr<double[]> gradient = allocate_gradient(shape);

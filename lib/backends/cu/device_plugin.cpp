@@ -7,33 +7,22 @@
 namespace ctc {
 namespace {
 
-BackendInfo describe_on(const DevicePlatform& platform, const PluginLibrary& library) {
-  BackendInfo info = library.describe(platform.device, platform.name);
-  Conventions& conventions = info.conventions;
-  conventions.arrays = "device";
-  conventions.exclusions.push_back(
+BackendInfo describe_on(DevicePlatform platform, const PluginLibrary& library) {
+  BackendInfo info = library.describe(device_of(platform), name_of(platform));
+  info.conventions.arrays = "device";
+  info.conventions.exclusions.push_back(
       {{{"mixes_devices", {true}}}, "it takes every tensor on one device"});
-  conventions.limits.insert(conventions.limits.begin(), platform.limits.begin(),
-                            platform.limits.end());
-  for (const auto& [name, most] : platform.largest) {
-    std::int64_t& limit = conventions.largest.try_emplace(name, most).first->second;
-    limit = std::min(limit, most);
-  }
-  info.pace = platform.pace;
   return info;
 }
 
 class DevicePlugin final : public DeviceBackend {
  public:
   DevicePlugin(const PluginLibrary& library, DevicePlatform platform)
-      : DeviceBackend(describe_on(platform, library)),
-        library_(library),
-        platform_(std::move(platform)) {}
+      : DeviceBackend(describe_on(platform, library), platform), library_(library) {}
 
  private:
   void run_on(gpu::Stream stream, const Invocation& in, Reply& reply) override {
-    reply.path = platform_.name;
-    platform_.ask_for_time(in);
+    reply.path = name_of(platform());
     bool has_halted = false;
     const auto call = [&](std::span<std::byte> upstream, std::span<std::byte> losses) {
       GuardedBuffers buffers(stream);
@@ -55,11 +44,7 @@ class DevicePlugin final : public DeviceBackend {
           has_halted = has_halted || halts;
         }
       };
-      if (in.call.graph_capture) {
-        replay_on_changed_input(stream, in.input, on_device[0], enqueue, note_faults);
-      } else {
-        enqueue();
-      }
+      enqueue_or_replay(in.call, stream, in.input, on_device[0], enqueue, note_faults);
       note_faults();
       if (in.timed_rounds > 0 && reply.source_faults.empty())
         reply.seconds = gpu::time_rounds(stream, in.timed_rounds, enqueue);
@@ -68,13 +53,12 @@ class DevicePlugin final : public DeviceBackend {
     };
     call_and_reduce(in, call, reply);
     if (!has_halted) return;
-    // Its outputs were left half done, through no second fault.
+    // The fault left the outputs half written, which should not count as another.
     reply.loss = reply.gradient = std::nullopt;
     reply.end(Ending::raised, "a kernel failed");
   }
 
   PluginLibrary library_;
-  DevicePlatform platform_;
 };
 
 }  // namespace
@@ -85,7 +69,7 @@ std::unique_ptr<Backend> make_device_plugin(const std::string& library, DevicePl
     throw InputError("", "it has no symbol ctc_conform_loss_device_f32",
                      "include <ctc-conform/plugin.h>, which declares it with C linkage");
   }
-  return std::make_unique<DevicePlugin>(loaded, std::move(platform));
+  return std::make_unique<DevicePlugin>(loaded, platform);
 }
 
 }  // namespace ctc

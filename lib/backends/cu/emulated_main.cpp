@@ -9,6 +9,6 @@ int main(int argc, char** argv) {
   return ctc::serve([&] {
     return ctc::make_device_plugin(
         ctc::build_for_emulator(ctc::read_cuda_sources(argc > 1 ? argv[1] : "")),
-        ctc::DevicePlatform::emulator());
+        ctc::DevicePlatform::emulated);
   });
 }

@@ -10,6 +10,7 @@ int main(int argc, char** argv) {
   return ctc::serve([&] {
     const ctc::CudaSources sources = ctc::read_cuda_sources(argc > 1 ? argv[1] : "");
     return ctc::make_device_plugin(
-        sources.is_built() ? sources.files.front() : ctc::build_for_gpu(sources), {});
+        sources.is_built() ? sources.files.front() : ctc::build_for_gpu(sources),
+        ctc::DevicePlatform::cuda);
   });
 }

@@ -2,5 +2,5 @@
 #include "worker/serve.h"
 
 int main() {
-  return ctc::serve([] { return ctc::make_kernel_backend(ctc::DevicePlatform::emulator()); });
+  return ctc::serve([] { return ctc::make_kernel_backend(ctc::DevicePlatform::emulated); });
 }

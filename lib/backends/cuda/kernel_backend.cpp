@@ -1,10 +1,8 @@
 #include "backends/cuda/kernel_backend.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "backends/cuda/kernel_call.h"
-#include "backends/gpu/device_backend.h"
 #include "backends/host_call.h"
 #include "base/text.h"
 
@@ -16,9 +14,9 @@ using Bytes = std::vector<std::byte>;
 // Like most callers, we give the padded width as max_label_length, unless it is far too large.
 constexpr std::int64_t kMostSlackInLabelBound = 32;
 
-BackendInfo kernel_info(const DevicePlatform& platform) {
+BackendInfo kernel_info(DevicePlatform platform) {
   Conventions conventions{
-      .usual_call = call_on(platform.device, LabelForm::padded),
+      .usual_call = call_on(device_of(platform), LabelForm::padded),
       .offered = {{"dtype", {"float64", "float16", "bfloat16"}},
                   {"label_dtype", {"int64"}},
                   {"length_dtype", {"int64"}},
@@ -30,18 +28,16 @@ BackendInfo kernel_info(const DevicePlatform& platform) {
                   {"requires_grad", {false}}},
       .also_taken = {{"deterministic", {}}, {"cudnn", {}}},
       .exclusions = {{{{"mixes_devices", {true}}}, "it takes every tensor on one device"}},
-      .largest = platform.largest,
       .normalises = false,
-      .limits = platform.limits};
-  conventions.limits.emplace_back(
-      "autocast makes no difference to it, and strides=permuted applies to the input and gradient");
+      .limits = {"autocast makes no difference to it, and strides=permuted applies to the input "
+                 "and gradient"}};
   for (const char* geometry : {"-warp", "-block", "-tiles"})
-    conventions.repeatable_paths.push_back(platform.name + geometry);
+    conventions.repeatable_paths.push_back(name_of(platform) + geometry);
   for (std::size_t i = 0; i < kDtypes.size(); ++i) {
     conventions.precisions[i] = Precision::all(is_half(kDtypes[i]) ? Dtype::float32 : kDtypes[i]);
     conventions.precisions[i].gradient = kDtypes[i];
   }
-  return {CTC_VERSION, {platform.device}, conventions, platform.pace};
+  return {CTC_VERSION, {device_of(platform)}, conventions};
 }
 
 gpu::Input input_of(InputKind kind) {
@@ -81,19 +77,11 @@ Bytes transposed(std::span<const std::byte> bytes, std::size_t outer, std::size_
   return result;
 }
 
-struct KernelOutputs {
-  Bytes loss;
-  Bytes gradient;
-  unsigned status = ~0U;
-  std::vector<std::string> memory_faults;
-};
-
-KernelOutputs call_kernel(gpu::CtcCall call, const Invocation& in, gpu::Stream stream,
-                          std::optional<double>& seconds) {
+// Returns the kernel's status word.
+unsigned call_kernel(gpu::CtcCall call, const Invocation& in, gpu::Stream stream, Reply& reply) {
   const Bytes batch_major =
       call.batch_major ? transposed(in.input, in.shape.frames, in.shape.batch) : Bytes();
   const std::span<const std::byte> input = call.batch_major ? std::span(batch_major) : in.input;
-  KernelOutputs outputs{{in.loss.begin(), in.loss.end()}, {in.gradient.begin(), in.gradient.end()}};
   GuardedBuffers buffers(stream);
   const bool wide_lengths = in.call.length_dtype == IntType::int64;
   std::byte* const input_on_device = buffers.input("input", input);
@@ -102,22 +90,18 @@ KernelOutputs call_kernel(gpu::CtcCall call, const Invocation& in, gpu::Stream s
   call.input_lengths = {buffers.input("input_lengths", in.input_lengths), wide_lengths};
   call.label_lengths = {buffers.input("label_lengths", in.label_lengths), wide_lengths};
   call.grad_output = buffers.input("grad_output", in.grad_output);
-  call.loss = buffers.output("loss", outputs.loss);
-  if (in.call.requires_grad) call.gradient = buffers.output("gradient", outputs.gradient);
-  add_status_and_workspace(call, outputs.status, buffers);
-  if (in.call.graph_capture) {
-    replay_on_changed_input(stream, input, input_on_device,
-                            [&] { gpu::enqueue_ctc_loss(call, stream); });
-  } else {
-    gpu::enqueue_ctc_loss(call, stream);
-  }
-  if (in.timed_rounds > 0)
-    seconds =
-        gpu::time_rounds(stream, in.timed_rounds, [&] { gpu::enqueue_ctc_loss(call, stream); });
-  outputs.memory_faults = buffers.collect();
+  call.loss = buffers.output("loss", in.loss);
+  if (in.call.requires_grad) call.gradient = buffers.output("gradient", in.gradient);
+  unsigned status = ~0U;
+  add_status_and_workspace(call, status, buffers);
+  const auto enqueue = [&] { gpu::enqueue_ctc_loss(call, stream); };
+  enqueue_or_replay(in.call, stream, input, input_on_device, enqueue);
+  if (in.timed_rounds > 0) reply.seconds = gpu::time_rounds(stream, in.timed_rounds, enqueue);
+  reply.memory_faults = buffers.collect();
   if (call.batch_major)
-    outputs.gradient = transposed(outputs.gradient, in.shape.batch, in.shape.frames);
-  return outputs;
+    std::ranges::copy(transposed(in.gradient, in.shape.batch, in.shape.frames),
+                      in.gradient.begin());
+  return status;
 }
 
 std::string status_text(unsigned status) {
@@ -131,28 +115,22 @@ std::string status_text(unsigned status) {
 class KernelBackend final : public DeviceBackend {
  public:
   explicit KernelBackend(DevicePlatform platform)
-      : DeviceBackend(kernel_info(platform)), platform_(std::move(platform)) {}
+      : DeviceBackend(kernel_info(platform), platform) {}
 
  private:
   void run_on(gpu::Stream stream, const Invocation& in, Reply& reply) override {
     const gpu::CtcCall call = kernel_call(in);
-    reply.path = platform_.name + "-" + gpu::ctc_geometry(call.sizes);
-    platform_.ask_for_time(in);
-    KernelOutputs outputs = call_kernel(call, in, stream, reply.seconds);
-    reply.memory_faults = std::move(outputs.memory_faults);
-    if (outputs.status != 0) return reply.end(Ending::raised, status_text(outputs.status));
-    std::ranges::copy(outputs.loss, in.loss.begin());
-    std::ranges::copy(outputs.gradient, in.gradient.begin());
+    reply.path = name_of(platform()) + "-" + gpu::ctc_geometry(call.sizes);
+    const unsigned status = call_kernel(call, in, stream, reply);
+    if (status != 0) return reply.end(Ending::raised, status_text(status));
     report_outputs(in, precision(in.call.dtype), reply);
   }
-
-  DevicePlatform platform_;
 };
 
 }  // namespace
 
 std::unique_ptr<Backend> make_kernel_backend(DevicePlatform platform) {
-  return std::make_unique<KernelBackend>(std::move(platform));
+  return std::make_unique<KernelBackend>(platform);
 }
 
 }  // namespace ctc

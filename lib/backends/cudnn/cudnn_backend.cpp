@@ -1,4 +1,5 @@
-#include "backends/cudnn/cudnn_backend.h"
+// Usage: ctc-conform-worker-cudnn
+// Serves cuDNN, called directly on logits.
 
 #include <algorithm>
 #include <climits>
@@ -11,6 +12,7 @@
 #include "base/input_error.h"
 #include "contract/torch_dispatch.h"
 #include "cpu/evaluation.h"
+#include "worker/serve.h"
 
 namespace ctc {
 namespace {
@@ -84,7 +86,7 @@ void warm_up(const CudnnSession& session, gpu::Stream stream) {
 class CudnnBackend final : public DeviceBackend {
  public:
   explicit CudnnBackend(const CudnnLibrary& library)
-      : DeviceBackend(cudnn_info(library)), library_(library) {
+      : DeviceBackend(cudnn_info(library), DevicePlatform::cuda), library_(library) {
     gpu::Stream stream = gpu::use_device(0);
     if (const auto why = open_session(0, stream))
       throw InputError("", *why, "use a cuDNN that suits the driver, on a GPU with free memory");
@@ -137,9 +139,8 @@ class CudnnBackend final : public DeviceBackend {
 };
 
 }  // namespace
-
-std::unique_ptr<Backend> make_cudnn_backend() {
-  return std::make_unique<CudnnBackend>(CudnnLibrary());
-}
-
 }  // namespace ctc
+
+int main() {
+  return ctc::serve([] { return std::make_unique<ctc::CudnnBackend>(ctc::CudnnLibrary()); });
+}

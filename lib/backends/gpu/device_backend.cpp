@@ -24,35 +24,38 @@ int count_devices() {
   }
 }
 
-}  // namespace
-
-DevicePlatform DevicePlatform::emulator() {
-  return {.name = "emulated",
-          .device = "cpu",
-          .largest = {{"cells", 20'000'000}},
-          .pace = Pace{.caps = {{"total_frames", 1 << 14}, {"cells", 2'500'000}},
-                       .suite_caps = {{"total_frames", 1 << 10}, {"cells", 100'000}}},
-          .extra_seconds_for_a_cell = 1e-4,
-          .limits = {"emulated: this is the CUDA source on the CPU, and no GPU's result"}};
+void add_emulators_limits(BackendInfo& info) {
+  constexpr std::int64_t kMostCells = 20'000'000;
+  Conventions& conventions = info.conventions;
+  std::int64_t& cells = conventions.largest.try_emplace("cells", kMostCells).first->second;
+  cells = std::min(cells, kMostCells);
+  conventions.limits.emplace(conventions.limits.begin(),
+                             "emulated: this is the CUDA source on the CPU, and no GPU's result");
+  info.pace = Pace{.caps = {{"total_frames", 1 << 14}, {"cells", 2'500'000}},
+                   .suite_caps = {{"total_frames", 1 << 10}, {"cells", 100'000}}};
 }
 
-void DevicePlatform::ask_for_time(const Invocation& in) const {
+double seconds_to_emulate(const Invocation& in) {
+  constexpr double kSecondsForACell = 1e-4;
   const auto [frames, batch, classes] = in.shape;
   // Even a tiny frame may get a whole block of threads.
   const std::size_t cells =
       frames * batch * (classes + 2 * std::min<std::size_t>(in.label_width, 1U << 16U) + 100) +
       1000 * batch;
-  if (extra_seconds_for_a_cell > 0)
-    ctc::ask_for_time(extra_seconds_for_a_cell *
-                      static_cast<double>(cells * (1 + in.timed_rounds)));
+  return kSecondsForACell * static_cast<double>(cells * (1 + in.timed_rounds));
 }
 
-DeviceBackend::DeviceBackend(BackendInfo info)
-    : info_(std::move(info)), devices_(count_devices()) {}
+}  // namespace
+
+DeviceBackend::DeviceBackend(BackendInfo info, DevicePlatform platform)
+    : info_(std::move(info)), platform_(platform), devices_(count_devices()) {
+  if (platform == DevicePlatform::emulated) add_emulators_limits(info_);
+}
 
 void DeviceBackend::run(const Invocation& in, Reply& reply) {
   const int index = device_index(in.call.device);
   if (index >= devices_) return reply.end(Ending::skipped, "there is no device " + in.call.device);
+  if (platform_ == DevicePlatform::emulated) ask_for_time(seconds_to_emulate(in));
   try {
     run_on(gpu::use_device(index), in, reply);
   } catch (const std::bad_alloc&) {
@@ -68,9 +71,10 @@ void DeviceBackend::run(const Invocation& in, Reply& reply) {
   }
 }
 
-void replay_on_changed_input(gpu::Stream stream, std::span<const std::byte> input,
-                             std::byte* on_device, const std::function<void()>& enqueue,
-                             const std::function<void()>& after_first_replay) {
+void enqueue_or_replay(const Call& call, gpu::Stream stream, std::span<const std::byte> input,
+                       std::byte* on_device, const std::function<void()>& enqueue,
+                       const std::function<void()>& after_first_replay) {
+  if (!call.graph_capture) return enqueue();
   gpu::upload(std::vector<std::byte>(input.size()), on_device, stream);
   const std::function<void()> replay = gpu::capture(stream, enqueue);
   replay();

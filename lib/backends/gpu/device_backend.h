@@ -7,21 +7,17 @@
 
 namespace ctc {
 
-// Where CUDA code runs: on a GPU, or on the emulator.
-struct DevicePlatform {
-  std::string name = "cuda";    // It starts each path.
-  std::string device = "cuda";  // Not for the emulator, which must not meet --require device=cuda.
-  std::map<std::string, std::int64_t> largest;  // As in Conventions.
-  std::optional<Pace> pace;
-  double extra_seconds_for_a_cell = 0;  // Added to the timeout.
-  std::vector<std::string> limits;
+// Where CUDA code runs: on a GPU, or on the emulator. Its name starts each path.
+enum class DevicePlatform { cuda, emulated };
+constexpr auto enum_names(DevicePlatform /*tag*/) { return std::array{"cuda", "emulated"}; }
 
-  [[nodiscard]] static DevicePlatform emulator();
-  void ask_for_time(const Invocation& in) const;
-};
+// The emulator says "cpu", so that it cannot meet --require device=cuda.
+[[nodiscard]] inline std::string device_of(DevicePlatform platform) {
+  return platform == DevicePlatform::cuda ? "cuda" : "cpu";
+}
 
-// What the adapters share that call a function on device memory: choosing the device, and
-// turning the device's errors into replies.
+// The base of the adapters that call a function on device memory. It chooses the device, allows for
+// the emulator's slowness, and turns the device's errors into replies.
 class DeviceBackend : public Backend {
  public:
   BackendInfo describe() final { return info_; }
@@ -29,8 +25,9 @@ class DeviceBackend : public Backend {
 
  protected:
   // Throws InputError if there is no device.
-  explicit DeviceBackend(BackendInfo info);
+  DeviceBackend(BackendInfo info, DevicePlatform platform);
 
+  [[nodiscard]] DevicePlatform platform() const { return platform_; }
   [[nodiscard]] const Precision& precision(Dtype input) const {
     return info_.conventions.precision(input);
   }
@@ -39,12 +36,14 @@ class DeviceBackend : public Backend {
 
  private:
   BackendInfo info_;
+  DevicePlatform platform_;
   int devices_;
 };
 
-// Captures and replays on zeros first, so that a graph that froze its input gives a wrong result.
-void replay_on_changed_input(
-    gpu::Stream stream, std::span<const std::byte> input, std::byte* on_device,
+// Calls `enqueue`, or with graph_capture captures and replays it. The capture and a first replay
+// see zeros in place of `input`, so a graph that froze its input gives a wrong result.
+void enqueue_or_replay(
+    const Call& call, gpu::Stream stream, std::span<const std::byte> input, std::byte* on_device,
     const std::function<void()>& enqueue, const std::function<void()>& after_first_replay = [] {});
 
 // 1 for "cuda:1", and 0 for "cuda".

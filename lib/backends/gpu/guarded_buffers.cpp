@@ -35,7 +35,8 @@ std::byte* GuardedBuffers::input(const char* name, std::span<const std::byte> ho
 std::byte* GuardedBuffers::output(const char* name, std::span<std::byte> host) {
   std::byte* const start = scratch(name, host.size());
   gpu::upload(host, start, stream_);
-  gpu::declare_bounds(name, start, host.size(), /*has_values=*/false);  // A marker is none.
+  // The upload was only a marker, which a kernel must not read.
+  gpu::declare_bounds(name, start, host.size(), /*has_values=*/false);
   buffers_.back().destination = host;
   return start;
 }

@@ -23,8 +23,11 @@ constexpr const char* kPath = "planted";
 constexpr const char* kDevice = "mock";
 constexpr std::size_t kSharedMemory = std::size_t{48} * 1024;
 
-bool any_label(const Problem& problem, bool (*test)(const Label&)) {
-  return std::ranges::any_of(problem.labels, test);
+// SIZE_MAX for an empty batch.
+std::size_t shortest_label(const Problem& problem) {
+  std::size_t shortest = SIZE_MAX;
+  for (const Label& label : problem.labels) shortest = std::min(shortest, label.size());
+  return shortest;
 }
 
 bool any_infeasible(const Problem& problem) {
@@ -103,19 +106,17 @@ class PlantedBackend final : public Backend {
       }
       throw std::invalid_argument(violation.message);
     }
-    const auto has_padding = [&](const Label& label) { return label.size() < in.label_width; };
-    const bool padded =
-        in.call.label_form == LabelForm::padded && std::ranges::any_of(problem.labels, has_padding);
+    const std::size_t shortest = shortest_label(problem);
+    const bool padded = in.call.label_form == LabelForm::padded && shortest < in.label_width;
     raise_if("checks-label-padding",
              padded && static_cast<std::size_t>(in.call.pad_value) >= in.shape.classes,
              "bad label");
-    raise_if("rejects-empty-label",
-             any_label(problem, [](const Label& label) { return label.empty(); }), "empty label");
+    raise_if("rejects-empty-label", shortest == 0, "empty label");
     raise_if("rejects-int64-lengths", in.call.length_dtype == IntType::int64,
              "lengths must be int32");
   }
 
-  void check_limits(const Invocation& in, const Problem& problem) {
+  void check_limits(const Invocation& in, const Problem& problem) const {
     const std::size_t longest = problem.longest_label();
     raise_if("rejects-256-labels", longest == 256, "not supported");
     raise_if("no-kernel-from-640", longest >= 640, "unknown error");
@@ -130,10 +131,9 @@ class PlantedBackend final : public Backend {
              std::max(class_bytes, state_bytes) <= kSharedMemory &&
                  class_bytes + state_bytes > kSharedMemory,
              "too much shared memory");
-    raise_if("sticky-flag", state_.saw_long_label && longest < 256, "a label is too long");
-    state_.saw_long_label = state_.saw_long_label || longest >= 256;
-    const bool uneven = any_label(problem, [](const Label& label) { return label.size() < 32; });
-    while (has("barrier-hang") && longest >= 32 && uneven) pause();
+    const bool saw_256_labels = state_.most_states > 512;
+    raise_if("sticky-flag", saw_256_labels && longest < 256, "a label is too long");
+    while (has("barrier-hang") && longest >= 32 && shortest_label(problem) < 32) pause();
   }
 
   void dispatch(const Invocation& in, Problem& problem) const {

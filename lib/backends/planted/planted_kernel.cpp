@@ -10,14 +10,14 @@
 namespace ctc {
 namespace {
 
-constexpr float kFloatInfinity = std::numeric_limits<float>::infinity();
+constexpr float kLogZero = -std::numeric_limits<float>::infinity();
 
 // Most of a long lattice underflows, which std::exp is slow to report.
 float quick_exp(float x) { return x < -104 ? 0 : std::exp(x); }
 
-float log_sum(float a, float b, float c = -kFloatInfinity) {
+float log_sum(float a, float b, float c = kLogZero) {
   const float high = std::max({a, b, c});
-  if (high == -kFloatInfinity) return high;
+  if (high == kLogZero) return high;
   return high + std::log(quick_exp(a - high) + quick_exp(b - high) + quick_exp(c - high));
 }
 
@@ -51,7 +51,7 @@ class Kernel {
     lose_alpha();
     const std::size_t batch = problem_.shape.batch;
     const bool unpaired = has("odd-batch-tail") && batch > 16 && n_ == batch / 2 * 2;
-    if (!gradient.empty() && total > -kFloatInfinity && !unpaired) backward(total, gradient);
+    if (!gradient.empty() && total > kLogZero && !unpaired) backward(total, gradient);
     const bool fits_without_repeats =
         frames_ < frames_needed(problem_.labels[n_]) && frames_ >= states_ / 2;
     if (has("infeasible-forgets-repeats") && fits_without_repeats) return 0;
@@ -105,7 +105,7 @@ class Kernel {
     for (std::size_t t = 0; t < frames_; ++t) {
       silence = std::abs(weight(t, 0)) < 0.01F ? silence + 1 : 0;
       if (silence <= 200) continue;
-      std::ranges::fill(log_probs(t), -kFloatInfinity);
+      std::ranges::fill(log_probs(t), kLogZero);
       log_probs(t)[problem_.blank] = 0;
     }
   }
@@ -116,13 +116,13 @@ class Kernel {
 
   static void keep_band(std::span<float> row, std::size_t diagonal) {
     for (std::size_t s = 0; s < row.size(); ++s) {
-      if (s + 128 < diagonal || s > diagonal + 128) row[s] = -kFloatInfinity;
+      if (s + 128 < diagonal || s > diagonal + 128) row[s] = kLogZero;
     }
   }
 
   // Row t + 1 of alpha is frame t's. Returns the log of the summed weight of all paths.
   float forward() {
-    alpha_.assign((frames_ + 1) * states_, -kFloatInfinity);
+    alpha_.assign((frames_ + 1) * states_, kLogZero);
     alpha_[0] = 0;
     const bool racy = has("missing-barrier");
     for (std::size_t t = 0; t < frames_; ++t) {
@@ -130,8 +130,8 @@ class Kernel {
       float* now = &alpha_[(t + 1) * states_];
       for (std::size_t s = 0; s < states_; ++s) {
         const float* left = racy && s % 32 == 0 ? now : before;
-        now[s] = weight(t, s) + log_sum(before[s], s > 0 ? left[s - 1] : -kFloatInfinity,
-                                        may_skip_[s] ? before[s - 2] : -kFloatInfinity);
+        now[s] = weight(t, s) + log_sum(before[s], s > 0 ? left[s - 1] : kLogZero,
+                                        may_skip_[s] ? before[s - 2] : kLogZero);
       }
       if (has("diagonal-band")) keep_band({now, states_}, t * states_ / frames_);
       if (t == 0 && has("first-blank-is-class-0")) now[0] = log_probs_[0];
@@ -140,10 +140,10 @@ class Kernel {
       }
     }
     const float* end = &alpha_.back();
-    float other_end = states_ > 1 && !has("one-final-state") ? end[-1] : -kFloatInfinity;
+    float other_end = states_ > 1 && !has("one-final-state") ? end[-1] : kLogZero;
     if (states_ == 1 && has("empty-label-ends-twice")) other_end = *end;
     const float total = log_sum(*end, other_end);
-    return has("finite-log-zero") && total > -kFloatInfinity ? log_sum(total, -707) : total;
+    return has("finite-log-zero") && total > kLogZero ? log_sum(total, -707) : total;
   }
 
   // What the backward pass finds where alpha was not stored.
@@ -154,12 +154,12 @@ class Kernel {
     const std::size_t stride = 2 * problem_.longest_label() + 1;
     for (std::size_t t = 0; t < frames_; ++t) {
       if ((n_ * problem_.shape.frames + t) * stride >= 1U << 22U)
-        std::fill_n(&alpha_[(t + 1) * states_], states_, -kFloatInfinity);
+        std::fill_n(&alpha_[(t + 1) * states_], states_, kLogZero);
     }
   }
 
   void backward(float total, std::span<double> gradient) const {
-    std::vector<float> beta(states_ + 2, -kFloatInfinity);
+    std::vector<float> beta(states_ + 2, kLogZero);
     beta[states_ - 1] = 0;
     if (states_ > 1) beta[states_ - 2] = 0;
     if (has("stale-workspace") && states_ + 16 < state_.most_states) beta[states_ - 1] = 1;
@@ -178,7 +178,7 @@ class Kernel {
 
   void spread(std::vector<float>& beta) const {
     for (std::size_t s = 0; s < states_; ++s) {
-      beta[s] = log_sum(beta[s], beta[s + 1], may_skip_[s + 2] ? beta[s + 2] : -kFloatInfinity);
+      beta[s] = log_sum(beta[s], beta[s + 1], may_skip_[s + 2] ? beta[s + 2] : kLogZero);
     }
   }
 

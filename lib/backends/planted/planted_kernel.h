@@ -2,7 +2,6 @@
 
 #include <span>
 #include <string_view>
-#include <vector>
 
 #include "case/problem.h"
 
@@ -12,7 +11,6 @@ namespace ctc {
 struct PlantedState {
   std::size_t most_states = 0;
   std::size_t calls = 0;
-  bool saw_long_label = false;
 };
 
 // A log-domain CTC in float32 that is correct but for `fault`. Returns the sample's loss, and adds

@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "base/environment.h"
 #include "base/platform.h"
 #include "worker/child_process.h"
 
@@ -20,7 +21,8 @@ Marker* find_marker(const char* name) {
   return reinterpret_cast<Marker*>(dlsym(RTLD_DEFAULT, name));
 }
 
-// What ldd prints. Where processes are short, that script would retry for long, and popen may hang.
+// What ldd prints, but from the loader itself: on a machine that is short of processes, ldd's shell
+// would retry for long, and popen may hang.
 std::string loaders_list(const std::string& plugin) {
   Dl_info loader{};
   if (dladdr(dlsym(RTLD_DEFAULT, "_r_debug"), &loader) == 0) return "";
@@ -72,9 +74,7 @@ void mark_guards(Marker* mark, const Invocation& in) {
 void restart_if_sanitized(const std::string& plugin, char** argv) {
   if (is_sanitized()) return;
   const std::string runtime = runtime_of(plugin);
-  const char* preloaded = std::getenv("LD_PRELOAD");
-  if (runtime.empty() || (preloaded != nullptr && std::string(preloaded).starts_with(runtime)))
-    return;
+  if (runtime.empty() || environment_variable("LD_PRELOAD").starts_with(runtime)) return;
   put_first("LD_PRELOAD", runtime);
   // A worker never frees what it holds. The user's own options come later, and so prevail.
   put_first("ASAN_OPTIONS", "detect_leaks=0:color=never");
