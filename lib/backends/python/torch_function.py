@@ -71,7 +71,7 @@ class TorchFunctionBackend:
         if call.graph_capture and device_type(call.device) != "cuda":
             raise UnsupportedError("graphs are captured on cuda only")
 
-        # See Conventions::takes_as.
+        # Log-probs go through log_softmax too; Conventions::takes_as says why.
         if invocation.kind == "log_probs":
             invocation.kind = "logits"
 

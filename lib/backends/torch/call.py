@@ -32,7 +32,7 @@ class EagerCall:
     def __init__(self, invocation: Invocation, criterion: Criterion) -> None:
         call = invocation.call
         self._invocation = invocation
-        # All that a model would do, and so all that there is to compile.
+        # The softmax and the loss, as in a model. An adapter may replace it with a compiled one.
         self.step = _from_input(criterion, invocation.kind == "logits", call.strides)
         self.input = host_tensor(invocation, "input").to(call.device)
         self.input.requires_grad_(call.requires_grad)

@@ -10,7 +10,7 @@ from ._arrays import as_array, as_plain
 
 
 class Annotation:
-    """Its ids belong to the first batch that asks for them, and so cannot name a later one's."""
+    """Only the first batch that asks gets the ids, so a later batch is not misnamed."""
 
     def __init__(
         self, step: int | None = None, utterance_ids: Iterable[object] | None = None
@@ -34,9 +34,8 @@ class Annotation:
         """A step may make several calls on its batch, as for an intermediate loss."""
         if self._is_training is None:
             self._is_training = is_training
-        return (
-            self.ids_for(batch) if is_training == self._is_training and not self._is_over else None
-        )
+        is_same_step = is_training == self._is_training and not self._is_over
+        return self.ids_for(batch) if is_same_step else None
 
     def end_step(self) -> None:
         self._is_over = True

@@ -54,7 +54,7 @@ def write_loader(function: Function, folder: Path) -> str:
 
 
 def _by_name(function: Function, module: types.ModuleType | None, source: Path) -> str | None:
-    """This is better where it can be done, since a replay then sees a fix."""
+    """Code that imports the function, if it can. Unlike a pickle, that picks up a later fix."""
     path = getattr(function, "__qualname__", "")
     found: object = functools.reduce(
         lambda owner, name: getattr(owner, name, None), path.split("."), module

@@ -28,7 +28,7 @@ def is_unnormalised(arguments: Arguments) -> bool:
 
 
 def cause_in_values(arguments: Arguments) -> str:
-    """Of a loss or a gradient that is not finite. The graver comes first."""
+    """Why a loss or a gradient is not finite. Of several causes, it gives the gravest."""
     log_probs, lengths = _frames_of(arguments)
     is_real = torch.arange(len(log_probs), device=lengths.device)[:, None] < lengths
     if (~(log_probs < np.inf).all(-1) & is_real).any():
@@ -42,5 +42,5 @@ def cause_in_values(arguments: Arguments) -> str:
 
 
 def cause_of_error(error: Exception) -> str:
-    """Sizes differ from one batch to the next."""
+    """The first line without its numbers, since sizes differ from one batch to the next."""
     return re.sub(r"\d+", "N", str(error).partition("\n")[0])[:100]

@@ -59,7 +59,7 @@ class _WatchedCall:
             if watcher.copy_first:
                 arguments.copy_to_host()
             self._ids = self._annotation.ids_for_call(arguments.batch(), torch.is_grad_enabled())
-            # Beforehand, since such a call may return a loss, and kill the process later.
+            # Before the call, since an invalid one may return a loss and kill the process later.
             with contextlib.suppress(InexpressibleError):
                 if self._watches("invalid") and (rule := arguments.violation()):
                     self._explain(Cause("invalid", rule))
@@ -88,7 +88,7 @@ class _WatchedCall:
         return Cause(reason, cause_in_values(self._arguments) if self._arguments else "")
 
     def _explain(self, cause: Cause, error: Exception | None = None) -> None:
-        """What follows from this cause must not use up the limit of another."""
+        """Saves the call, and stops watching it even if unsaved: its effects are no new causes."""
         self._save(cause, error)
         self._arguments = None
 
@@ -162,7 +162,7 @@ class _WatchedCall:
 
 
 def _kernel_node(loss: torch.Tensor) -> torch.autograd.graph.Node | None:
-    """Its hook sees this call's gradient alone, where one on log_probs would see a sum."""
+    """The CTC node. A hook on it sees only this call's gradient; one on log_probs sees a sum."""
     nodes = [loss.grad_fn]
     for node in nodes:
         if node is not None:

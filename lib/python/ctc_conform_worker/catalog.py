@@ -31,14 +31,14 @@ def parse_arguments(words: list[str]) -> argparse.Namespace:
 
 def preload(arguments: argparse.Namespace) -> None:
     """Does the slow imports that every worker begins with. It runs none of the user's code."""
-    first_file = arguments.setup or arguments.file
-    if first_file is None:
+    if first_file := arguments.setup or arguments.file:
+        for package in user_code.opening_imports(first_file):
+            if package in _SAFE_BEFORE_FORK:
+                importlib.import_module(package)
+            elif package not in getattr(sys, "stdlib_module_names", sys.modules):
+                break  # An unknown package may change how the next ones load.
+    else:
         _adapter(arguments.backend)
-    for package in [] if first_file is None else user_code.opening_imports(first_file):
-        if package in _SAFE_BEFORE_FORK:
-            importlib.import_module(package)
-        elif package not in getattr(sys, "stdlib_module_names", sys.modules):
-            break  # An unknown package may change how the next ones load.
     if "torch" in sys.modules:
         # The first backward pass of a recent PyTorch imports this, and SymPy with it.
         importlib.import_module("torch.fx.experimental.symbolic_shapes")
