@@ -58,6 +58,17 @@ TEST_F(OnFakeCudnn, AFailedExecutionIsAMemoryError) {
   EXPECT_EQ(result["findings"][0]["kind"], "memory-error");
 }
 
+// cuDNN would refuse a null descriptor, and the program would then not show the reported fault.
+TEST_F(OnFakeCudnn, AReportsProgramDescribesTheGradientEvenForTheLossAlone) {
+  const ScopedVariable fails("FAKE_CUDNN_FAILS", "loss");
+  const std::filesystem::path bug = folder_.path() / "bug";
+  const Finished finished = run({"report", write_case("a.json"), "-b", "cudnn", "--set",
+                                 "requires_grad=false", "--confirm-time", "0", "--out", bug});
+  ASSERT_EQ(finished.status, 1) << finished.err;
+  EXPECT_THAT(read_file(bug / "repro.cpp"),
+              testing::HasSubstr("loss.device, tensor, gradient_out"));
+}
+
 TEST_F(OnFakeCudnn, CallsOutsideItsDomainAreUnsupported) {
   for (const char* more :
        {R"("blank": 2)", R"("zero_infinity": true)", R"("call": {"dtype": "float64"})",
