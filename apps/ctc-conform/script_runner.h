@@ -23,7 +23,7 @@ class ScriptRunner {
     std::optional<Exit> exit;  // Nothing if time ran out.
     std::string output;
 
-    [[nodiscard]] bool succeeded() const { return exit && exit->code == 0 && exit->signal == 0; }
+    [[nodiscard]] bool succeeded() const { return exit && exit->is_success(); }
   };
 
   [[nodiscard]] Transcript shell(const std::string& command,

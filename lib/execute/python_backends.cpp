@@ -9,7 +9,6 @@
 
 #include "base/cache_folder.h"
 #include "base/environment.h"
-#include "base/platform.h"
 #include "contract/backend_description.h"
 #include "contract/backend_name.h"
 #include "worker/child_process.h"
@@ -46,19 +45,10 @@ std::optional<Packages> ask_python(const std::string& python, const char* progra
   const std::string start = "import sys; sys.path = [entry for entry in sys.path if entry]";
   std::vector<std::string> command{python, "-c", start + program};
   command.insert(command.end(), arguments.begin(), arguments.end());
-  try {
-    const Descriptor output = make_shared_file();
-    const Descriptor chatter = make_shared_file();
-    const ChildProcess process(command, {{output.get(), 1}, {chatter.get(), 2}});
-    const std::optional<Exit> exit = process.wait(std::chrono::minutes(1));
-    if (!exit || exit->code != 0 || exit->signal != 0) return std::nullopt;
-    std::string text(1U << 16U, ' ');
-    if (pread(output.get(), text.data(), text.size(), 0) < 0) return std::nullopt;
-    std::istringstream words(text);
-    return Packages(std::istream_iterator<std::string>(words), {});
-  } catch (const std::system_error&) {
-    return std::nullopt;
-  }
+  const std::optional<std::string> text = output_of(command);
+  if (!text) return std::nullopt;
+  std::istringstream words(*text);
+  return Packages(std::istream_iterator<std::string>(words), {});
 }
 
 fs::path variable(const char* name) { return environment_variable(name); }

@@ -16,6 +16,7 @@
 
 #include "base/descriptor.h"
 #include "base/environment.h"
+#include "base/platform.h"
 #include "base/system_call.h"
 
 namespace ctc {
@@ -110,6 +111,21 @@ std::optional<Exit> ChildProcess::wait(std::chrono::milliseconds timeout) const 
     }
     if (std::chrono::steady_clock::now() >= deadline) return std::nullopt;
     std::this_thread::sleep_for(pause);
+  }
+}
+
+std::optional<std::string> output_of(const std::vector<std::string>& command) {
+  try {
+    const Descriptor output = make_shared_file();
+    const Descriptor chatter = make_shared_file();
+    const ChildProcess process(command, {{output.get(), 1}, {chatter.get(), 2}});
+    const std::optional<Exit> exit = process.wait(std::chrono::minutes(1));
+    if (!exit || !exit->is_success()) return std::nullopt;
+    std::string text(1U << 16U, ' ');
+    text.resize(std::max<ssize_t>(pread(output.get(), text.data(), text.size(), 0), 0));
+    return text;
+  } catch (const std::system_error&) {
+    return std::nullopt;
   }
 }
 

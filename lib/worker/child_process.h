@@ -14,6 +14,7 @@ struct Exit {
   int code = 0;
   int signal = 0;  // 0 if it exited by itself.
 
+  [[nodiscard]] bool is_success() const { return code == 0 && signal == 0; }
   [[nodiscard]] std::string describe() const;  // "was killed by SIGSEGV"
 };
 
@@ -39,6 +40,10 @@ class ChildProcess {
  private:
   pid_t id_ = 0;
 };
+
+// The first 64 KiB that a quick command prints. Nothing if it cannot start, fails, or takes over a
+// minute.
+[[nodiscard]] std::optional<std::string> output_of(const std::vector<std::string>& command);
 
 // LLVM's and Intel's OpenMP make a file in /dev/shm as they start, and remove it only at a clean
 // exit. So a child's is removed once it has ended. A worker also removes its own as soon as it has

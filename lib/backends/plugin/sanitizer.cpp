@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
-#include <array>
 #include <cstdlib>
 #include <filesystem>
 #include <sstream>
@@ -22,23 +21,11 @@ Marker* find_marker(const char* name) {
 }
 
 // What ldd prints, but from the loader itself: on a machine that is short of processes, ldd's shell
-// would retry for long, and popen may hang.
+// would retry for long.
 std::string loaders_list(const std::string& plugin) {
   Dl_info loader{};
   if (dladdr(dlsym(RTLD_DEFAULT, "_r_debug"), &loader) == 0) return "";
-  try {
-    auto [ours, theirs] = make_pipe();
-    const ChildProcess lister({loader.dli_fname, "--list", std::filesystem::absolute(plugin)},
-                              {{theirs.get(), STDOUT_FILENO}, {theirs.get(), STDERR_FILENO}});
-    theirs = Descriptor();
-    std::string output;
-    std::array<char, 4096> chunk{};
-    for (ssize_t count = 0; (count = read(ours.get(), chunk.data(), chunk.size())) > 0;)
-      output.append(chunk.data(), count);
-    return output;
-  } catch (const std::system_error&) {
-    return "";
-  }
+  return output_of({loader.dli_fname, "--list", std::filesystem::absolute(plugin)}).value_or("");
 }
 
 // Among the libraries that the plugin needs, directly or not. Empty if there is none.
