@@ -64,7 +64,8 @@ std::optional<std::string> ShortageWatch::behind(const Outcome& outcome) {
   if (std::exchange(kills_for_memory_, kills) < kills ||
       (says({"bad_alloc", "MemoryError", "allocate memory"}) && memory_is_limited()))
     return "this machine ran out of memory";
-  if ((crashed || says({"Resource temporarily unavailable", "thread"})) &&
+  if ((crashed || outcome.reply.spoils_worker ||
+       says({"Resource temporarily unavailable", "thread"})) &&
       !can_start_a_few_threads())
     return "this machine allows too few processes or threads";
   return std::nullopt;

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -157,6 +158,43 @@ def test_an_accepted_race_leaves_the_values_judged_and_hides_no_other_line():
     assert read_json("out.json")["summary"]["compared"] > 80
     Path("ctc.cu").write_text(source.replace(FRAME_BARRIER, ""))
     conform(*campaign(BACKEND, 100, *known), status=1)
+
+
+@pytest.mark.skipif(
+    os.geteuid() != 0 or bool(os.environ.get("CTC_SANITIZERS")),
+    reason="it becomes a user who has no other process, and the sanitizers need threads",
+)
+def test_too_few_processes_accuse_neither_the_file_nor_a_known_fault(monkeypatch):
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        monkeypatch.chdir(folder)
+        monkeypatch.setenv("CTC_CONFORM_CACHE", f"{folder}/cache")
+        for part in ("include", "share/ctc-conform/cuda-emulator"):
+            shutil.copytree(BUILD / part, part)
+        Path("bin").mkdir()
+        for name in ("ctc-conform", "ctc-conform-worker-cu-emulated"):
+            shutil.copy(BUILD / "bin" / name, "bin")
+        plant(*FAULTS["race-in-warp"][:2])
+
+        def fuzz_with(processes, status):
+            stranger = "setpriv", "--reuid=60010", "--regid=60000", "--clear-groups"
+            words = campaign(BACKEND, 20, "--profile", "tiny", "--shrink-time", 1)
+            limit = "prlimit", f"--nproc={processes}"
+            return execute(*limit, *stranger, "bin/ctc-conform", *words, status=status)
+
+        assert "too little room to compile" in fuzz_with(2, status=3).stderr
+        assert "a race at ctc.cu" in fuzz_with(500, status=1).stdout
+        short = fuzz_with(2, status=3)
+        assert "too few processes" in short.stderr
+        assert "new bug in" not in short.stdout
+
+
+def test_a_compiler_that_runs_out_of_room_does_not_accuse_the_file(monkeypatch):
+    plant()
+    Path("cxx").write_text("#!/bin/sh\necho 'cc1plus: error: No space left on device'; exit 1\n")
+    Path("cxx").chmod(0o755)
+    monkeypatch.setenv("CXX", "./cxx")
+    assert "too little room to compile: cc1plus" in run(status=3).stderr
 
 
 def test_further_files_and_flags_and_a_build_that_is_redone_only_after_a_change():

@@ -6,6 +6,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <fstream>
 
@@ -58,6 +60,15 @@ std::string first_errors(const std::string& output) {
   return shortened(errors.empty() ? output : fmt::format("{}", fmt::join(errors, "; ")), 1500);
 }
 
+// Of processes, disk or memory, which says nothing about the user's file.
+bool tells_of_shortage(const std::string& output) {
+  constexpr std::array kPhrases{
+      "Resource temporarily unavailable", "No space left on device", "Disk quota exceeded",
+      "Cannot allocate memory",           "out of memory",           "Killed signal"};
+  return std::ranges::any_of(
+      kPhrases, [&](const char* phrase) { return output.find(phrase) != std::string::npos; });
+}
+
 }  // namespace
 
 fs::path Build::new_file(const char* extension) {
@@ -82,15 +93,18 @@ std::vector<std::string> Build::inputs() const {
 
 void Build::run(const Command& command, const std::string& help) {
   const fs::path log = new_file(".log");
-  std::string line = "LC_ALL=C";
+  std::string line = "export LC_ALL=C; exec";
   for (const std::string& word : command) line += " " + shell_word(word);
   const int status = std::system((line + " >" + shell_word(log.string()) + " 2>&1").c_str());
   if (status == 0) return;
+  const std::string errors = fs::exists(log) ? first_errors(read_file(log)) : "no shell started";
+  if (!fs::exists(log) || tells_of_shortage(errors))
+    throw InputError("", "this machine has too little room to compile: " + errors);
   if (WIFEXITED(status) && WEXITSTATUS(status) == kNoSuchCommand) {
     throw InputError("", "there is no " + command.front(),
                      "put it on the PATH; CXX names a C++ compiler, and CUDACXX names nvcc");
   }
-  throw InputError("", "it does not compile: " + first_errors(read_file(log)), help);
+  throw InputError("", "it does not compile: " + errors, help);
 }
 
 std::string cached_build(const Command& key, const std::function<void(Build&)>& make) {

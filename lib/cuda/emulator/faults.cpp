@@ -25,6 +25,7 @@ struct Found {
   std::vector<FaultInSource> faults;
   std::string lack;
   bool is_halted = false;
+  bool lost_a_line = false;
 };
 Found found;
 
@@ -41,8 +42,9 @@ std::string look_up(CodeAddress code) {
   std::ostringstream address;
   address << "0x" << std::hex << reinterpret_cast<std::uintptr_t>(code) - module->l_addr - 1;
   const std::string command =
-      "addr2line -i -e \"$CTC_CONFORM_MODULE\" 2>/dev/null " + address.str();
+      "exec addr2line -i -e \"$CTC_CONFORM_MODULE\" 2>/dev/null " + address.str();
   const std::unique_ptr<FILE, int (*)(FILE*)> lines(popen(command.c_str(), "r"), pclose);
+  if (!lines) found.lost_a_line = true;
   for (std::array<char, 4096> text{}; lines && fgets(text.data(), text.size(), lines.get());) {
     const std::string line = text.data();
     const auto has = [&](const char* part) { return line.find(part) != std::string::npos; };
@@ -57,9 +59,10 @@ std::string look_up(CodeAddress code) {
 
 std::string source_line(CodeAddress code) {
   static std::map<CodeAddress, std::string> known;
-  const auto [entry, is_new] = known.try_emplace(code);
-  if (is_new) entry->second = look_up(code);
-  return entry->second;
+  if (const auto entry = known.find(code); entry != known.end()) return entry->second;
+  std::string line = look_up(code);
+  if (!found.lost_a_line) known.emplace(code, line);
+  return line;
 }
 
 void note_fault(const char* kind, CodeAddress code, CodeAddress other,
@@ -88,6 +91,8 @@ void note_lack(const char* what, CodeAddress code) {
 std::vector<FaultInSource> take_faults() {
   Found all = std::exchange(found, {});
   if (!all.lack.empty()) throw Unsupported("the emulator lacks " + all.lack);
+  // With no line, a known fault would look new.
+  if (all.lost_a_line) throw DeviceError("the emulator cannot start addr2line");
   if (all.is_halted && !all.faults.empty()) all.faults.back().halts = true;
   return std::move(all.faults);
 }

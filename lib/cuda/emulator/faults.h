@@ -26,7 +26,8 @@ void halt_device();
 
 void note_lack(const char* what, CodeAddress code = nullptr);
 
-// Throws Unsupported if the emulator lacked something, since no verdict would be safe then.
+// Throws Unsupported if the emulator lacked something, since no verdict would be safe then; and
+// DeviceError if no process could be started to find a fault's line.
 [[nodiscard]] std::vector<FaultInSource> take_faults();
 
 }  // namespace ctc::gpu::emulator
