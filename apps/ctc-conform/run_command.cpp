@@ -99,8 +99,9 @@ ExitStatus run_command(const RunOptions& options, Output& output) {
   };
 
   const auto run_case = [&](const std::filesystem::path& file) {
+    if (file == "-") kill_children_on_signals();  // Else Ctrl-C would not end the wait for it.
     Case the_case = read_case(file);
-    defer_first_signal();  // Only now, or Ctrl-C would not end a wait for standard input.
+    defer_first_signal();
     const std::vector<std::string> backends = backends_for(the_case);
     check_expectations(the_case, allowed_cores());
     if (report.summary.cases++ == 0 && options.every_call) output.text(table.header());
@@ -132,6 +133,7 @@ ExitStatus run_command(const RunOptions& options, Output& output) {
     progress.running(i, files.cases.size());
     report.attempt([&] { run_case(files.cases[i]); }, files.cases[i].string());
     if (pending_signal() == 0) continue;
+    report.summary.known_due.clear();  // A known fault may have been about to show.
     report.obstacles.emplace_back(
         "", fmt::format("a signal ended the run at case {} of {}", i + 1, files.cases.size()));
     break;

@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t kCallsInALife = 20'000;
 // A worker that fails most calls may be stuck in a bad state, and would hide all else.
 constexpr std::size_t kMostExcessFailures = 64;
-// Past the deadline, for the calls that were in progress.
+// Judging may go on this long past the deadline, and past the return of a call that ended later.
 constexpr Seconds kTimeToJudge{1};
 
 bool is_death(const Finding& finding) {
@@ -137,6 +137,7 @@ void Executor::run_shared(std::span<const Task> tasks, std::span<const std::size
   const auto next = [&](std::uint64_t id, History& history) {
     if (taken == batch.size()) {
       batch = workers.run_shared(std::span(requests).subspan(sent));
+      last_return_ = std::chrono::steady_clock::now();
       sent += batch.size();
       taken = 0;
     }
@@ -195,6 +196,7 @@ void Executor::run_fresh(Observation& seen, const Task& task) {
   const bool valid = !seen.is_invalid;
   requests.insert(requests.end(), checks.repeat && valid ? 2 : 1, request_for(seen, checks));
   const std::vector<Outcome> outcomes = pool().run_fresh(requests, count);
+  last_return_ = std::chrono::steady_clock::now();
   ids.push_back(task.id);
   seen.history = {std::make_shared<std::vector<std::uint64_t>>(std::move(ids)), count};
   assess(seen, outcomes[0]);
@@ -212,22 +214,24 @@ History Executor::note_call(const Outcome& outcome, std::uint64_t id) {
 
 void Executor::assess(Observation& seen, const Outcome& outcome) {
   CallJudge call_judge{backend(), *seen.reference, seen.test.fields, rules_.policy};
-  bool has_verdict = true;
+  const char* why_no_verdict = nullptr;
   if (baseline_ && baseline_->can_run()) {
     call_judge.mark_inherited = [&](const Outcome& own, std::vector<Finding>& findings) {
-      has_verdict = mark_inherited(seen, own, findings);
+      if (!mark_inherited(seen, own, findings)) why_no_verdict = kRunEnded;
     };
   }
+  const std::function<bool()> is_late = [&] {
+    return deadline_.later_by(kTimeToJudge).has_passed() &&
+           std::chrono::steady_clock::now() - last_return_ > kTimeToJudge;
+  };
   try {
-    const std::function<bool()> is_late = [&] {
-      return deadline_.later_by(kTimeToJudge).has_passed();
-    };
     const InterruptWhen interruption(&is_late);
     seen.result = call_judge.assess(outcome);
   } catch (const Interrupted&) {
-    has_verdict = false;
+    why_no_verdict = kNotJudgedInTime;
   }
-  if (!has_verdict) seen.result = call_judge.assess({.reply = {Ending::skipped, kRunEnded}});
+  if (why_no_verdict != nullptr)
+    seen.result = call_judge.assess({.reply = {Ending::skipped, why_no_verdict}});
   note_failure(seen);
 }
 
@@ -293,11 +297,18 @@ void Executor::confirm(Observation& seen, bool shared) {
   const bool varies =
       std::ranges::count(seen.result.verdict.findings, Kind::nondeterministic, &Finding::kind) > 0;
   if (earlier == 0 || varies || (shared && confirmed_.contains(failure.signature))) return;
-  if (Observation fresh = rerun(seen); fresh.failure_after_history) {
+  if (Observation fresh = rerun(seen);
+      fresh.failure_after_history || (!fresh.result.ran() && may_be_known_after_history(seen))) {
     seen = std::move(fresh);
   } else if (fresh.failure) {
     confirmed_.insert(failure.signature);
   }
+}
+
+bool Executor::may_be_known_after_history(const Observation& failed) const {
+  const Finding& failure = failed.failure.value();
+  const Finding inconsistent{Kind::inconsistent, failure.phase, failure.message, failure.where};
+  return rules_.policy.known.find(backend(), failed.scene(), inconsistent) != nullptr;
 }
 
 Observation Executor::rerun(const Observation& failed) {

@@ -13,6 +13,10 @@
 
 namespace ctc {
 
+// Why a call that returned is `skipped`. Wrong values take the longest to judge, so it may be
+// wrong.
+inline constexpr const char* kNotJudgedInTime = "the run ended before its values were judged";
+
 // How results are reached. It must outlive the executors that use it, and their results.
 struct Rules {
   Policy policy;
@@ -74,6 +78,8 @@ class Executor {
 
   // What a fresh worker makes of a call that failed. If it gets it right, that is `inconsistent`.
   [[nodiscard]] Observation rerun(const Observation& failed);
+  // Whether a known entry would cover it as that. If so and the rerun is skipped, so is the call.
+  [[nodiscard]] bool may_be_known_after_history(const Observation& failed) const;
 
   // The seconds that one of so many rounds of the backend's work takes; or else the failure.
   [[nodiscard]] std::variant<double, Result> time(const TestCall& test, std::size_t rounds);
@@ -117,6 +123,7 @@ class Executor {
   std::shared_ptr<Workers> workers_;
   std::optional<Turns::Turn> turn_;
   Deadline deadline_;
+  std::chrono::steady_clock::time_point last_return_;  // Of a call that is to be judged.
   std::optional<WorkerPool> baseline_;
   std::size_t excess_failures_ = 0;
   std::set<std::string> confirmed_;  // Signatures that a fresh worker has shown too.

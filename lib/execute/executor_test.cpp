@@ -221,8 +221,8 @@ TEST_F(Executing, NoCallStartsPastTheDeadline) {
 }
 
 TEST_F(Executing, AStopCutsSlowJudgingShort) {
-  // The worker takes a tenth of a second over this, and the independent oracle many seconds.
-  const TestCall long_call(random_batch({12'000, 1, 4}, 4000));
+  // The worker takes under a second over this, and the independent oracle many seconds.
+  const TestCall long_call(random_batch({20'000, 1, 4}, 6000));
   Executor executor({.name = "test", .command = command_, .oracle = Oracle::independent}, rules_);
   std::atomic<bool> stop = false;
   executor.set_deadline(Deadline().or_when(stop));
@@ -232,12 +232,21 @@ TEST_F(Executing, AStopCutsSlowJudgingShort) {
   });
   const Result result = executor.run({long_call}, {}).result;
   EXPECT_EQ(result.status, Status::skipped);
-  EXPECT_EQ(result.reason, kRunEnded);
+  EXPECT_THAT(result.reason, testing::AnyOf(kNotJudgedInTime, kRunEnded));
+}
+
+TEST_F(Executing, ACallThatReturnsLongAfterTheDeadlineIsStillJudged) {
+  const TestCall late(random_batch({400, 1, 4}, 100),
+                      {{"pad_value", static_cast<std::int64_t>(Misdeed::take_two_seconds)}});
+  Executor executor({.name = "test", .command = command_, .oracle = Oracle::independent}, rules_);
+  executor.set_deadline(Deadline(Seconds(0.5)));
+  EXPECT_EQ(executor.run({late}, {}).result.status, Status::pass);
 }
 
 TEST(ShortageWatch, TellsAFullDiskFromAnErrorOfTheBackends) {
   ShortageWatch watch;
   EXPECT_TRUE(watch.behind({.reply = {Ending::raised, "OSError: No space left on device"}}));
+  EXPECT_TRUE(watch.behind({.reply = {.ending = Ending::skipped, .lacked_a_process = true}}));
   EXPECT_FALSE(watch.behind({.reply = {Ending::raised, "too many threads in a block"}}));
   EXPECT_FALSE(watch.behind({.reply = {Ending::crashed, "the worker was killed by SIGSEGV"}}));
 }

@@ -50,6 +50,8 @@ bool can_start_a_few_threads() {
 ShortageWatch::ShortageWatch() : kills_for_memory_(kills_for_memory()) {}
 
 std::optional<std::string> ShortageWatch::behind(const Outcome& outcome) {
+  constexpr const char* kFewProcesses = "this machine allows too few processes or threads";
+  if (outcome.reply.lacked_a_process) return kFewProcesses;
   const bool crashed = outcome.reply.ending == Ending::crashed;
   if (!crashed && outcome.reply.ending != Ending::raised) return std::nullopt;
   // The words of the C library, C++, Python and PyTorch.
@@ -64,10 +66,9 @@ std::optional<std::string> ShortageWatch::behind(const Outcome& outcome) {
   if (std::exchange(kills_for_memory_, kills) < kills ||
       (says({"bad_alloc", "MemoryError", "allocate memory"}) && memory_is_limited()))
     return "this machine ran out of memory";
-  if ((crashed || outcome.reply.spoils_worker ||
-       says({"Resource temporarily unavailable", "thread"})) &&
+  if ((crashed || says({"Resource temporarily unavailable", "thread"})) &&
       !can_start_a_few_threads())
-    return "this machine allows too few processes or threads";
+    return kFewProcesses;
   return std::nullopt;
 }
 

@@ -31,6 +31,7 @@ WorkerPool::WorkerPool(BackendSpec spec, Timeouts timeouts, const Deadline& dead
     status_ = shared_->status();
   } catch (const WorkerLost& loss) {
     status_ = {.problem = std::string("it does not start: ") + loss.what(), .remedy = spec_.remedy};
+    if (loss.ending == Ending::skipped) status_ = {.problem = "the run ended while it was loading"};
   } catch (const std::system_error& error) {
     const bool missing = error.code() == std::errc::no_such_file_or_directory;
     status_ = {.problem = missing ? spec_.if_missing : error.what(),

@@ -276,6 +276,11 @@ class Campaign {
     const bool only_alone =
         run.alone && !run.whole.failure && !is_avoided(triage_.avoided(), run.backend, *run.alone);
     Observation& seen = only_alone ? *run.alone : run.whole;
+    if (seen.result.reason == kNotJudgedInTime) {
+      report_.warnings.push_back(
+          fmt::format("case {} on {} may be wrong: the run ended before its values were judged",
+                      run.index, seen.result.backend));
+    }
     note_reach(seen.test.problem());
     if (seen.result.ran())
       coverage_[run.backend].count(seen, only_alone ? std::nullopt : run.style);

@@ -38,12 +38,8 @@ Bug* Triage::handle(std::size_t backend, std::uint64_t index, Observation& seen,
   settings.wanted = [&](const Observation& smaller) { return list.find_cause(smaller) == nullptr; };
   Executor& executor = job_.executors()[backend];
   executor.set_deadline(settings.deadline);
-  // A known entry of the kind `inconsistent` may cover the failure. Only a rerun can tell, and that
-  // rerun is not worth putting off the campaign's end.
-  const Finding after_history{Kind::inconsistent, seen.failure->phase, seen.failure->message,
-                              seen.failure->where};
-  const bool may_be_known =
-      plan_.rules.policy.known.find(executor.backend(), seen.scene(), after_history) != nullptr;
+  // The rerun of what may be known is not worth putting off the campaign's end.
+  const bool may_be_known = executor.may_be_known_after_history(seen);
   if (may_be_known) executor.set_deadline(end());
   Observation rerun = executor.rerun(seen);
   if (may_be_known && !rerun.result.ran()) {

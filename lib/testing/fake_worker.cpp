@@ -59,6 +59,7 @@ class MisbehavingBackend final : public Backend {
       case Misdeed::be_killed: std::raise(SIGKILL); break;
       case Misdeed::exit_quietly: _exit(0);
       case Misdeed::hang: hang();
+      case Misdeed::take_two_seconds: sleep(2); break;
       case Misdeed::flood_output: flood(STDOUT_FILENO);
       case Misdeed::die_leaving_a_chatty_child:
         if (fork() == 0) flood(STDOUT_FILENO);

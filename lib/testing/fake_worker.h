@@ -26,6 +26,7 @@ enum class Misdeed {
   change_last_input,
   skip_last_element,
   die_leaving_a_chatty_child,
+  take_two_seconds,
 };
 
 }  // namespace ctc

@@ -185,7 +185,28 @@ def test_a_signal_keeps_what_was_shrunk_and_claims_no_trigger(command):
     case = write_json("a.json", REPEATED_LABEL)
     (bug,) = interrupt_at_fourth_call(*command, case, "-b", backend)["results"]
     assert bug["cut_short"]
+    assert command == ["shrink"] or "cut short**" in Path("bug/report.md").read_text()
     conform("run", bug["file"], "-b", plugin("if (batch) loss[0] += 1;"), status=1)
+
+
+def test_a_signal_makes_no_known_fault_of_history_new_or_stale():
+    is_a_rerun = '!calls && open("started", O_CREAT | O_EXCL, 0600) < 0'
+    stalls = f"static int calls; if ({is_a_rerun}) {{ {LOG_CALL * 4} pause(); }}"
+    backend = plugin(f"{stalls} if (++calls > 2) loss[0] += 1;")
+    entry = {"id": "a", "backend": backend, "versions": "*", "trigger": {}, "reason": "planted"}
+    known = write_json("known.json", {"findings": [{**entry, "kind": "inconsistent"}]})
+    case = write_json("a.json", {**REPEATED_LABEL, "call": {"pad_value": [0, 1]}})
+    report = interrupt_at_fourth_call("run", case, "-b", backend, "--known", known)
+    assert [result["status"] for result in report["results"]] == ["pass", "skipped"]
+    assert report["stale"] == []
+
+
+def test_a_signal_while_a_backend_loads_does_not_blame_its_installation():
+    slow = f"__attribute__((constructor)) static void load(void) {{ {LOG_CALL * 4} pause(); }}"
+    backend = build_plugin((HEADERS[0], f"{HEADERS[1]}\n{slow}"))
+    report = interrupt_at_fourth_call("shrink", write_json("a.json", REPEATED_LABEL), "-b", backend)
+    assert "the run ended while it was loading" in str(report["environment"]["backends"])
+    assert "build/bin" not in str(report)
 
 
 def test_a_known_fault_of_history_is_not_new_when_the_time_ends():

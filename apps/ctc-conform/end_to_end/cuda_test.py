@@ -191,6 +191,8 @@ def test_too_few_processes_accuse_neither_the_file_nor_a_known_fault(monkeypatch
 
 def test_a_compiler_that_runs_out_of_room_does_not_accuse_the_file(monkeypatch):
     plant()
+    Path("bad.cu").write_text('static_assert(false, "a block would run out of memory");\n')
+    assert "it does not compile" in run("cu-emulated:bad.cu", status=3).stderr
     Path("cxx").write_text("#!/bin/sh\necho 'cc1plus: error: No space left on device'; exit 1\n")
     Path("cxx").chmod(0o755)
     monkeypatch.setenv("CXX", "./cxx")

@@ -63,8 +63,8 @@ std::string first_errors(const std::string& output) {
 // Of processes, disk or memory, which says nothing about the user's file.
 bool tells_of_shortage(const std::string& output) {
   constexpr std::array kPhrases{
-      "Resource temporarily unavailable", "No space left on device", "Disk quota exceeded",
-      "Cannot allocate memory",           "out of memory",           "Killed signal"};
+      "Resource temporarily unavailable", "No space left on device",  "Disk quota exceeded",
+      "Cannot allocate memory",           "out of memory allocating", "Killed signal terminated"};
   return std::ranges::any_of(
       kPhrases, [&](const char* phrase) { return output.find(phrase) != std::string::npos; });
 }

@@ -92,7 +92,7 @@ std::vector<FaultInSource> take_faults() {
   Found all = std::exchange(found, {});
   if (!all.lack.empty()) throw Unsupported("the emulator lacks " + all.lack);
   // With no line, a known fault would look new.
-  if (all.lost_a_line) throw DeviceError("the emulator cannot start addr2line");
+  if (all.lost_a_line) throw NoProcess("the emulator cannot start addr2line");
   if (all.is_halted && !all.faults.empty()) all.faults.back().halts = true;
   return std::move(all.faults);
 }

@@ -27,7 +27,7 @@ void halt_device();
 void note_lack(const char* what, CodeAddress code = nullptr);
 
 // Throws Unsupported if the emulator lacked something, since no verdict would be safe then; and
-// DeviceError if no process could be started to find a fault's line.
+// NoProcess if no process could be started to find a fault's line.
 [[nodiscard]] std::vector<FaultInSource> take_faults();
 
 }  // namespace ctc::gpu::emulator

@@ -146,6 +146,7 @@ class Writer {
               {"expected", expected_words(bug_, expected_)},
               {"argument", trimmed(argument_for(bug_, expected_))},
               {"reproduced", bug_.reproduced},
+              {"cut_short", bug_.cut_short},
               {"trigger", bug_.sentence()},
               {"form", bug_.issue_form()},
               {"compile", expected_.call.compile},
