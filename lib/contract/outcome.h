@@ -64,7 +64,9 @@ struct Outcome {
   ReturnedValues gradient;       // Likewise; [frames][batch][classes].
   std::vector<std::string> memory_faults;
   std::size_t earlier_calls = 0;  // In the same process.
-  bool killed = false;            // By SIGKILL.
+  // A crash's message without the worker's last output, which varies from hit to hit.
+  std::string death;
+  bool killed = false;  // By SIGKILL.
 
   [[nodiscard]] bool lost_worker() const {
     return reply.ending == Ending::crashed || reply.ending == Ending::timed_out;

@@ -287,9 +287,9 @@ void Executor::confirm(Observation& seen, bool shared) {
     Observation fresh = run({seen.test}, {.fresh_worker = true});
     if (!fresh.failure || !is_death(*fresh.failure)) {
       const char* call = fresh.result.ran() ? "a fresh worker survives" : "could not be run again";
-      add_incident(failure.kind, failure.phase,
-                   fmt::format("after {}, in a call that {}, {}", counted(earlier, "earlier call"),
-                               call, failure.message));
+      add_incident(
+          fmt::format("after {}, in a call that {}, ", counted(earlier, "earlier call"), call),
+          failure);
     }
     seen = std::move(fresh);
     return;
@@ -338,8 +338,7 @@ void Executor::try_sample_alone(Observation& seen) {
   const Observation alone =
       run({TestCall(select_samples(problem, std::array{sample}), seen.test.fields)}, {});
   if (alone.failure && is_death(*alone.failure)) {
-    add_incident(alone.failure->kind, alone.failure->phase,
-                 "while a wrong sample was tried on its own, " + alone.failure->message);
+    add_incident("while a wrong sample was tried on its own, ", *alone.failure);
   } else if (alone.result.status == Status::pass && alone.result.values == Values::compared) {
     add_finding(seen,
                 {Kind::inconsistent, failure.phase,
@@ -360,12 +359,13 @@ std::variant<double, Result> Executor::time(const TestCall& test, std::size_t ro
   return seen.result;
 }
 
-void Executor::add_incident(Kind kind, Phase phase, const std::string& message) {
-  const Finding finding{
-      .kind = kind,
-      .phase = phase,
-      .message = message,
-      .signature = make_signature(backend().short_name(), "worker", kind, phase, {})};
+void Executor::add_incident(const std::string& when, const Finding& failure) {
+  const Finding finding{.kind = failure.kind,
+                        .phase = failure.phase,
+                        .message = when + failure.message,
+                        .signature = make_signature(backend().short_name(), "worker", failure.kind,
+                                                    failure.phase, {}),
+                        .death = failure.death.empty() ? "" : when + failure.death};
   incidents_.push_back({.case_name = kIncidentCaseName,
                         .backend = backend().name,
                         .status = Status::diverged,
@@ -373,10 +373,8 @@ void Executor::add_incident(Kind kind, Phase phase, const std::string& message) 
 }
 
 void Executor::note_failed_starts() {
-  for (const Outcome& death : pool().take_failed_starts()) {
-    add_incident(death.reply.ending == Ending::timed_out ? Kind::timeout : Kind::crash, death.phase,
-                 "while it was starting, " + death.reply.message);
-  }
+  for (const Outcome& start : pool().take_failed_starts())
+    add_incident("while it was starting, ", lost_worker_finding(start));
 }
 
 std::vector<Result> Executor::take_incidents() {

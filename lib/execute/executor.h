@@ -115,7 +115,7 @@ class Executor {
   void confirm(Observation& seen, bool shared);
   void try_sample_alone(Observation& seen);
   void note_failed_starts();
-  void add_incident(Kind kind, Phase phase, const std::string& message);
+  void add_incident(const std::string& when, const Finding& failure);
   [[nodiscard]] bool mark_inherited(const Observation& seen, const Outcome& own,
                                     std::vector<Finding>& findings);
 

@@ -181,6 +181,21 @@ TEST_F(Executing, WorkerKilledOnceWhileStartingIsAFinding) {
                           "case pass"));
 }
 
+TEST_F(Executing, DeathLeavesOutTheWorkersLastOutput) {
+  const ScratchFolder folder;
+  command_ = {"sh", "-c", R"(mkdir "$0/first" && echo farewell && exit 7; exec "$1")",
+              folder.path(), kFakeWorker};
+  Executor executor({"test", command_}, rules_);
+  const Finding at_start = executor.take_incidents().at(0).verdict.findings.at(0);
+  EXPECT_THAT(at_start.message, HasSubstr("farewell"));
+  EXPECT_EQ(at_start.death, "while it was starting, the worker exited with status 7");
+
+  const Case aborting = case_with({Misdeed::abort_in_backward});
+  const Finding in_call = CaseCalls(aborting, {}).run(executor).at(0).failure.value();
+  EXPECT_THAT(in_call.message, HasSubstr("its last output"));
+  EXPECT_EQ(in_call.death, "the worker was killed by SIGABRT");
+}
+
 // The first worker starts, and no later one does.
 class OneWorkerOnly : public Executing {
  protected:

@@ -58,11 +58,14 @@ std::vector<Outcome> WorkerPool::run_fresh(std::span<const Request> requests,
 
   if (earlier.reply.ending == Ending::skipped) return {skipped(earlier.reply.message)};
   if (!earlier.costs_worker()) return {skipped(kRunEnded)};
+  const std::string when = fmt::format("preceding call {} made the worker unusable: ", done);
   const std::string how =
       earlier.memory_faults.empty() ? earlier.reply.message : listed(earlier.memory_faults, "and");
-  return {{.reply = {earlier.lost_worker() ? earlier.reply.ending : Ending::crashed,
-                     fmt::format("preceding call {} made the worker unusable: {}", done, how)},
-           .phase = earlier.phase}};
+  if (earlier.reply.ending == Ending::timed_out)
+    return {{.reply = {Ending::timed_out, when + how}, .phase = earlier.phase}};
+  return {{.reply = {Ending::crashed, when + how},
+           .phase = earlier.phase,
+           .death = when + (earlier.death.empty() ? how : earlier.death)}};
 }
 
 Seconds WorkerPool::startup_timeout() const {
@@ -104,10 +107,11 @@ std::unique_ptr<Worker> WorkerPool::try_to_start() {
     return launch();
   } catch (const WorkerLost& loss) {
     if (loss.ending == Ending::skipped) throw;
-    const Outcome death{.reply = {loss.ending, loss.what()}, .killed = loss.killed};
-    const bool excused = shortages_.behind(death).has_value();
+    const Outcome first{
+        .reply = {loss.ending, loss.what()}, .death = loss.death, .killed = loss.killed};
+    const bool excused = shortages_.behind(first).has_value();
     std::unique_ptr<Worker> second = launch();
-    if (!excused) failed_starts_.push_back(death);
+    if (!excused) failed_starts_.push_back(first);
     return second;
   }
 }

@@ -38,9 +38,7 @@ ErrorShape ErrorShape::of(const Finding& finding) {
   ErrorShape shape{finding.kind, finding.phase};
   if (!finding.error.empty()) shape.words = finding.error_gist();
   if (!finding.site.empty()) shape.words = finding.site;
-  // What follows a semicolon is the worker's last output, which varies.
-  if (finding.kind == Kind::crash)
-    shape.words = finding.message.substr(0, finding.message.find(';'));
+  if (!finding.death.empty()) shape.words = finding.death;
   if (!finding.mismatch || is_reduced_loss(finding)) return shape;
   const auto [actual, expected, bound] = *finding.mismatch;
   // A ratio near 1 needs more digits to say as much about the error.

@@ -47,10 +47,12 @@ TEST(ErrorShape, AReducedLossIsHeldToNoLaw) {
 }
 
 TEST(ErrorShape, CrashesDifferBySignalAndNotByLastOutput) {
-  const auto crash = [](const char* message) { return Finding{Kind::crash, {}, message}; };
-  const ErrorShapes shapes = shapes_of({crash("died of SIGFPE; its last output: a")});
-  EXPECT_TRUE(resembles(shapes, crash("died of SIGFPE")));
-  EXPECT_FALSE(resembles(shapes, crash("died of SIGSEGV")));
+  const auto crash = [](const std::string& death, const std::string& output) {
+    return Finding{.kind = Kind::crash, .message = death + output, .death = death};
+  };
+  const ErrorShapes shapes = shapes_of({crash("died of SIGFPE", ", saying a")});
+  EXPECT_TRUE(resembles(shapes, crash("died of SIGFPE", ", saying b")));
+  EXPECT_FALSE(resembles(shapes, crash("died of SIGSEGV", ", saying a")));
 }
 
 TEST(ErrorShape, SurvivesJson) {

@@ -43,6 +43,13 @@ Kind element_kind(Kind kind, const Mismatch& mismatch) {
   return wrongly_non_finite && kind != Kind::imprecise ? Kind::non_finite : kind;
 }
 
+Finding lost_worker_finding(const Outcome& outcome) {
+  return {.kind = outcome.reply.ending == Ending::crashed ? Kind::crash : Kind::timeout,
+          .phase = outcome.phase,
+          .message = outcome.reply.message,
+          .death = outcome.death};
+}
+
 Finding element_finding(Kind kind, Phase phase, const Location& where, const Mismatch& mismatch,
                         bool is_declared) {
   const int digits = digits_for(mismatch);

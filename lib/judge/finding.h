@@ -64,6 +64,7 @@ struct Finding {
   std::string inherited_from;           // The baseline, if it has this finding too.
   std::string help;                     // The declaration that would explain it, if one would.
   std::string site;                     // See SourceFault.
+  std::string death;                    // See Outcome.
   // The built-in entry that matches it. That gives it a name, but it still fails.
   const KnownFinding* recognised = nullptr;
   std::optional<Excerpt> input;
@@ -73,6 +74,9 @@ struct Finding {
   [[nodiscard]] bool is_understood() const { return known != nullptr || !inherited_from.empty(); }
   [[nodiscard]] const KnownFinding* entry() const { return known != nullptr ? known : recognised; }
 };
+
+// The crash or timeout of an outcome that lost its worker.
+[[nodiscard]] Finding lost_worker_finding(const Outcome& outcome);
 
 // The finding for an element that is not what it should be. `kind` applies to a finite value:
 // one that is unwritten or wrongly non-finite has a kind of its own, unless `kind` is a warning.

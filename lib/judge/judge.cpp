@@ -116,10 +116,7 @@ std::optional<std::size_t> first_difference(std::span<const double> first,
 Verdict judge(Reference& reference, const Call& call, const Outcome& outcome,
               const Conventions& conventions) {
   Verdict verdict;
-  if (outcome.lost_worker()) {
-    const Kind kind = outcome.reply.ending == Ending::crashed ? Kind::crash : Kind::timeout;
-    verdict.findings.push_back({kind, outcome.phase, outcome.reply.message});
-  }
+  if (outcome.lost_worker()) verdict.findings.push_back(lost_worker_finding(outcome));
   if (!outcome.memory_faults.empty()) {
     verdict.findings.push_back(
         {Kind::memory_error, outcome.phase, "the backend " + listed(outcome.memory_faults, "and")});

@@ -75,6 +75,7 @@ Json finding_json(const Finding& finding) {
   out["message"] = finding.message;
   if (!finding.error.empty()) out["error"] = finding.error;
   if (!finding.site.empty()) out["site"] = finding.site;
+  if (!finding.death.empty()) out["death"] = finding.death;
   if (!finding.help.empty()) out["help"] = finding.help;
   if (finding.known != nullptr) out["known"] = known_json(finding.known);
   if (finding.recognised != nullptr) out["recognised"] = known_json(finding.recognised);

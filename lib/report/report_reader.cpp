@@ -229,7 +229,11 @@ Finding ReportReader::read_finding(const JsonField& field) {
       .signature = field.require("signature").text(),
       .inherited_from = text_of(field, "inherited_from"),
       .help = text_of(field, "help"),
-      .site = text_of(field, "site")};
+      .site = text_of(field, "site"),
+      .death = text_of(field, "death")};
+  // Older reports have no `death`, and put the worker's last output after a semicolon.
+  if (finding.kind == Kind::crash && !field.find("death"))
+    finding.death = finding.message.substr(0, finding.message.find(';'));
   if (const auto value = field.find("value")) {
     finding.mismatch = {value->number(), field.require("expected").number(),
                         field.require("bound").number()};

@@ -106,6 +106,19 @@ TEST(Report, ReadsBackWhole) {
   EXPECT_EQ(report_json(ReportReader().read(folder.write("a.json", written.dump()))), written);
 }
 
+TEST(Report, CrashKeepsItsDeathAndGetsOneIfItsReportIsOlder) {
+  const auto death_read_back = [](const std::string& death) {
+    Result result = kCrashed;
+    result.verdict.findings[0].message = "the worker died; its last output: a";
+    result.verdict.findings[0].death = death;
+    ScratchFolder folder;
+    const auto file = folder.write("a.json", report_json(report_of({result})).dump());
+    return ReportReader().read(file).results.at(0).verdict.findings.at(0).death;
+  };
+  EXPECT_EQ(death_read_back("this; and that"), "this; and that");
+  EXPECT_EQ(death_read_back(""), "the worker died");
+}
+
 TEST(Report, MergeAddsTheCountsAndStatesNoneThatAShardLacks) {
   std::vector<ReportFile> parts{{"1", shard_with_a_bug(1)}, {"2", shard_with_a_bug(2)}};
   const Json whole = report_json(merge_reports(parts));

@@ -105,7 +105,7 @@ void Connection::lose(Ending how, const std::string& what_happened, bool by_sigk
   process_.reset();
   for (int round = 0; round < 64 && read_output(); ++round) {
   }
-  throw WorkerLost(how, "the worker " + what_happened + last_output_.quoted(), by_sigkill);
+  throw WorkerLost(how, "the worker " + what_happened, last_output_.quoted(), by_sigkill);
 }
 
 void Connection::send_some() {

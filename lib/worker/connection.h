@@ -19,10 +19,15 @@ using Launch = std::function<std::unique_ptr<ChildProcess>(const DescriptorMap&)
 // A worker died, hung or broke the protocol, or we stopped waiting for it.
 class WorkerLost : public std::runtime_error {
  public:
-  WorkerLost(Ending how, const std::string& message, bool by_sigkill = false)
-      : std::runtime_error(message), ending(how), killed(by_sigkill) {}
+  WorkerLost(Ending how, const std::string& what_happened, const std::string& last_output = "",
+             bool by_sigkill = false)
+      : std::runtime_error(what_happened + last_output),
+        ending(how),
+        death(how == Ending::crashed ? what_happened : ""),
+        killed(by_sigkill) {}
 
   Ending ending;
+  std::string death;  // See Outcome.
   bool killed;
 };
 

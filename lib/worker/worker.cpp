@@ -90,12 +90,14 @@ std::vector<Outcome> Worker::run(std::span<const Request> requests, Seconds time
         std::min(quickest_call_ * static_cast<double>(calls.size() - i - 1) / 2, kLongestPause);
     if (pause >= kShortestPause) connection_.let_work(pause);
     Reply reply;
+    std::string death;
     bool killed = false;
     try {
       reply = await_reply(requests[i].timeout + (first_call_ ? Seconds(0) : time_to_compile),
                           deadline.untimed());
     } catch (const WorkerLost& loss) {
       reply.end(loss.ending, loss.what());
+      death = loss.death;
       killed = loss.killed;
       usable_ = false;
     }
@@ -105,6 +107,7 @@ std::vector<Outcome> Worker::run(std::span<const Request> requests, Seconds time
         outcomes.emplace_back(calls[i].collect(memory_, std::move(reply), large_output_));
     outcome.gradient = in_own_order(std::move(outcome.gradient), *requests[i].problem, conventions);
     outcome.earlier_calls = calls_++;
+    outcome.death = std::move(death);
     outcome.killed = killed;
     usable_ =
         usable_ && !outcome.costs_worker() && (i + 1 == calls.size() || !deadline.has_passed());
