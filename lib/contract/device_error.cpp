@@ -1,5 +1,6 @@
 #include "contract/device_error.h"
 
+#include <algorithm>
 #include <cctype>
 #include <sstream>
 #include <utility>
@@ -26,7 +27,48 @@ const std::vector<std::pair<DeviceErrorKind, std::vector<const char*>>> kDeviceP
      {"cudaoutofmemory", "cudaerroroutofmemory", "cudaerrormemoryallocation",
       "cudnnstatusnotinitialized", "deviceallocationfailed"}}};
 
+// The words of the first line, in lower case and between spaces. Later lines are a backtrace, or
+// advice that PyTorch adds to any error. "CUDAFloatType" is three words.
+std::string opening_words(std::string_view message) {
+  const std::string line(message.substr(0, message.find('\n')));
+  const auto is = [&](int (*kind)(int), std::size_t i) {
+    return i < line.size() && kind(static_cast<unsigned char>(line[i])) != 0;
+  };
+  std::string words = " ";
+  for (std::size_t i = 0; i <= line.size(); ++i) {
+    const bool starts_word = is(std::isupper, i) && is(std::islower, i + 1);
+    if ((starts_word || !is(std::isalpha, i)) && words.back() != ' ') words += ' ';
+    if (is(std::isalpha, i)) words += line[i];
+  }
+  return lowercase(words);
+}
+
 }  // namespace
+
+bool is_about_placement(std::string_view message, const Call& call) {
+  const std::string words = opening_words(message);
+  const auto has = [&](const std::string& phrase) {
+    return words.find(' ' + phrase + ' ') != std::string::npos;
+  };
+  if (std::ranges::any_of(std::array{"cuda error", "cudnn error", "internal assert"}, has))
+    return false;
+  const auto is_a_place = [&](const std::string& name) {
+    const auto follows = [&](const char* word) { return has(word + (' ' + name)); };
+    const auto precedes = [&](const char* word) { return has(name + ' ' + word); };
+    return std::ranges::any_of(std::array{"on", "on the", "on a", "device", "is", "got"},
+                               follows) ||
+           std::ranges::any_of(std::array{"tensor", "tensors", "backend", "device", "memory",
+                                          "float", "double", "int", "long"},
+                               precedes);
+  };
+  return std::ranges::any_of(
+             std::array{"same device", "different device", "different devices", "device to be"},
+             has) ||
+         std::ranges::any_of(call.tensor_devices(), [&](const std::string& device) {
+           const std::string type(device_type(device));
+           return is_a_place(type) || (type == "cuda" && is_a_place("gpu"));
+         });
+}
 
 std::optional<DeviceError> find_device_error(std::string_view message) {
   std::string letters;

@@ -26,6 +26,10 @@ struct DeviceError {
 [[nodiscard]] std::optional<DeviceError> find_device_error(std::string_view message);
 [[nodiscard]] std::optional<DeviceErrorKind> device_error_in(std::string_view message);
 
+// Whether an error says that a tensor of the call is in the wrong place. To name a device is not
+// enough, since PyTorch starts every error of the runtime with "CUDA error:".
+[[nodiscard]] bool is_about_placement(std::string_view message, const Call& call);
+
 // For a call that raised. After such an error its worker must be replaced. A memory fault is also
 // added to the reply's faults, and a shortage makes the call a skip.
 void note_device_error(Reply& reply);

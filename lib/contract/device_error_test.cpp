@@ -27,6 +27,23 @@ TEST(DeviceErrors, AMemoryFaultIsNotedAndEndsTheWorker) {
   }
 }
 
+TEST(DeviceErrors, OnlyAnErrorAboutPlacementIsOne) {
+  const Call call{.device = "cuda", .label_device = "cpu"};
+  for (const char* error :
+       {"Expected all tensors to be on the same device, but found at least two devices",
+        "Expected tensor for argument #2 'targets' to be on GPU", "targets must be a CUDA tensor",
+        "Expected tensor to have CPU Backend, but got tensor with CUDA Backend",
+        "Expected targets.is_cuda() to be true, but got false.", "got torch.cuda.IntTensor",
+        "Expected a.device() == b.device() to be true", "but got CUDAIntType instead"})
+    EXPECT_TRUE(is_about_placement(error, call)) << error;
+  for (const std::string error :
+       {"CUDA error: invalid configuration argument", "CUDA error: invalid device function",
+        "CUDA error: no kernel image is available for execution on the device",
+        "\"ctc_loss_cuda\" not implemented for 'Half'", "cuDNN error: CUDNN_STATUS_BAD_PARAM",
+        "INTERNAL ASSERT FAILED at \"ATen/native/cuda/LossCTC.cu\":240", "bad metadata"})
+    EXPECT_FALSE(is_about_placement(error + kTorchAdvice, call)) << error;
+}
+
 TEST(DeviceErrors, AnAssertionEndsTheWorkerButIsNoMemoryFault) {
   const Reply reply = after_raising("CUDA error: device-side assert triggered" + kTorchAdvice);
   EXPECT_EQ(reply.ending, Ending::raised);

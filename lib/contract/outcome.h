@@ -30,8 +30,9 @@ struct Placement {
 
 // A fault that the CUDA emulator saw in the backend's source. It does not harm the worker.
 struct SourceFault {
-  std::string site;     // The same for every hit: "a race at ctc.cu:41 and ctc.cu:44".
-  std::string message;  // It completes "the backend …".
+  std::string site;            // The same for every hit: "a race at ctc.cu:41 and ctc.cu:44".
+  std::string message;         // It completes "the backend …".
+  std::optional<Phase> phase;  // When the kernel ran, if that was before the call's last phase.
 };
 
 // What an adapter says of one call.

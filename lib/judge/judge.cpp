@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cmath>
 #include <numeric>
 
@@ -18,17 +17,6 @@
 namespace ctc {
 namespace {
 
-// As a word of its own, or as in "CUDAFloatType": "metadata" does not name meta.
-bool mentions(const std::string& message, std::string_view word) {
-  const std::string plain = lowercase(message);
-  for (std::size_t at = plain.find(word); at != std::string::npos; at = plain.find(word, at + 1)) {
-    const bool starts = at == 0 || std::isalpha(static_cast<unsigned char>(message[at - 1])) == 0;
-    if (starts && std::islower(static_cast<unsigned char>(message[at + word.size()])) == 0)
-      return true;
-  }
-  return false;
-}
-
 void check_error(const Call& call, const Outcome& outcome, Verdict& verdict) {
   const std::string& error = outcome.reply.message;
   // The fault that caused the error is a finding already.
@@ -37,13 +25,12 @@ void check_error(const Call& call, const Outcome& outcome, Verdict& verdict) {
     verdict.findings.push_back(
         {.kind = kind, .phase = outcome.phase, .message = what + error, .error = error});
   };
-  const auto is_named = [&](const auto& device) { return mentions(error, device_type(device)); };
   // Mixed devices may be refused, but not after a kernel or the forward pass has taken them.
   if (!call.mixes_devices() || outcome.phase == Phase::backward || device_error_in(error)) {
     add(Kind::rejects_valid, "a valid call raised: ");
-  } else if (std::ranges::none_of(call.tensor_devices(), is_named)) {
+  } else if (!is_about_placement(error, call)) {
     add(Kind::wrong_placement,
-        "tensors on different devices raised an error that names no device: ");
+        "tensors on different devices raised an error that is not about placement: ");
   }
 }
 
@@ -121,11 +108,11 @@ Verdict judge(Reference& reference, const Call& call, const Outcome& outcome,
     verdict.findings.push_back(
         {Kind::memory_error, outcome.phase, "the backend " + listed(outcome.memory_faults, "and")});
   }
-  for (const auto& [site, message] : outcome.reply.source_faults) {
+  for (const SourceFault& fault : outcome.reply.source_faults) {
     verdict.findings.push_back({.kind = Kind::memory_error,
-                                .phase = outcome.phase,
-                                .message = "the backend " + message,
-                                .site = site});
+                                .phase = fault.phase.value_or(outcome.phase),
+                                .message = "the backend " + fault.message,
+                                .site = fault.site});
   }
   const std::vector<Violation> violations = find_violations(reference.problem(), call);
   if (violations.empty()) {

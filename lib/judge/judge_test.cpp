@@ -162,7 +162,7 @@ TEST(Judge, ForwardIsJudgedEvenWhenBackwardRaises) {
   EXPECT_THAT(bench.findings(), ElementsAre("wrong-loss forward", "rejects-valid backward"));
 }
 
-TEST(Judge, MixedPlacementMayRaiseAnErrorThatNamesADevice) {
+TEST(Judge, MixedPlacementMayRaiseAnErrorAboutPlacement) {
   Bench bench(random_batch({4, 1, 3}, 1));
   bench.raise(Phase::forward, "got torch.CPUIntType");
   EXPECT_THAT(bench.findings(), ElementsAre("rejects-valid forward"));

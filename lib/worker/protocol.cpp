@@ -31,6 +31,12 @@ std::optional<Placement> read_placement(const std::optional<JsonField>& field) {
   return Placement{parts[0].text(), parts[1].text(), parts[2].integers()};
 }
 
+SourceFault read_source_fault(const JsonField& field) {
+  SourceFault fault{field.require("site").text(), field.require("message").text()};
+  if (const auto phase = field.find("phase")) fault.phase = phase->named<Phase>();
+  return fault;
+}
+
 }  // namespace
 
 std::optional<std::string> take_message(std::string& received) {
@@ -117,8 +123,11 @@ std::string reply_message(const Reply& reply) {
   if (reply.spoils_worker) message["spoils_worker"] = true;
   if (reply.lacked_a_process) message["lacked_a_process"] = true;
   if (!reply.memory_faults.empty()) message["memory_faults"] = reply.memory_faults;
-  for (const auto& [site, words] : reply.source_faults)
-    message["source_faults"].push_back({{"site", site}, {"message", words}});
+  for (const SourceFault& fault : reply.source_faults) {
+    Json& entry = message["source_faults"].emplace_back(
+        Json{{"site", fault.site}, {"message", fault.message}});
+    if (fault.phase) entry["phase"] = name_of(*fault.phase);
+  }
   if (reply.fell_back_in) message["fell_back_in"] = name_of(*reply.fell_back_in);
   if (reply.seconds) message["seconds"] = *reply.seconds;
   return line_of(message);
@@ -151,9 +160,8 @@ Reply read_reply(std::string_view message) {
   if (const auto phase = field.find("fell_back_in")) reply.fell_back_in = phase->named<Phase>();
   if (const auto seconds = field.find("seconds")) reply.seconds = seconds->finite_number();
   if (const auto faults = field.find("source_faults")) {
-    for (const JsonField& fault : faults->items())
-      reply.source_faults.push_back(
-          {fault.require("site").text(), fault.require("message").text()});
+    std::ranges::transform(faults->items(), std::back_inserter(reply.source_faults),
+                           read_source_fault);
   }
   if (const auto faults = field.find("memory_faults")) {
     for (const JsonField& fault : faults->items()) reply.memory_faults.push_back(fault.text());
