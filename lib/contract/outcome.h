@@ -42,8 +42,9 @@ struct Reply {
   std::string path;               // The code path that ran, such as "native-cpu".
   std::optional<Placement> loss;  // Set once the forward pass has returned.
   std::optional<Placement> gradient;
-  bool spoils_worker = false;     // As an error on a GPU may: the process must be replaced.
-  bool lacked_a_process = false;  // Our own code in the worker could not start one.
+  bool spoils_worker = false;  // As an error on a GPU may: the process must be replaced.
+  // What our own code in the worker lacked for this call. It makes the run incomplete.
+  std::string shortage;
   // What only the worker can see, as on a device. Each completes "the backend …".
   std::vector<std::string> memory_faults;
   std::vector<SourceFault> source_faults;

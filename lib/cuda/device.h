@@ -35,12 +35,6 @@ class Unsupported : public DeviceError {
   using DeviceError::DeviceError;
 };
 
-// The emulator could not start the process that finds a fault's line.
-class NoProcess : public DeviceError {
- public:
-  using DeviceError::DeviceError;
-};
-
 // Not for a fork server, whose copies could not use CUDA. Throws DeviceError if there is none.
 [[nodiscard]] int device_count();
 

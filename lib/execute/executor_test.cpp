@@ -261,7 +261,7 @@ TEST_F(Executing, ACallThatReturnsLongAfterTheDeadlineIsStillJudged) {
 TEST(ShortageWatch, TellsAFullDiskFromAnErrorOfTheBackends) {
   ShortageWatch watch;
   EXPECT_TRUE(watch.behind({.reply = {Ending::raised, "OSError: No space left on device"}}));
-  EXPECT_TRUE(watch.behind({.reply = {.ending = Ending::skipped, .lacked_a_process = true}}));
+  EXPECT_TRUE(watch.behind({.reply = {.ending = Ending::skipped, .shortage = "no PTX"}}));
   EXPECT_FALSE(watch.behind({.reply = {Ending::raised, "too many threads in a block"}}));
   EXPECT_FALSE(watch.behind({.reply = {Ending::crashed, "the worker was killed by SIGSEGV"}}));
 }

@@ -50,8 +50,7 @@ bool can_start_a_few_threads() {
 ShortageWatch::ShortageWatch() : kills_for_memory_(kills_for_memory()) {}
 
 std::optional<std::string> ShortageWatch::behind(const Outcome& outcome) {
-  constexpr const char* kFewProcesses = "this machine allows too few processes or threads";
-  if (outcome.reply.lacked_a_process) return kFewProcesses;
+  if (!outcome.reply.shortage.empty()) return outcome.reply.shortage;
   const bool crashed = outcome.reply.ending == Ending::crashed;
   if (!crashed && outcome.reply.ending != Ending::raised) return std::nullopt;
   // The words of the C library, C++, Python and PyTorch.
@@ -68,7 +67,7 @@ std::optional<std::string> ShortageWatch::behind(const Outcome& outcome) {
     return "this machine ran out of memory";
   if ((crashed || says({"Resource temporarily unavailable", "thread"})) &&
       !can_start_a_few_threads())
-    return kFewProcesses;
+    return "this machine allows too few processes or threads";
   return std::nullopt;
 }
 

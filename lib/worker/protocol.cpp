@@ -121,7 +121,7 @@ std::string reply_message(const Reply& reply) {
   if (reply.loss) message["loss"] = placement_json(*reply.loss);
   if (reply.gradient) message["gradient"] = placement_json(*reply.gradient);
   if (reply.spoils_worker) message["spoils_worker"] = true;
-  if (reply.lacked_a_process) message["lacked_a_process"] = true;
+  if (!reply.shortage.empty()) message["shortage"] = reply.shortage;
   if (!reply.memory_faults.empty()) message["memory_faults"] = reply.memory_faults;
   for (const SourceFault& fault : reply.source_faults) {
     Json& entry = message["source_faults"].emplace_back(
@@ -156,7 +156,7 @@ Reply read_reply(std::string_view message) {
   if (reply.ending > Ending::skipped) field.fail("a worker cannot report its own death");
   if (const auto text = field.find("message")) reply.message = text->text();
   if (const auto spoils = field.find("spoils_worker")) reply.spoils_worker = spoils->flag();
-  if (const auto lacked = field.find("lacked_a_process")) reply.lacked_a_process = lacked->flag();
+  if (const auto shortage = field.find("shortage")) reply.shortage = shortage->text();
   if (const auto phase = field.find("fell_back_in")) reply.fell_back_in = phase->named<Phase>();
   if (const auto seconds = field.find("seconds")) reply.seconds = seconds->finite_number();
   if (const auto faults = field.find("source_faults")) {

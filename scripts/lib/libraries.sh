@@ -3,17 +3,17 @@
 
 # shellcheck disable=SC2034 # Callers pass it, with what else they need.
 readonly build_packages=(
-  g++:c++ cmake:cmake ninja-build:ninja libboost-dev libboost-context-dev libcli11-dev libfmt-dev
-  libhwy-dev libkainjow-mustache-dev libmpfr-dev librapidcheck-dev libzip-dev nlohmann-json3-dev
-  rapidjson-dev
+  g++:c++ cmake:cmake ninja-build:ninja libboost-dev libboost-context-dev libcli11-dev libdw-dev
+  libfmt-dev libhwy-dev libkainjow-mustache-dev libmpfr-dev librapidcheck-dev libzip-dev
+  nlohmann-json3-dev rapidjson-dev
 )
 # shellcheck disable=SC2034 # It is for the scripts that test and lint.
 readonly test_libraries=(libgtest-dev libgmock-dev libbenchmark-dev)
 
 # With a compiler, since a cluster's own is often too old for C++20 or for these libraries.
 readonly conda_packages=(
-  'gxx=14' cmake ninja libboost-devel cli11 fmt libhwy mpfr rapidcheck libzip nlohmann_json
-  rapidjson gmock benchmark
+  'gxx=14' cmake ninja libboost-devel cli11 elfutils fmt libhwy mpfr rapidcheck libzip
+  nlohmann_json rapidjson gmock benchmark
 )
 
 # Its name changes with the list, so that a new library is never missing from an old folder.

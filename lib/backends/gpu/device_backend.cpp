@@ -61,10 +61,8 @@ void DeviceBackend::run(const Invocation& in, Reply& reply) {
   } catch (const std::bad_alloc&) {
     reply.end(Ending::skipped, "the device has too little free memory");
   } catch (const gpu::Unsupported& lack) {
-    reply.end(Ending::unsupported, lack.what());
-  } catch (const gpu::NoProcess& shortage) {
-    reply.end(Ending::skipped, shortage.what());
-    reply.lacked_a_process = true;
+    reply.end(Ending::skipped, "the call was given up");
+    reply.shortage = lack.what();
   } catch (const gpu::KernelFault& fault) {
     reply.end(Ending::raised, "a kernel failed");
     reply.memory_faults.push_back(std::string("faulted on the device: ") + fault.what());

@@ -1,7 +1,7 @@
 ctc_library(emulator
-  SOURCES access_checks.cpp access_hooks.cpp device.cpp faults.cpp memory.cpp runtime.cpp
-          scheduler.cpp shared_memory.cpp
-  PRIVATE Boost::context ${CMAKE_DL_LIBS})
+  SOURCES access_checks.cpp access_hooks.cpp debug_info.cpp device.cpp faults.cpp memory.cpp
+          runtime.cpp scheduler.cpp shared_memory.cpp
+  PRIVATE Boost::context dw::dw ${CMAKE_DL_LIBS})
 # One object, so that the checks are inlined into the hooks, and a user's library finds them all.
 set_target_properties(ctc_emulator PROPERTIES
                       UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 POSITION_INDEPENDENT_CODE ON)

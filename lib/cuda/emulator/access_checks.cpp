@@ -36,11 +36,16 @@ struct Attempt {
   abandon_grid();
 }
 
-// A GPU does not stop for a read just past a shared array, and libraries make and drop such reads.
-[[gnu::noinline]] void note_out_of_bounds(const Attempt& attempt) {
+// A GPU seldom stops for a read just past a buffer, and many kernels make and drop such reads. So
+// the read goes on, and gets NaN or -1.
+[[gnu::noinline]] void note_out_of_bounds(const Attempt& attempt, std::size_t bytes) {
   note_access("an access out of bounds", attempt);
-  const Buffer* buffer = nearest_buffer(attempt.address);
-  if (attempt.use != Use::read || buffer == nullptr || buffer->kind != kShared) abandon_grid();
+  if (attempt.use != Use::read) abandon_grid();
+  auto* const first = static_cast<std::byte*>(const_cast<void*>(attempt.address));
+  for (std::size_t i = 0; i < bytes && space.has(first + i); ++i) {
+    const std::size_t at = space.offset_of(first + i);
+    if ((space.flags[at / kWordBytes] >> at % kWordBytes & 1U) == 0) first[i] = std::byte{0xFF};
+  }
 }
 
 [[gnu::noinline]] void note_race(const Attempt& attempt, Access earlier, bool was_write) {
@@ -140,7 +145,7 @@ void check_device_access(Use use, const volatile void* address, std::size_t byte
     const std::size_t word = at / kWordBytes;
     own.bytes = ((1U << std::min(end - at, kWordBytes)) - 1) << at % kWordBytes & kBytesInBounds;
     const std::uint8_t flags = space.flags[word];
-    if ((flags & own.bytes) != own.bytes) return note_out_of_bounds(attempt);
+    if ((flags & own.bytes) != own.bytes) return note_out_of_bounds(attempt, bytes);
     WordHistory& history = space.histories[word];
     const bool in_shared = (flags & kShared) != 0;
     if (in_shared && history.write.tick < ticks.block_start) {

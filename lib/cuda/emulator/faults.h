@@ -5,15 +5,11 @@
 #include <vector>
 
 #include "cuda/device.h"
+#include "cuda/emulator/debug_info.h"
 
 // What the emulator has found since it was last asked.
 
 namespace ctc::gpu::emulator {
-
-using CodeAddress = const void*;  // Where a call to the emulator returns to.
-
-// "ctc.cu:41": the innermost line that is the user's, and not a library's or ours.
-[[nodiscard]] std::string source_line(CodeAddress code);
 
 // Notes a fault, once for each kind and place. `describe` completes "the backend …", and is not
 // called for a repeat. `other` is for a second place, as of a race's earlier access.
@@ -26,8 +22,7 @@ void halt_device();
 
 void note_lack(const char* what, CodeAddress code = nullptr);
 
-// Throws Unsupported if the emulator lacked something, since no verdict would be safe then; and
-// NoProcess if no process could be started to find a fault's line.
+// Throws Unsupported if the emulator lacked something, since no verdict would be safe then.
 [[nodiscard]] std::vector<FaultInSource> take_faults();
 
 }  // namespace ctc::gpu::emulator
