@@ -33,7 +33,7 @@ std::string Bug::sentence() const {
 }
 
 std::string Bug::default_name() const {
-  const std::uint64_t hash = stable_hash(result.backend + finding().signature);
+  const std::uint64_t hash = stable_hash(result.backend + finding().signature + finding().site);
   return fmt::format("{}-{:08x}", name_of(finding().kind), hash >> 32U);
 }
 
@@ -69,7 +69,7 @@ void note_hit(ErrorShapes& shapes, const Result& hit, const Finding& failure) {
     const bool elsewhere =
         other.where.sample && failure.where.sample && other.where.sample != failure.where.sample;
     if (!elsewhere && other.site == failure.site && !other.is_understood() &&
-        other.kind != Kind::imprecise)
+        !is_warning(other.kind))
       note_error(shapes, other);
   }
 }

@@ -23,13 +23,17 @@ enum class Kind {
   wrong_gradient,
   nondeterministic,
   inconsistent,
-  imprecise,  // A warning.
+  imprecise,
+  benign_race,
 };
 constexpr auto enum_names(Kind /*tag*/) {
   return std::array{"crash",           "timeout",          "memory-error", "rejects-valid",
                     "accepts-invalid", "wrong-placement",  "non-finite",   "wrong-loss",
-                    "wrong-gradient",  "nondeterministic", "inconsistent", "imprecise"};
+                    "wrong-gradient",  "nondeterministic", "inconsistent", "imprecise",
+                    "benign-race"};
 }
+
+[[nodiscard]] constexpr bool is_warning(Kind kind) { return kind >= Kind::imprecise; }
 
 // An element of the loss or the gradient. A reduced loss has no sample.
 struct Location {
@@ -64,6 +68,7 @@ struct Finding {
   std::string inherited_from;           // The baseline, if it has this finding too.
   std::string help;                     // The declaration that would explain it, if one would.
   std::string site;                     // See SourceFault.
+  std::string origin;                   // Likewise. Reports do not keep it.
   std::string death;                    // See Outcome.
   // The built-in entry that matches it. That gives it a name, but it still fails.
   const KnownFinding* recognised = nullptr;

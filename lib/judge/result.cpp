@@ -69,8 +69,8 @@ void record(const CallJudge& context, const Scene& scene, std::vector<Finding> f
     merge_into(merged, counted_samples, std::move(finding));
   }
   std::ranges::stable_sort(merged, {}, [](const Finding& finding) {
-    return std::tuple(finding.kind == Kind::imprecise, finding.kind > Kind::memory_error,
-                      finding.phase, finding.kind);
+    return std::tuple(is_warning(finding.kind), finding.kind > Kind::memory_error, finding.phase,
+                      finding.kind);
   });
   result.status = Status::pass;
   for (Finding& finding : merged) {

@@ -82,7 +82,7 @@ struct Policy {
 
   // Whether the finding makes its result `diverged`.
   [[nodiscard]] bool fails(const Finding& finding) const {
-    return !finding.is_understood() && (strict || finding.kind != Kind::imprecise);
+    return !finding.is_understood() && (strict || !is_warning(finding.kind));
   }
   // Of a result that diverged.
   [[nodiscard]] const Finding& first_failure(const Result& result) const;

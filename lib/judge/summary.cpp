@@ -42,7 +42,7 @@ void Summary::count(const Result& result) {
   known_due.insert(result.known_due.begin(), result.known_due.end());
   for (const Finding& finding : result.verdict.findings) {
     if (finding.known != nullptr) known_seen.insert(finding.known);
-    if (finding.kind == Kind::imprecise) ++warnings;
+    if (is_warning(finding.kind)) ++warnings;
   }
 }
 

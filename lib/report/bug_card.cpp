@@ -74,7 +74,7 @@ Json bug_card_view(const Report& report, const SharedBug& bug, std::size_t numbe
   // The same fault may show more than once in a call, as a wrong loss and a wrong gradient.
   std::vector<std::string> messages{shortened(finding_text(finding), 4000)};
   for (const Finding& other : result.verdict.findings) {
-    if (&other != &finding && other.entry() == finding.entry() && other.kind != Kind::imprecise)
+    if (&other != &finding && other.entry() == finding.entry() && !is_warning(other.kind))
       messages.push_back(shortened(finding_text(other), 4000));
   }
   const ErrorMap* map = result.error_map(finding);

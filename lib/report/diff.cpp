@@ -71,8 +71,7 @@ Rerun rerun_of(const BugGroup& bug, const Side& other) {
     const auto is_of_this_bug = [&](const Finding& theirs) {
       return std::ranges::any_of(result->verdict.findings, [&](const Finding& ours) {
         return ours.entry() == bug.finding->entry() && ours.kind == theirs.kind &&
-               ours.phase == theirs.phase &&
-               (ours.kind == Kind::imprecise) == (bug.finding->kind == Kind::imprecise);
+               ours.phase == theirs.phase && is_warning(ours.kind) == is_warning(bug.finding->kind);
       });
     };
     // A call that another fault has ended says nothing of this one.

@@ -14,7 +14,7 @@ namespace ctc {
 
 bool is_failure(const Result& result, const Finding& finding) {
   const auto is_error = [](const Finding& one) {
-    return !one.is_understood() && one.kind != Kind::imprecise;
+    return !one.is_understood() && !is_warning(one.kind);
   };
   // Under --strict a warning may be all that made its call diverge.
   return is_error(finding) || (!finding.is_understood() && result.status == Status::diverged &&
@@ -72,7 +72,7 @@ std::string replay_command(const Report& report, const ReportRow& row, const Fin
   }
   add("-b", result.backend);
   if (!report.setup_file.empty()) add("--setup", report.setup_file);
-  if (finding.kind == Kind::imprecise) words.emplace_back("--strict");
+  if (is_warning(finding.kind)) words.emplace_back("--strict");
   return shell_command(words);
 }
 
@@ -92,7 +92,8 @@ std::string title_of(const Finding& finding) {
       "The {0} is wrong",
       "The same call gives different results",
       "A result depends on other calls or samples",
-      "The {0} is imprecise"};
+      "The {0} is imprecise",
+      "Threads of the {1} pass store the same value"};
   return fmt::format(fmt::runtime(kTitles.at(static_cast<std::size_t>(finding.kind))),
                      finding.phase == Phase::forward ? "loss" : "gradient", name_of(finding.phase));
 }

@@ -46,6 +46,7 @@ std::string symptom_words(const Finding& cause) {
              output;
     case Kind::nondeterministic: return "gives two results for one call";
     case Kind::inconsistent: return "depends on earlier calls";
+    case Kind::benign_race: return "has threads that store the same value";
     case Kind::imprecise:
       return cause.phase == Phase::forward ? "gives a negative loss"
                                            : "gives an imprecise gradient";
@@ -197,7 +198,7 @@ class Writer {
   [[nodiscard]] std::string replay_line() const {
     std::vector<std::string> words{"ctc-conform", "run", kFindingCaseFile, "-b",
                                    bug_.backend.short_name()};
-    if (bug_.cause.kind == Kind::imprecise) words.emplace_back("--strict");
+    if (is_warning(bug_.cause.kind)) words.emplace_back("--strict");
     if (const std::string setup = users_files(bug_).setup.name; !setup.empty())
       words.insert(words.end(), {"--setup", setup});
     return shell_command(words);
