@@ -34,9 +34,9 @@ if(CTC_BUILD_TESTS)
   add_library(fake_cuda_driver MODULE ../testing/fake_cuda_driver.cpp)
   set_target_properties(fake_cuda_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
                         LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/fake-driver")
-  ctc_emulated_cuda(emulator_test_kernels emulator/test_kernels.cu)
+  add_subdirectory(emulator/kernels)
   ctc_test(cuda
-    SOURCES ctc_loss_test.cpp driver_test.cpp emulator/emulator_test.cpp
+    SOURCES ctc_loss_test.cpp driver_test.cpp emulator/kernels_test.cpp
             $<TARGET_OBJECTS:emulator_test_kernels>
     USES ctc_cuda_driver ctc_cuda_emulated ctc_case
     NEEDS fake_cuda_driver)

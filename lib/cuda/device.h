@@ -54,14 +54,31 @@ using DeviceMemory = std::unique_ptr<std::byte, Release>;
 // it must be written before it is read.
 void declare_bounds(const char* name, const std::byte* start, std::size_t bytes, bool has_values);
 
+// For the emulator: the caller's next work on the stream may read or overwrite these bytes.
+void reclaim(const std::byte* start, std::size_t bytes, Stream stream);
+
 // What the emulator has found since it was last asked; on a GPU, nothing. Any that are not taken
 // make the next wait throw KernelFault.
 struct FaultInSource {
   std::string site;     // "a race at ctc.cu:41 and ctc.cu:44"
   std::string message;  // It completes "the backend …".
   bool halts = false;   // As on a GPU, nothing ran after it.
+  std::string origin;   // The same for faults that are likely to have one cause.
+  bool is_warning = false;
+  bool depends_on_order = false;  // A race of threads, whose values may follow from their order.
 };
 [[nodiscard]] std::vector<FaultInSource> take_faults_in_source();
+
+// The shuffles that got an undefined value since this was last asked. Many kernels drop such a
+// value, so one is a fault only if a Variation of it changes an output.
+[[nodiscard]] std::vector<FaultInSource> take_undefined_values();
+
+// Other choices for what CUDA leaves open. They hold until the next call of `vary`.
+struct Variation {
+  bool reverses_threads = false;
+  std::vector<std::string> undefined_values;  // The sites at which they are to differ.
+};
+void vary(const Variation& variation);
 
 // Each waits for the stream, before and after.
 void upload(std::span<const std::byte> from, std::byte* to, Stream stream);

@@ -113,6 +113,9 @@ void declare_bounds(const char* /*name*/, const std::byte* /*start*/, std::size_
                     bool /*has_values*/) {}
 
 std::vector<FaultInSource> take_faults_in_source() { return {}; }
+std::vector<FaultInSource> take_undefined_values() { return {}; }
+void reclaim(const std::byte* /*start*/, std::size_t /*bytes*/, Stream /*stream*/) {}
+void vary(const Variation& /*variation*/) {}
 
 void upload(std::span<const std::byte> from, std::byte* to, Stream stream) {
   if (!from.empty()) call_driver("cuMemcpyHtoDAsync_v2", to, from.data(), from.size(), stream);

@@ -18,6 +18,7 @@ Family family_of(const Finding& finding) {
       return finding.error.empty() ? Family::placement : Family::rejection;
     case Kind::nondeterministic: return Family::repeat;
     case Kind::inconsistent: return Family::history;
+    case Kind::benign_race:
     case Kind::imprecise: return Family::warning;
     default: return Family::value;
   }
@@ -31,11 +32,13 @@ Symptom::Symptom(const Finding& finding, const std::string& code_path, bool call
       path(path_family(code_path)),
       error(finding.error_gist()),
       site(finding.site),
+      origin(finding.origin),
       invalid_call(call_is_invalid) {}
 
 bool Symptom::explains(const Symptom& other) const {
   if (invalid_call != other.invalid_call) return false;
-  if (!site.empty() || !other.site.empty()) return site == other.site;
+  if (!site.empty() || !other.site.empty())
+    return site == other.site || (!origin.empty() && origin == other.origin);
   // What a stray access does is a matter of luck, and a dead worker reports no path.
   if (family == Family::memory) {
     return other.family == Family::memory || other.family == Family::value ||

@@ -76,13 +76,18 @@ std::optional<Caps> timed_caps(const Plan& plan, Executor& executor, const Caps&
 Caps affordable_caps(const Plan& plan, Executor& executor, const Caps& limits) {
   const std::optional<Pace> pace = executor.backend().info->pace;
   if (!pace || plan.profile != Profile::standard) return {};
+  Caps declared = caps_named(pace->caps);
+  if (limits.contains(Measure::total_frames)) declared.erase(Measure::thin_frames);
   if (pace->is_guess && plan.time && !plan.cases && plan.shard.count == 1) {
-    const std::optional<Caps> timed = timed_caps(plan, executor, limits);
+    std::optional<Caps> timed = timed_caps(plan, executor, limits);
     // A history can only name generated cases, so the worker that made these calls must go.
     executor.pool().replace_shared_worker();
-    if (timed) return *timed;
+    if (timed) {
+      timed->insert(declared.extract(Measure::thin_frames));
+      return *timed;
+    }
   }
-  return caps_named(pace->caps);
+  return declared;
 }
 
 }  // namespace

@@ -123,6 +123,7 @@ class Investigation {
   Observation observe(const Sequence& sequence, Checks checks) {
     checks.confirm = sequence.size() > 1;
     Observation seen = executor_.run(sequence, checks);
+    focus_on(seen_.symptom(), seen);
     settings_.on_progress(++calls_, settings_.deadline.left());
     return seen;
   }
@@ -165,7 +166,9 @@ class Investigation {
     if (!seen.result.ran()) return Effect::unknown;
     if (seen.failure) {
       if (seen.symptom().explains(symptom)) return Effect::persists;
-      return symptom.explains(seen.symptom()) ? Effect::gone : Effect::unknown;
+      // Another failure hides no fault in the source, unless it ends the call.
+      const bool would_show = !symptom.site.empty() && seen.result.values == Values::compared;
+      return would_show || symptom.explains(seen.symptom()) ? Effect::gone : Effect::unknown;
     }
     const bool is_comparable = symptom.invalid_call || seen.result.values == Values::compared;
     return seen.result.is_wholly_right() && is_comparable ? Effect::passes : Effect::gone;
@@ -305,6 +308,25 @@ class Investigation {
 };
 
 }  // namespace
+
+std::vector<Finding> separate_faults(const Observation& seen) {
+  std::vector<Finding> faults;
+  for (const Finding& finding : seen.result.verdict.findings) {
+    if (finding.site.empty() || finding.is_understood() || is_warning(finding.kind)) continue;
+    const auto explains = [&](const Finding& earlier) {
+      return Symptom(earlier, "", false).explains({finding, "", false});
+    };
+    if (std::ranges::none_of(faults, explains)) faults.push_back(finding);
+  }
+  return faults;
+}
+
+void focus_on(const Symptom& symptom, Observation& seen) {
+  if (!seen.failure || symptom.site.empty()) return;
+  for (const Finding& fault : separate_faults(seen)) {
+    if (symptom.explains({fault, seen.result.path, seen.is_invalid})) seen.failure = fault;
+  }
+}
 
 Bug investigate(Executor& executor, const Observation& failed, const Observation& rerun,
                 const std::function<TestCall(std::uint64_t)>& earlier_call,

@@ -17,6 +17,11 @@ struct ShrinkSettings {
   std::function<void(std::size_t calls, Seconds left)> on_progress = [](std::size_t, Seconds) {};
 };
 
+// The failures of a call that lie in the source and have different origins. Each is its own bug.
+[[nodiscard]] std::vector<Finding> separate_faults(const Observation& seen);
+// Makes the call's failure the one that `symptom` explains, if it is among those.
+void focus_on(const Symptom& symptom, Observation& seen);
+
 // Takes a failure to a bug: finds the earlier calls that it needs, shrinks it, confirms it in a
 // fresh worker and finds its trigger. `rerun` is what Executor::rerun made of it, and
 // `earlier_call` gives the call for an id in its history. The bug has no name yet.

@@ -25,7 +25,19 @@ Bug* Triage::handle(std::size_t backend, std::uint64_t index, Observation& seen,
   const Deadline deadline = end_.later_by(plan_.shrink_time).within(plan_.shrink_time);
   const bool by_symptom_alone =
       investigations_ >= kMostInvestigations * lists_.size() || deadline.has_passed();
-  if (count_in(list.find_cause(seen, by_symptom_alone))) return nullptr;
+  // A call may show several bugs. One that is new is investigated, and other new ones wait for
+  // their next hit.
+  if (const std::vector<Finding> faults = separate_faults(seen); faults.size() > 1) {
+    std::optional<Finding> unexplained;
+    for (const Finding& fault : faults) {
+      seen.failure = fault;
+      if (!count_in(list.find_cause(seen, by_symptom_alone)) && !unexplained) unexplained = fault;
+    }
+    if (!unexplained) return nullptr;
+    seen.failure = unexplained;
+  } else if (count_in(list.find_cause(seen, by_symptom_alone))) {
+    return nullptr;
+  }
   if (end().has_passed() && count_in(list.find_cause_in_history(seen.symptom()))) return nullptr;
 
   const auto start = std::chrono::steady_clock::now();
@@ -42,6 +54,7 @@ Bug* Triage::handle(std::size_t backend, std::uint64_t index, Observation& seen,
   const bool may_be_known = executor.may_be_known_after_history(seen);
   if (may_be_known) executor.set_deadline(end());
   Observation rerun = executor.rerun(seen);
+  focus_on(seen.symptom(), rerun);
   if (may_be_known && !rerun.result.ran()) {
     seen = std::move(rerun);
     return nullptr;

@@ -53,6 +53,7 @@ std::size_t Extent::measure(Measure what) const {
     case Measure::batch: return shape.batch;
     case Measure::classes: return shape.classes;
     case Measure::label_length: return label_length;
+    case Measure::thin_frames: return 0;
     case Measure::total_frames: return shape.frames * shape.batch;
     case Measure::elements: return shape.size();
     case Measure::cells: break;

@@ -14,11 +14,21 @@
 
 namespace ctc {
 
-// The last three are T·N, T·N·C and T·N·(C + 2L + 1).
-enum class Measure { frames, batch, classes, label_length, total_frames, elements, cells };
+// The last three are T·N, T·N·C and T·N·(C + 2L + 1). thin_frames bounds no other case: it is the
+// T·N that one thin case may have, in place of total_frames.
+enum class Measure {
+  frames,
+  batch,
+  classes,
+  label_length,
+  thin_frames,
+  total_frames,
+  elements,
+  cells
+};
 constexpr auto enum_names(Measure /*tag*/) {
-  return std::array{"frames",       "batch",    "classes", "label_length",
-                    "total_frames", "elements", "cells"};
+  return std::array{"frames",      "batch",        "classes",  "label_length",
+                    "thin_frames", "total_frames", "elements", "cells"};
 }
 
 struct Extent {

@@ -26,6 +26,11 @@ struct Schedule {
 constexpr Schedule kUsualSchedule{30'000, 100, 25};
 constexpr Schedule kLargeSchedule{2000, 100, 5};
 
+// T·N is just past 65,535, the most blocks along y or z of a CUDA grid. Training passes that every
+// day, and with few classes and mostly padding even an emulator can afford it.
+constexpr std::uint64_t kIndexOfThinCase = 151;
+constexpr Extent kThinExtent{{520, 127, 2}, 1};
+
 // Mutating a larger case would lose the boundary that it was built for, or cost too much.
 constexpr std::size_t kMostCellsToMutate = 5000;
 constexpr std::size_t kMostCellsFromSuite = 100'000;
@@ -119,6 +124,14 @@ std::optional<Blueprint> Generator::designed(std::uint64_t index) const {
     Blueprint lesson = opening().at(index);
     lesson.extent = cut_to(caps_, lesson.extent);
     return lesson;
+  }
+  if (index == kIndexOfThinCase && caps_.contains(Measure::thin_frames)) {
+    Caps wider = caps_;
+    wider[Measure::total_frames] = caps_.at(Measure::thin_frames);
+    return Blueprint{
+        .extent = cut_to(wider, kThinExtent),
+        .style = {BlankAt::first, Raggedness::skewed, Pattern::any_ids, Family::normal},
+        .purpose = Purpose::lesson};
   }
   const Schedule& schedule = is_large ? kLargeSchedule : kUsualSchedule;
   const std::uint64_t offset = index % schedule.round;

@@ -20,7 +20,9 @@ namespace {
 void check_error(const Call& call, const Outcome& outcome, Verdict& verdict) {
   const std::string& error = outcome.reply.message;
   // The fault that caused the error is a finding already.
-  if (!outcome.reply.memory_faults.empty() || !outcome.reply.source_faults.empty()) return;
+  if (!outcome.reply.memory_faults.empty() ||
+      !std::ranges::all_of(outcome.reply.source_faults, &SourceFault::is_warning))
+    return;
   const auto add = [&](Kind kind, const char* what) {
     verdict.findings.push_back(
         {.kind = kind, .phase = outcome.phase, .message = what + error, .error = error});
@@ -90,6 +92,16 @@ void judge_valid_call(Reference& reference, const Call& call, const Outcome& out
   }
 }
 
+// Values that depend on a fault belong to that finding, and say nothing of the rest of the code.
+void leave_wrong_values_unjudged(const Problem& problem, Verdict& verdict) {
+  const auto is_of_a_value = [](const Finding& finding) {
+    return finding.mismatch && finding.kind != Kind::memory_error;
+  };
+  if (std::erase_if(verdict.findings, is_of_a_value) == 0) return;
+  verdict.unjudged.losses = problem.loss_count();
+  verdict.unjudged.gradient_elements = problem.shape.size();
+}
+
 std::optional<std::size_t> first_difference(std::span<const double> first,
                                             std::span<const double> second) {
   const auto same = [](double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); };
@@ -109,14 +121,17 @@ Verdict judge(Reference& reference, const Call& call, const Outcome& outcome,
         {Kind::memory_error, outcome.phase, "the backend " + listed(outcome.memory_faults, "and")});
   }
   for (const SourceFault& fault : outcome.reply.source_faults) {
-    verdict.findings.push_back({.kind = Kind::memory_error,
+    verdict.findings.push_back({.kind = fault.is_warning ? Kind::benign_race : Kind::memory_error,
                                 .phase = fault.phase.value_or(outcome.phase),
                                 .message = "the backend " + fault.message,
-                                .site = fault.site});
+                                .site = fault.site,
+                                .origin = fault.origin});
   }
   const std::vector<Violation> violations = find_violations(reference.problem(), call);
   if (violations.empty()) {
     judge_valid_call(reference, call, outcome, conventions, verdict);
+    if (std::ranges::any_of(outcome.reply.source_faults, &SourceFault::spoils_values))
+      leave_wrong_values_unjudged(reference.problem(), verdict);
   } else if (conventions.trusts_caller) {
     verdict.findings.clear();  // It promised nothing for such a call.
     verdict.unjudged.losses += reference.problem().loss_count();

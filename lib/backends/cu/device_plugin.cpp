@@ -1,6 +1,7 @@
 #include "backends/cu/device_plugin.h"
 
 #include "backends/gpu/guarded_buffers.h"
+#include "backends/gpu/variations.h"
 #include "backends/plugin/plugin_library.h"
 #include "base/input_error.h"
 
@@ -21,35 +22,59 @@ class DevicePlugin final : public DeviceBackend {
       : DeviceBackend(describe_on(platform, library), platform), library_(library) {}
 
  private:
+  struct Run {
+    int status = CTC_CONFORM_OK;
+    std::vector<gpu::FaultInSource> faults;
+    std::vector<std::string> memory_faults;
+    std::optional<double> seconds;
+  };
+
+  Run run_once(gpu::Stream stream, const Invocation& in, std::span<std::byte> upstream,
+               const FloatOutputs& outputs, std::size_t timed_rounds) const {
+    GuardedBuffers buffers(stream);
+    const std::array on_device{buffers.input("logits", in.input),
+                               buffers.input("labels", in.labels),
+                               buffers.input("input_lengths", in.input_lengths),
+                               buffers.input("label_lengths", in.label_lengths),
+                               buffers.input("grad_output", upstream),
+                               buffers.output("loss", outputs[0]),
+                               buffers.output("gradient", outputs[1])};
+    Run run;
+    const auto enqueue = [&] {
+      run.status =
+          call_plugin<float>(library_.on_device, in, on_device, static_cast<void*>(stream));
+    };
+    const auto note_faults = [&] {
+      buffers.reclaim();
+      std::ranges::move(gpu::take_faults_in_source(), std::back_inserter(run.faults));
+    };
+    enqueue_or_replay(in.call, stream, in.input, on_device[0], enqueue, note_faults);
+    note_faults();
+    if (timed_rounds > 0 && std::ranges::all_of(run.faults, &gpu::FaultInSource::is_warning))
+      run.seconds = gpu::time_rounds(stream, timed_rounds, enqueue);
+    run.memory_faults = buffers.collect();
+    return run;
+  }
+
   void run_on(gpu::Stream stream, const Invocation& in, Reply& reply) override {
     reply.path = name_of(platform());
     bool has_halted = false;
     const auto call = [&](std::span<std::byte> upstream, std::span<std::byte> losses) {
-      GuardedBuffers buffers(stream);
-      const std::array on_device{buffers.input("logits", in.input),
-                                 buffers.input("labels", in.labels),
-                                 buffers.input("input_lengths", in.input_lengths),
-                                 buffers.input("label_lengths", in.label_lengths),
-                                 buffers.input("grad_output", upstream),
-                                 buffers.output("loss", losses),
-                                 buffers.output("gradient", in.gradient)};
-      int status = CTC_CONFORM_OK;
-      const auto enqueue = [&] {
-        status = call_plugin<float>(library_.on_device, in, on_device, static_cast<void*>(stream));
+      gpu::vary({});
+      const FloatOutputs outputs{losses, in.gradient};
+      const Run run = run_once(stream, in, upstream, outputs, in.timed_rounds);
+      has_halted = has_halted || std::ranges::any_of(run.faults, &gpu::FaultInSource::halts);
+      const auto run_again = [&](const FloatOutputs& others) {
+        return std::ranges::none_of(run_once(stream, in, upstream, others, 0).faults,
+                                    &gpu::FaultInSource::halts);
       };
-      const auto note_faults = [&] {
-        for (auto& [site, message, halts] : gpu::take_faults_in_source()) {
-          if (std::ranges::count(reply.source_faults, site, &SourceFault::site) == 0)
-            reply.source_faults.push_back({std::move(site), std::move(message)});
-          has_halted = has_halted || halts;
-        }
-      };
-      enqueue_or_replay(in.call, stream, in.input, on_device[0], enqueue, note_faults);
-      note_faults();
-      if (in.timed_rounds > 0 && reply.source_faults.empty())
-        reply.seconds = gpu::time_rounds(stream, in.timed_rounds, enqueue);
-      reply.memory_faults = buffers.collect();
-      return status;
+      for (SourceFault& fault : try_variations(run.faults, outputs, run_again)) {
+        if (std::ranges::count(reply.source_faults, fault.site, &SourceFault::site) == 0)
+          reply.source_faults.push_back(std::move(fault));
+      }
+      reply.seconds = run.seconds;
+      reply.memory_faults = run.memory_faults;
+      return run.status;
     };
     call_and_reduce(in, call, reply);
     if (!has_halted) return;

@@ -31,8 +31,9 @@ void add_emulators_limits(BackendInfo& info) {
   cells = std::min(cells, kMostCells);
   conventions.limits.emplace(conventions.limits.begin(),
                              "emulated: this is the CUDA source on the CPU, and no GPU's result");
-  info.pace = Pace{.caps = {{"total_frames", 1 << 14}, {"cells", 2'500'000}},
-                   .suite_caps = {{"total_frames", 1 << 10}, {"cells", 100'000}}};
+  info.pace =
+      Pace{.caps = {{"total_frames", 1 << 14}, {"thin_frames", 1 << 17}, {"cells", 2'500'000}},
+           .suite_caps = {{"total_frames", 1 << 10}, {"cells", 100'000}}};
 }
 
 double seconds_to_emulate(const Invocation& in) {

@@ -41,7 +41,13 @@ std::byte* GuardedBuffers::output(const char* name, std::span<std::byte> host) {
   return start;
 }
 
+void GuardedBuffers::reclaim() const {
+  for (const Buffer& buffer : buffers_)
+    gpu::reclaim(buffer.memory.get() + kDeviceGuardBytes, buffer.bytes, stream_);
+}
+
 std::vector<std::string> GuardedBuffers::collect() const {
+  reclaim();
   gpu::synchronise(stream_);
   std::vector<std::string> faults;
   for (const Buffer& buffer : buffers_) {

@@ -19,6 +19,10 @@ class GuardedBuffers {
   [[nodiscard]] std::byte* output(const char* name, std::span<std::byte> host);
   [[nodiscard]] std::byte* scratch(const char* name, std::size_t bytes);
 
+  // Tells the emulator that the stream's next work may use every buffer. Work on another stream
+  // that used one must be ordered before that.
+  void reclaim() const;
+
   // Waits for the stream and copies the outputs back. It gives the damage to guards and inputs, as
   // Reply::memory_faults words it.
   [[nodiscard]] std::vector<std::string> collect() const;

@@ -5,22 +5,25 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "cuda/emulator/access_checks.h"
+#include "cuda/emulator/access.h"
+#include "cuda/emulator/checks/checks.h"
 
 using ctc::gpu::emulator::check_access;
+using ctc::gpu::emulator::Mode;
 using ctc::gpu::emulator::Use;
 
 // NOLINTBEGIN(bugprone-macro-parentheses): a type cannot have them.
-#define CTC_HOOK(name, use, bytes, alignment)                                  \
-  void ctc_emulator_##name(const void* address) {                              \
-    check_access(use, address, bytes, alignment, __builtin_return_address(0)); \
+#define CTC_HOOK(name, use, mode, bytes, alignment)                                    \
+  void ctc_emulator_##name(const void* address) {                                      \
+    check_access({use, mode, address, bytes, __builtin_return_address(0)}, alignment); \
   }
-// The compiler calls the hook for 16 bytes also where they are only aligned to 8.
-#define CTC_HOOKS(bytes)                                        \
-  CTC_HOOK(read##bytes, Use::read, bytes, std::min(bytes, 8))   \
-  CTC_HOOK(write##bytes, Use::write, bytes, std::min(bytes, 8)) \
-  CTC_HOOK(loose_read##bytes, Use::read, bytes, 1)              \
-  CTC_HOOK(loose_write##bytes, Use::write, bytes, 1)
+// The compiler calls the hook for 16 bytes also where they are only aligned to 8. A type that needs
+// 16 is left to ctc_emulator_type_mismatch.
+#define CTC_HOOKS_FOR(use, bytes)                                                         \
+  CTC_HOOK(use##bytes, Use::use, Mode::plain, bytes, std::min(bytes, 8))                  \
+  CTC_HOOK(volatile_##use##bytes, Use::use, Mode::is_volatile, bytes, std::min(bytes, 8)) \
+  CTC_HOOK(loose_##use##bytes, Use::use, Mode::plain, bytes, 1)
+#define CTC_HOOKS(bytes) CTC_HOOKS_FOR(read, bytes) CTC_HOOKS_FOR(write, bytes)
 
 #define CTC_HOST_ATOMICS(bits, T)                                                                 \
   T ctc_emulator_load##bits(T* at) { return std::atomic_ref(*at).load(); }                        \
@@ -44,23 +47,23 @@ CTC_HOST_ATOMICS(32, std::uint32_t)
 CTC_HOST_ATOMICS(64, std::uint64_t)
 
 void ctc_emulator_read_range(const void* address, std::size_t bytes) {
-  check_access(Use::read, address, bytes, 1, __builtin_return_address(0));
+  check_access({Use::read, Mode::plain, address, bytes, __builtin_return_address(0)}, 1);
 }
 
 void ctc_emulator_write_range(const void* address, std::size_t bytes) {
-  check_access(Use::write, address, bytes, 1, __builtin_return_address(0));
+  check_access({Use::write, Mode::plain, address, bytes, __builtin_return_address(0)}, 1);
 }
 
 void* ctc_emulator_memmove(void* to, const void* from, std::size_t bytes) {
   if (bytes == 0) return to;
-  check_access(Use::read, from, bytes, 1, __builtin_return_address(0));
-  check_access(Use::write, to, bytes, 1, __builtin_return_address(0));
+  check_access({Use::read, Mode::plain, from, bytes, __builtin_return_address(0)}, 1);
+  check_access({Use::write, Mode::plain, to, bytes, __builtin_return_address(0)}, 1);
   return std::memmove(to, from, bytes);
 }
 
 void* ctc_emulator_memset(void* to, int value, std::size_t bytes) {
   if (bytes == 0) return to;
-  check_access(Use::write, to, bytes, 1, __builtin_return_address(0));
+  check_access({Use::write, Mode::plain, to, bytes, __builtin_return_address(0)}, 1);
   return std::memset(to, value, bytes);
 }
 
@@ -69,6 +72,24 @@ void* ctc_emulator_malloc(std::size_t bytes) {
   if (!turn.in_kernel) return std::malloc(bytes);
   note_lack("malloc in a kernel", __builtin_return_address(0));
   abandon_grid();
+}
+
+// `check` starts as the sanitizer's TypeMismatchData does.
+struct CtcTypeCheck {
+  const char* file;
+  std::uint32_t line;
+  std::uint32_t column;
+  const void* type;
+  unsigned char log2_alignment;
+};
+void ctc_emulator_type_mismatch(const CtcTypeCheck* check, const void* address) {
+  using namespace ctc::gpu::emulator;
+  if (!turn.in_kernel) return;
+  const std::size_t alignment = std::size_t{1} << check->log2_alignment;
+  if (reinterpret_cast<std::uintptr_t>(address) % alignment == 0)
+    refuse_access_past_variable(__builtin_return_address(0));
+  // A thread's own variables are the compiler's to align.
+  if (space.has(address)) refuse_misaligned(address, alignment, __builtin_return_address(0));
 }
 
 void ctc_emulator_nothing() {}

@@ -5,44 +5,58 @@
 #include <cstdint>
 #include <vector>
 
+#include "cuda/emulator/include/cuda_emulator/h100.h"
 #include "cuda/emulator/memory.h"
 
 namespace ctc::gpu::emulator {
 
-inline constexpr unsigned kWarpSize = 32;
-inline constexpr unsigned kMostThreads = 1024;
+inline constexpr cudaDeviceProp kH100;
+inline constexpr unsigned kWarpSize = kH100.warpSize;
+inline constexpr unsigned kMostThreads = kH100.maxThreadsPerBlock;
 
-// Says which accesses CUDA orders before the running thread's. It ticks with each launch, block,
-// barrier and __syncwarp. So a race shows whichever thread happens to run first.
+using LaneTicks = std::array<std::uint32_t, kWarpSize>;
+
+// Whether a barrier, a __syncwarp or its being the same thread orders what a thread of the same
+// block did at `tick` before `thread`, which last met each lane of its warp at `met`.
+[[nodiscard]] inline bool is_before_in_block(std::uint32_t tick, unsigned earlier_thread,
+                                             unsigned thread, std::uint32_t last_barrier,
+                                             const LaneTicks& met) {
+  return tick < last_barrier || earlier_thread == thread ||
+         (earlier_thread / kWarpSize == thread / kWarpSize &&
+          tick < met[earlier_thread % kWarpSize]);
+}
+
+// Says which accesses CUDA orders before the running thread's. It ticks with each piece of work on
+// a stream, and with each block, barrier, __syncwarp and fence. So a race shows whichever thread
+// happens to run first. fences.h and streams.h know of more orders, which are slower to follow.
 struct Clock {
   std::uint32_t now = 1;
+  std::uint32_t ordered_until = 0;  // All work before this tick is ordered before the launch.
   std::uint32_t launch_start = 0;
   std::uint32_t block_start = 0;
   std::uint32_t last_barrier = 0;
   std::vector<std::uint32_t> block_starts;  // Of this launch.
-  // A fence may order accesses through flags, in ways that we do not follow.
-  bool has_fenced = false;
   // For each thread and each lane of its warp: when they last met, directly or through others.
-  std::array<std::array<std::uint32_t, kWarpSize>, kMostThreads> met{};
+  std::array<LaneTicks, kMostThreads> met{};
 
   [[nodiscard]] bool is_before(const Access& earlier, unsigned thread, bool in_shared) const {
-    if (earlier.tick < block_start) return in_shared || earlier.tick < launch_start;
-    return earlier.tick < last_barrier || earlier.thread == thread ||
-           (earlier.thread / kWarpSize == thread / kWarpSize &&
-            earlier.tick < met[thread][earlier.thread % kWarpSize]);
+    if (earlier.tick < block_start) return in_shared || earlier.tick < ordered_until;
+    return is_before_in_block(earlier.tick, earlier.thread, thread, last_barrier, met[thread]);
   }
 
-  [[nodiscard]] bool is_spent() const { return now >= (1U << Access::kTickBits) - 1; }
+  [[nodiscard]] bool is_spent() const { return now >= (1U << Access::kTickBits) - kMostThreads; }
+  [[nodiscard]] bool is_half_spent() const { return now >= 1U << (Access::kTickBits - 1); }
 
-  void start_launch() {
-    if (now >= 1U << (Access::kTickBits - 1)) {
-      forget_histories();
-      met = {};
-      now = 1;
-    }
+  void start_again() {
+    forget_histories();
+    met = {};
+    now = 1;
+  }
+
+  void start_launch(std::uint32_t first_unordered) {
     launch_start = ++now;
+    ordered_until = std::min(first_unordered, launch_start);
     block_starts.clear();
-    has_fenced = false;
   }
 
   void start_block() { block_starts.push_back(block_start = last_barrier = ++now); }
@@ -50,7 +64,7 @@ struct Clock {
 
   // `lanes` has a bit for each, in the warp whose first thread is `first`.
   void join_lanes(unsigned first, unsigned lanes) {
-    std::array<std::uint32_t, kWarpSize> together{};
+    LaneTicks together{};
     const auto for_each_lane = [&](auto use) {
       for (unsigned lane = 0; lane < kWarpSize; ++lane) {
         if ((lanes >> lane & 1U) != 0) use(lane);
@@ -64,7 +78,7 @@ struct Clock {
     for_each_lane([&](unsigned lane) { met[first + lane] = together; });
   }
 
-  // Its number in the grid, for an access of this launch.
+  // How many blocks ran before its own, for an access of this launch.
   [[nodiscard]] std::size_t block_of(const Access& access) const {
     return std::ranges::upper_bound(block_starts, access.tick) - block_starts.begin() - 1;
   }

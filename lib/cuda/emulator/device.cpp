@@ -1,4 +1,4 @@
-// One device with one stream, on which all work is done at once.
+// device.h on the emulator.
 
 #include "cuda/device.h"
 
@@ -6,19 +6,18 @@
 #include <chrono>
 #include <utility>
 
-#include "cuda/emulator/faults.h"
-#include "cuda/emulator/graph.h"
-#include "cuda/emulator/memory.h"
+#include "cuda/emulator/checks/checks.h"
+#include "cuda/emulator/streams.h"
 
 namespace ctc::gpu {
 namespace {
 
 void check_not_capturing(const std::string& action) {
-  if (emulator::being_captured)
+  if (emulator::is_capturing())
     throw DeviceError(action + " is not allowed while a graph is captured");
 }
 
-void check_copy(const std::byte* address, std::size_t bytes, Stream stream) {
+void check_transfer(const std::byte* address, std::size_t bytes, Stream stream) {
   synchronise(stream);
   if (!emulator::is_within_a_buffer(address, bytes))
     throw DeviceError("a copy is not within device memory");
@@ -30,7 +29,7 @@ int device_count() { return 1; }
 
 Stream use_device(int index) {
   if (index != 0) throw DeviceError("there is one emulated device");
-  return nullptr;
+  return emulator::callers_stream();
 }
 
 std::string device_name() { return "emulated"; }
@@ -39,7 +38,11 @@ void Release::operator()(std::byte* address) const noexcept { emulator::release(
 
 DeviceMemory allocate(std::size_t bytes) {
   check_not_capturing("allocating");
-  return DeviceMemory(emulator::reserve(bytes, 0, "a buffer"));
+  try {
+    return DeviceMemory(emulator::reserve(bytes, 0, "a buffer"));
+  } catch (const emulator::NoRoom& lack) {
+    throw Unsupported(std::string("the emulator lacks ") + lack.what());
+  }
 }
 
 void declare_bounds(const char* name, const std::byte* start, std::size_t bytes, bool has_values) {
@@ -49,23 +52,38 @@ void declare_bounds(const char* name, const std::byte* start, std::size_t bytes,
   emulator::set_bounds(buffer, first, first + bytes, has_values);
 }
 
+void reclaim(const std::byte* start, std::size_t bytes, Stream stream) {
+  emulator::note_access_on_stream(stream, emulator::Use::write, start, bytes, nullptr,
+                                  "the caller");
+}
+
 std::vector<FaultInSource> take_faults_in_source() { return emulator::take_faults(); }
 
+std::vector<FaultInSource> take_undefined_values() {
+  return emulator::take_shuffles_from_absent_lanes();
+}
+
+void vary(const Variation& variation) {
+  emulator::runs_in_reverse = variation.reverses_threads;
+  emulator::vary_absent_lanes(variation.undefined_values);
+}
+
 void upload(std::span<const std::byte> from, std::byte* to, Stream stream) {
-  check_copy(to, from.size(), stream);
+  check_transfer(to, from.size(), stream);
   std::ranges::copy(from, to);
   emulator::mark_written(to, from.size());
 }
 
 void download(const std::byte* from, std::span<std::byte> to, Stream stream) {
-  check_copy(from, to.size(), stream);
+  check_transfer(from, to.size(), stream);
   std::copy_n(from, to.size(), to.begin());
 }
 
 void synchronise(Stream /*stream*/) {
   check_not_capturing("waiting for the device");
-  if (const std::vector<FaultInSource> faults = emulator::take_faults(); !faults.empty())
-    throw KernelFault("it " + faults.front().message);
+  for (const FaultInSource& fault : emulator::take_faults()) {
+    if (!fault.is_warning || fault.halts) throw KernelFault("it " + fault.message);
+  }
 }
 
 double time_rounds(Stream stream, std::size_t rounds, const std::function<void()>& enqueue) {
@@ -76,16 +94,16 @@ double time_rounds(Stream stream, std::size_t rounds, const std::function<void()
   return all.count() / static_cast<double>(rounds);
 }
 
-std::function<void()> capture(Stream /*stream*/, const std::function<void()>& enqueue) {
+std::function<void()> capture(Stream stream, const std::function<void()>& enqueue) {
   check_not_capturing("capturing");
-  emulator::being_captured.emplace();
+  emulator::begin_capture(stream);
   try {
     enqueue();
   } catch (...) {
-    emulator::being_captured.reset();
+    emulator::end_capture();
     throw;
   }
-  return [graph = *std::exchange(emulator::being_captured, std::nullopt)] {
+  return [graph = emulator::end_capture()] {
     for (const auto& node : graph) node();
   };
 }

@@ -1,38 +1,74 @@
 #include "cuda/emulator/faults.h"
 
 #include <algorithm>
-#include <array>
 #include <set>
+#include <string_view>
 #include <utility>
 
 #include "cuda/emulator/scheduler.h"
+#include "cuda/emulator/streams.h"
 
 namespace ctc::gpu::emulator {
 namespace {
 
-constexpr std::size_t kMostFaults = 16;
+constexpr std::size_t kMostFaults = 64;
+
+struct Noted {
+  FaultInSource fault;
+  std::string_view kind;
+  std::set<std::string> lines;
+  int rank;
+};
 
 struct Found {
-  std::set<std::array<const void*, 3>> places;
-  std::vector<FaultInSource> faults;
+  std::set<Sighting> sightings;
+  std::vector<Noted> faults;
   std::string lack;
   bool is_halted = false;
 };
 Found found;
 
+// A read that races with the first write may come before it. That is the race, and no other fault.
+bool follows_from_a_race(const Noted& noted, const std::vector<Noted>& all) {
+  return noted.kind == kUnwrittenRead && std::ranges::any_of(all, [&](const Noted& other) {
+           return other.kind == kRace && std::ranges::includes(other.lines, noted.lines);
+         });
+}
+
 }  // namespace
+
+void note_fault(const Sighting& sighting, const std::function<std::string()>& describe) {
+  const OutsideKernel outside;
+  if (!found.sightings.insert(sighting).second || found.faults.size() == kMostFaults) return;
+  std::set lines{source_line(sighting.code)};
+  if (sighting.other != nullptr) lines.insert(source_line(sighting.other));
+  const std::string place = *lines.begin() + (lines.size() > 1 ? " and " + *lines.rbegin() : "");
+  const std::string site = std::string(sighting.kind) + " at " + place;
+  for (Noted& earlier : found.faults) {
+    if (earlier.fault.site != site) continue;
+    if (sighting.rank > earlier.rank) earlier.fault.message = describe();
+    earlier.rank = std::max(earlier.rank, sighting.rank);
+    return;
+  }
+  const FaultInSource fault{.site = site,
+                            .message = describe(),
+                            .origin = sighting.origin != nullptr ? sighting.origin : place,
+                            .is_warning = sighting.is_warning,
+                            .depends_on_order = std::string_view(sighting.kind) == kRace};
+  found.faults.push_back({fault, sighting.kind, std::move(lines), sighting.rank});
+}
 
 void note_fault(const char* kind, CodeAddress code, CodeAddress other,
                 const std::function<std::string()>& describe) {
-  const OutsideKernel outside;
-  if (found.faults.size() == kMostFaults || !found.places.insert({kind, code, other}).second)
-    return;
-  std::set lines{source_line(code)};
-  if (other != nullptr) lines.insert(source_line(other));
-  const std::string site = std::string(kind) + " at " + *lines.begin() +
-                           (lines.size() > 1 ? " and " + *lines.rbegin() : "");
-  if (std::ranges::count(found.faults, site, &FaultInSource::site) == 0)
-    found.faults.push_back({site, describe()});
+  note_fault({kind, code, other}, describe);
+}
+
+bool is_noted(const Sighting& sighting) { return found.sightings.contains(sighting); }
+
+void note_misuse(const char* kind, CodeAddress code, const std::string& what) {
+  note_fault({kind, code},
+             [&] { return std::string("has ") + kind + " at " + source_line(code) + ": " + what; });
+  halt_device();
 }
 
 void halt_device() { found.is_halted = true; }
@@ -46,10 +82,15 @@ void note_lack(const char* what, CodeAddress code) {
 }
 
 std::vector<FaultInSource> take_faults() {
-  Found all = std::exchange(found, {});
+  wait_for_device();
+  const Found all = std::exchange(found, {});
   if (!all.lack.empty()) throw Unsupported("the emulator lacks " + all.lack);
-  if (all.is_halted && !all.faults.empty()) all.faults.back().halts = true;
-  return std::move(all.faults);
+  std::vector<FaultInSource> faults;
+  for (const Noted& noted : all.faults) {
+    if (!follows_from_a_race(noted, all.faults)) faults.push_back(noted.fault);
+  }
+  if (all.is_halted && !faults.empty()) faults.back().halts = true;
+  return faults;
 }
 
 }  // namespace ctc::gpu::emulator

@@ -11,10 +11,30 @@
 
 namespace ctc::gpu::emulator {
 
-// Notes a fault, once for each kind and place. `describe` completes "the backend …", and is not
-// called for a repeat. `other` is for a second place, as of a race's earlier access.
+inline constexpr const char* kRace = "a race";
+inline constexpr const char* kUnwrittenRead = "a read of unwritten memory";
+
+// One hit of a fault. Its site is its kind with the lines of its places.
+struct Sighting {
+  const char* kind;
+  CodeAddress code;
+  CodeAddress other = nullptr;   // A second place, as of a race's earlier access.
+  const char* origin = nullptr;  // See FaultInSource. Without one, the lines serve.
+  int rank = 0;                  // The hit of the highest rank describes its site.
+  bool is_warning = false;
+
+  auto operator<=>(const Sighting&) const = default;
+};
+
+// `describe` completes "the backend …", and is not called for a repeat.
+void note_fault(const Sighting& sighting, const std::function<std::string()>& describe);
 void note_fault(const char* kind, CodeAddress code, CodeAddress other,
                 const std::function<std::string()>& describe);
+[[nodiscard]] bool is_noted(const Sighting& sighting);
+
+// A wrong call of the runtime. It halts the device, and should still return success: the user's own
+// check would often end the process, and the finding would lose its line.
+void note_misuse(const char* kind, CodeAddress code, const std::string& what);
 
 // After some faults a GPU would run nothing more. Launches are then dropped until take_faults.
 void halt_device();
@@ -22,7 +42,8 @@ void halt_device();
 
 void note_lack(const char* what, CodeAddress code = nullptr);
 
-// Throws Unsupported if the emulator lacked something, since no verdict would be safe then.
+// It also waits for all streams. Throws Unsupported if the emulator lacked something, since no
+// verdict would be safe then.
 [[nodiscard]] std::vector<FaultInSource> take_faults();
 
 }  // namespace ctc::gpu::emulator

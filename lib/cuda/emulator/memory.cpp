@@ -4,15 +4,18 @@
 
 #include <algorithm>
 #include <map>
-#include <new>
+#include <span>
+
+#include "cuda/emulator/clock.h"
+#include "cuda/emulator/scheduler.h"
 
 namespace ctc::gpu::emulator {
 namespace {
 
-constexpr std::size_t kSpaceBytes = std::size_t{4} << 30U;
-constexpr std::size_t kWords = kSpaceBytes / kWordBytes;
-// An index must be this far out to land in another buffer, where it would not be noticed.
-constexpr std::size_t kGapBytes = 1U << 20U;
+constexpr std::size_t kMostSpaceBytes = std::size_t{64} << 30U;
+constexpr std::size_t kLeastSpaceBytes = std::size_t{64} << 20U;
+constexpr std::size_t kGapsInSpace = 4096;
+constexpr const char* kNoAddresses = "memory or addresses, which this machine limits";
 constexpr std::size_t kBufferAlignment = 256;
 
 std::map<std::size_t, Buffer>& buffers() {
@@ -20,35 +23,74 @@ std::map<std::size_t, Buffer>& buffers() {
   return *by_offset;
 }
 
-// Only the pages that are touched take memory.
-void* map_zeros(std::size_t bytes, void* in_place_of = nullptr) {
-  const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (in_place_of ? MAP_FIXED : 0);
-  void* const address = mmap(in_place_of, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
-  if (address == MAP_FAILED) throw std::bad_alloc();
-  return address;
+std::size_t reserved = 0;
+
+// An index must be this far out to reach another buffer, where it might not be noticed.
+std::size_t gap_bytes() { return space.size / kGapsInSpace; }
+
+template <class Entry>
+std::span<Entry*> chunks_of(const WordTable<Entry>& table) {
+  return {table.chunks, space.size / kWordBytes / table.kWordsInChunk};
+}
+
+template <class Entry>
+void clear(const WordTable<Entry>& table) {
+  for (Entry*& chunk : chunks_of(table)) {
+    if (chunk != nullptr) munmap(std::exchange(chunk, nullptr), table.kChunkBytes);
+  }
+}
+
+// Under a limit such as ulimit -v, it leaves most addresses for histories and for the program.
+void make_space() {
+  for (std::size_t size = kMostSpaceBytes; size >= kLeastSpaceBytes; size /= 2) {
+    auto* const all = static_cast<std::uint8_t*>(map_zeros(4 * size));
+    if (all == nullptr) continue;
+    munmap(all + size + size / 2, 4 * size - size - size / 2);
+    std::uint8_t* const tables = all + size + size / kWordBytes;
+    space = {reinterpret_cast<std::uintptr_t>(all),
+             size,
+             all + size,
+             {reinterpret_cast<WordHistory**>(tables)},
+             {reinterpret_cast<MoreHistory**>(tables + size / 8)}};
+    return;
+  }
+  throw NoRoom(kNoAddresses);
 }
 
 std::size_t words_to(std::size_t offset) { return (offset + kWordBytes - 1) / kWordBytes; }
 
 }  // namespace
 
+void* map_zeros(std::size_t bytes) {
+  const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+  void* const address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
+  if (address == MAP_FAILED) return nullptr;
+  madvise(address, bytes, MADV_NOHUGEPAGE);  // Most buffers are far smaller than a huge page.
+  return address;
+}
+
+void* map_zeros_in_kernel(std::size_t bytes) {
+  if (void* const address = map_zeros(bytes)) return address;
+  note_lack(kNoAddresses);
+  abandon_grid();
+}
+
 std::byte* reserve(std::size_t bytes, std::uint8_t kind, std::string name) {
-  static auto* const all = static_cast<std::byte*>(map_zeros(kSpaceBytes));
-  if (space.size == 0) {
-    space = {reinterpret_cast<std::uintptr_t>(all), kSpaceBytes,
-             static_cast<std::uint8_t*>(map_zeros(kWords)),
-             static_cast<WordHistory*>(map_zeros(kWords * sizeof(WordHistory)))};
-  }
-  if (bytes > kSpaceBytes) throw std::bad_alloc();
-  std::size_t offset = kGapBytes;
+  if (space.size == 0) make_space();
+  if (bytes > kH100.totalGlobalMem - reserved)
+    throw NoRoom("room for more than 4 GB of device memory");
+  const std::size_t gap = gap_bytes();
+  std::size_t offset = gap;
   for (const auto& [start, other] : buffers()) {
-    if (offset + bytes + kGapBytes <= start) break;
+    if (offset + bytes + gap <= start) break;
     // In whole gaps, so that the same pages serve call after call.
-    offset = ((start + other.size) / kGapBytes + 2) * kGapBytes +
-             buffers().size() % 8 * kBufferAlignment;
+    offset = ((start + other.size) / gap + 2) * gap + buffers().size() % 8 * kBufferAlignment;
   }
-  if (offset + bytes + kGapBytes > kSpaceBytes) throw std::bad_alloc();
-  Buffer& buffer = buffers()[offset] = {all + offset, bytes, kind, std::move(name), 0, 0};
+  if (offset + bytes + gap > space.size)
+    throw NoRoom(space.size < kMostSpaceBytes ? kNoAddresses : "room for so many buffers");
+  auto* const start = reinterpret_cast<std::byte*>(space.flags) - space.size + offset;
+  Buffer& buffer = buffers()[offset] = {start, bytes, kind, std::move(name), 0, 0, ticks.now};
+  reserved += bytes;
   std::fill_n(buffer.start, bytes, std::byte{0xFF});
   set_bounds(buffer, 0, bytes, false);
   return buffer.start;
@@ -58,9 +100,12 @@ bool release(const void* start) {
   const auto buffer = buffers().find(space.offset_of(start));
   if (buffer == buffers().end()) return false;
   set_bounds(buffer->second, 0, 0, false);
+  reserved -= buffer->second.size;
   buffers().erase(buffer);
   return true;
 }
+
+std::size_t bytes_reserved() { return reserved; }
 
 Buffer* nearest_buffer(const volatile void* address) {
   if (buffers().empty() || !space.has(address)) return nullptr;
@@ -106,7 +151,9 @@ void copy_written_flags(const void* to, const void* from, std::size_t bytes) {
 }
 
 void forget_histories() {
-  if (space.size > 0) map_zeros(kWords * sizeof(WordHistory), space.histories);
+  clear(space.histories);
+  clear(space.more_histories);
+  for (auto& [offset, buffer] : buffers()) buffer.made_at = 0;
 }
 
 std::string describe_address(const volatile void* address) {
@@ -115,7 +162,7 @@ std::string describe_address(const volatile void* address) {
   const auto offset = static_cast<std::ptrdiff_t>(space.offset_of(address) -
                                                   space.offset_of(buffer->start + buffer->first));
   const auto size = static_cast<std::ptrdiff_t>(buffer->end - buffer->first);
-  if (std::max(-offset, offset - size) >= static_cast<std::ptrdiff_t>(kGapBytes))
+  if (std::max(-offset, offset - size) >= static_cast<std::ptrdiff_t>(gap_bytes()))
     return "device memory that was freed, or is near no buffer";
   return "byte " + std::to_string(offset) + " of the " + std::to_string(size) + " in " +
          buffer->name;

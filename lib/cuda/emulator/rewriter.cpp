@@ -1,82 +1,83 @@
 #include "cuda/emulator/rewriter.h"
 
-#include <algorithm>
-#include <initializer_list>
-#include <utility>
-
 #include "cuda/emulator/tokens.h"
 
 namespace ctc::gpu::emulator {
 namespace {
 
-constexpr const char* kEmulator = " ::ctc::gpu::emulator::";
+const std::string kEmulator = " ::ctc::gpu::emulator::";
 
-class Rewriter {
+class Rewriter : Tokens {
  public:
-  explicit Rewriter(std::string_view source) : tokens_(split_into_tokens(source)) {}
+  using Tokens::Tokens;
 
-  std::string run() {
+  std::string run() && {
     for (std::size_t i = 0; i < last(); ++i) {
-      if (is(i, {"__global__"})) rewrite_kernel(i);
-      if (is(i, {"__shared__"})) rewrite_shared(i);
-      if (is(i, {"asm", "__asm__", "__asm"}) && !tokens_[i].in_system_header) rewrite_asm(i);
-      // Not a macro, since the C++ library uses it as an attribute's name.
-      if (is(i, {"__noinline__"}) && !is(i - 1, {"(", ",", "[", ":"})) tokens_[i].text.clear();
       if (is_triple(i, "<") && !is(i - 1, {"operator"})) rewrite_launch(i);
+      if (!is_word(i)) continue;
+      if (is(i, {"asm", "__asm__", "__asm"}) && !at(i).in_system_header) rewrite_asm(i);
+      if (at(i).text.starts_with("__")) rewrite_keyword(i);
     }
-    for (const auto& [i, more] : after_) tokens_[i].text += more;
-    std::string text;
-    for (const Token& token : tokens_) text.append(token.before).append(token.text);
-    return text;
+    return std::move(*this).join();
   }
 
  private:
-  using Texts = std::initializer_list<std::string_view>;
-
-  [[nodiscard]] std::size_t last() const { return tokens_.size() - 1; }
-
-  [[nodiscard]] bool is(std::size_t i, Texts texts) const {
-    return i < last() && std::ranges::count(texts, tokens_[i].text) > 0;
-  }
+  Token& at(std::size_t i) { return (*this)[i]; }
 
   [[nodiscard]] bool is_triple(std::size_t i, std::string_view sign) const {
     return is(i, {sign}) && is(i + 1, {sign}) && is(i + 2, {sign});
   }
 
-  // The bracket that closes the one at `i`; `i` itself for any other token.
-  [[nodiscard]] std::size_t end_of(std::size_t i) const {
-    for (int depth = 0; i < last(); ++i) {
-      depth += static_cast<int>(is(i, {"(", "[", "{"})) - static_cast<int>(is(i, {")", "]", "}"}));
-      if (depth <= 0) break;
-    }
-    return i;
+  void rewrite_keyword(std::size_t i) {
+    if (is(i, {"__global__"})) rewrite_kernel(i);
+    if (is(i, {"__shared__"})) rewrite_shared(i);
+    if (is(i, {"__device__", "__constant__", "__managed__"})) rewrite_for_device(i);
+    if (is(i, {"__launch_bounds__"})) launch_bounds_ = {i, take(i + 1, end_of(i + 1) + 1)};
+    // __noinline__ is not a macro, since the C++ library uses it as an attribute's name.
+    if (is(i, {"__host__", "__launch_bounds__"}) ||
+        (is(i, {"__noinline__"}) && !is(i - 1, {"(", ",", "[", ":"})))
+      at(i).text.clear();
   }
 
-  // The first of `texts` from `i` on that is in no brackets.
-  [[nodiscard]] std::size_t find(std::size_t i, Texts texts) const {
-    while (i < last() && !is(i, texts)) i = end_of(i) + 1;
-    return std::min(i, last());
-  }
-
-  // Removes the tokens and gives their text, on one line.
-  std::string take(std::size_t first, std::size_t end) {
-    std::string text;
-    for (std::size_t i = first; i < std::min(end, last()); ++i)
-      text += (tokens_[i].before.empty() ? "" : " ") + std::exchange(tokens_[i].text, "");
-    return text;
-  }
-
-  // Not until the end, so that brackets can still be matched.
-  void insert_after(std::size_t i, const std::string& text) {
-    if (i < last()) after_.emplace_back(i, text);
-  }
-
-  void rewrite_kernel(std::size_t i) {
-    tokens_[i].text.clear();
-    const std::size_t body = find(i, {"{", ";"});
+  void rewrite_kernel(std::size_t keyword) {
+    const std::size_t first = start_of_declaration(keyword);
+    const std::size_t open = parameters_of(keyword + 1);
+    const std::size_t body = body_after(open);
+    at(keyword).text.clear();
     if (!is(body, {"{"})) return;
-    insert_after(body, std::string(kEmulator) + "kernel(__func__, [=]() mutable {");
+    // nvcc lets several files define a specialisation, as they may the template.
+    if (is(first, {"template"}) && is(first + 2, {">"}) && !has(first, open, {"inline"}))
+      at(keyword).text = "inline __attribute__((used))";
+    std::string bounds = launch_bounds_.first >= first ? launch_bounds_.second : "";
+    if (const std::size_t i = find(keyword, {"__launch_bounds__", "{"}); i < body)
+      bounds = text_of(i + 1, end_of(i + 1) + 1);
+    const auto [types, references] = read_parameters(open);
+    insert_after(body, "static" + kEmulator + "Kernel ctc_kernel{__func__," + kEmulator +
+                           "Caller<void(" + types + ")>::call," +
+                           (bounds.empty() ? "0" : kEmulator + "launch_bounds" + bounds) +
+                           "}; if (" + kEmulator + "is_only_looked_up(ctc_kernel)) return;" +
+                           kEmulator + "note_kernel(ctc_kernel, [=" + references + "]() mutable {");
     insert_after(end_of(body), "); }");
+    rewrite_statics_in(body, false);
+  }
+
+  // The list without its default values, and the captures for its references, which must still
+  // point to where the host has their objects.
+  std::pair<std::string, std::string> read_parameters(std::size_t open) {
+    std::string list;
+    std::string captures;
+    const std::size_t close = end_of(open);
+    bool is_default = false;
+    int angles = 0;
+    for (std::size_t i = open + 1; i < close; i = end_of(i) + 1) {
+      angles += static_cast<int>(is(i, {"<"})) - static_cast<int>(is(i, {">"}));
+      if (angles <= 0 && is(i, {"=", ","})) is_default = is(i, {"="});
+      if (is_default) continue;
+      list += text_of(i, end_of(i) + 1);
+      const std::size_t name = is(i + 1, {"__restrict__", "__restrict"}) ? i + 2 : i + 1;
+      if (angles <= 0 && is(i, {"&"}) && is_word(name)) captures += ", &" + at(name).text;
+    }
+    return {list, captures};
   }
 
   void rewrite_launch(std::size_t i) {
@@ -85,52 +86,113 @@ class Rewriter {
     if (end >= last()) return;
     const std::string configuration = take(i + 3, end);
     take(i, end + 3);
-    insert_after(end_of(end + 3), "," + std::string(kEmulator) + "launch(" + configuration + ")");
+    insert_after(end_of(end + 3), "," + kEmulator + "launch(" + configuration + ")");
   }
 
   void rewrite_shared(std::size_t keyword) {
-    std::size_t first = keyword;
-    while (first > 0 && !is(first - 1, {";", "{", "}"})) --first;
+    const std::size_t first = start_of_declaration(keyword);
     const std::size_t end = find(keyword, {";"});
-    bool is_dynamic = false;
-    std::string references;
-    std::size_t name = keyword;
-    int angles = 0;
-    for (std::size_t i = first; i <= end && i < last(); i = end_of(i) + 1) {
-      is_dynamic = is_dynamic || is(i, {"extern"});
-      angles += static_cast<int>(is(i, {"<"})) - static_cast<int>(is(i, {">"}));
-      if (is(i, {"extern", "static"})) tokens_[i].text.clear();
+    const bool is_dynamic = has(first, end, {"extern"});
+    const std::vector<std::size_t> names = variables_in(keyword + 1, end);
+    for (std::size_t i = first; i < end; i = end_of(i) + 1) {
+      if (is(i, {"extern", "static"})) at(i).text.clear();
       if (is(i, {"alignas"})) take(i, end_of(i + 1) + 1);
-      if (is_word(tokens_[i]) && !is(i + 1, {"("})) name = i;
-      if (angles == 0 && is(i, {",", ";"})) references += reference_to(tokens_[name], is_dynamic);
     }
-    tokens_[keyword].text = "typedef";
-    insert_after(end, references);
+    at(keyword).text = "typedef";
+    // Each variable is renamed to a type, and declared anew.
+    for (const std::size_t i : names) {
+      const std::string name = at(i).text;
+      const std::string type = at(i).text += "_shared_type";
+      const std::string address =
+          is_dynamic ? "dynamic_shared()" : "static_shared(\"" + name + "\", sizeof(" + type + "))";
+      insert_after(end, " static " + reference_to(address, type, name));
+    }
   }
 
-  // Renames the variable to a type, and declares it anew.
-  static std::string reference_to(Token& token, bool is_dynamic) {
-    const std::string name = token.text;
-    const std::string type = token.text += "_shared_type";
-    const std::string address =
-        is_dynamic ? "dynamic_shared()" : "static_shared(\"" + name + "\", sizeof(" + type + "))";
-    return " static " + type + "& " + name + " = *(" + type + "*)" + kEmulator + address + ";";
+  static std::string reference_to(const std::string& address, const std::string& type,
+                                  const std::string& name) {
+    return type + "& " + name + " = *(" + type + "*)" + kEmulator + address + ";";
+  }
+
+  // A function, a lambda or a variable.
+  void rewrite_for_device(std::size_t keyword) {
+    const std::size_t first = start_of_declaration(keyword);
+    const bool is_lambda = is(keyword + 1, {"(", "{"});
+    if (at(keyword).in_system_header || is_lambda) return at(keyword).text.clear();
+    if (const std::size_t open = parameters_of(keyword + 1); open < last()) {
+      // The rewriter has already removed a __host__ that came first, and left it empty.
+      const bool is_for_both = has(first, open, {"__host__", ""});
+      at(keyword).text.clear();
+      if (const std::size_t body = body_after(open); is(body, {"{"}))
+        rewrite_statics_in(body, is_for_both);
+      return;
+    }
+    const std::size_t end = find(keyword, {";"});
+    const bool is_managed = has(keyword, end, {"__managed__"});
+    for (std::size_t i = keyword; i < end; i = end_of(i) + 1) {
+      if (is(i, {"__device__", "__constant__", "__managed__"})) at(i).text.clear();
+    }
+    if (has(keyword, end, {"__shared__"}) || has(first, keyword, {"typedef"})) return;
+    move_to_device(first, end, is_managed);
+  }
+
+  // A static variable of a device function is a device variable.
+  void rewrite_statics_in(std::size_t body, bool is_for_both) {
+    for (std::size_t i = body, close = end_of(body); i < close; ++i) {
+      if (!is(i, {"static"}) || !is(i - 1, {";", "{", "}", "volatile"})) continue;
+      const std::size_t end = find(i, {";"});
+      if (parameters_of(i) == last() && !has(i, end, {"__shared__", "__device__", "__constant__"}))
+        move_to_device(i, end, is_for_both);
+    }
+  }
+
+  void move_to_device(std::size_t first, std::size_t end, bool is_managed) {
+    const std::vector<std::size_t> names = variables_in(first, end);
+    if (names.empty() || !is_mutable(first, names.front())) return;
+    std::string prefix = " ";
+    std::string arguments;
+    if (is(first, {"template"})) {
+      const std::size_t close = find(first, {">"});
+      prefix += text_of(first, close + 1) + " ";
+      for (std::size_t i = first; i <= close; ++i) {
+        if (is(i, {",", ">"}))
+          arguments += (arguments.empty() ? "<" : "") + at(i - 1).text + at(i).text;
+      }
+    }
+    for (const char* word : {"static", "inline", "extern"})
+      prefix += has(first, names.front(), {word}) ? std::string(word) + " " : "";
+    const bool only_declares = has(first, end, {"extern"}) && !has(first, end, {"="});
+    for (const std::size_t i : names) {
+      const std::string name = at(i).text;
+      const std::string initial = (at(i).text += "_initial") + arguments;
+      const std::string type = "decltype(" + initial + ")";
+      const std::string address = "device_variable(\"" + name + "\", &" + initial + ", sizeof " +
+                                  initial + (is_managed ? ", true)" : ", false)");
+      insert_after(end, prefix + (only_declares ? type + "& " + name + ";"
+                                                : reference_to(address, type, name)));
+    }
+  }
+
+  // A constant stays where it is, so that it can still be used in constant expressions.
+  [[nodiscard]] bool is_mutable(std::size_t first, std::size_t name) const {
+    std::size_t after_pointers = name;
+    while (after_pointers > first && !is(after_pointers - 1, {"*"})) --after_pointers;
+    return !has(first, name, {"constexpr"}) && !has(after_pointers, name, {"const"});
   }
 
   // PTX has a semicolon, which a compiler's barrier and a symbol's name do not.
   void rewrite_asm(std::size_t i) {
     const std::size_t open = find(i, {"(", ";"});
     const std::size_t close = end_of(open);
-    for (std::size_t part = open + 1; part < close && tokens_[part].text.starts_with('"'); ++part) {
-      if (tokens_[part].text.find(';') == std::string::npos) continue;
+    for (std::size_t part = open + 1; part < close && at(part).text.starts_with('"'); ++part) {
+      if (at(part).text.find(';') == std::string::npos) continue;
       take(i, close + 1);
-      tokens_[i].text = std::string(kEmulator) + "lacks(\"inline PTX\")";
+      at(i).text = kEmulator + "lacks(\"inline PTX\")";
       return;
     }
   }
 
-  std::vector<Token> tokens_;
-  std::vector<std::pair<std::size_t, std::string>> after_;
+  std::pair<std::size_t, std::string> launch_bounds_;  // The latest, with its place.
 };
 
 }  // namespace

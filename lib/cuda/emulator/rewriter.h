@@ -9,9 +9,11 @@ namespace ctc::gpu::emulator {
 // already expanded, and every line keeps its number. What it cannot make sense of is left for the
 // compiler to refuse.
 //
-//   __global__ void k(T a) { BODY }  ->  void k(T a) { kernel("k", [=]() mutable { BODY }); }
+//   __global__ void k(T a) { BODY }  ->  void k(T a) { static Kernel own{"k", …};
+//                                                      note_kernel(own, [=]() mutable { BODY }); }
 //   k<<<grid, block>>>(x)            ->  k(x), launch(grid, block)
 //   __shared__ T s[9];               ->  typedef T type[9]; static type& s = static_shared(…);
+//   __device__ T v = 1;              ->  T initial = 1; T& v = device_variable(&initial, …);
 //   asm("ptx;");                     ->  lacks("inline PTX");
 //
 // A kernel is called as it was written, so overloads, templates and conversions need no help.

@@ -5,8 +5,10 @@
 #include <cstring>
 #include <deque>
 
+#include "cuda/emulator/checks/races.h"
 #include "cuda/emulator/clock.h"
 #include "cuda/emulator/fiber.h"
+#include "cuda/emulator/warp_operations.h"
 
 // threadIdx and blockIdx; blockDim and gridDim.
 extern "C" {
@@ -26,19 +28,16 @@ struct Thread {
   // Where it waits, and with what.
   CodeAddress code = nullptr;
   int line = 0;
-  unsigned mask = 0;
-  bool orders_memory = false;
-  std::uint64_t value = 0;
-  unsigned source_lane = 0;
-  // What it gets.
-  std::uint64_t received = 0;
-  Votes votes{};
+  bool vote = false;
+  std::uint64_t mask = 0;
+  WarpOperation operation = WarpOperation::sync;
 };
 
 // A bit for each lane.
 struct Warp {
   unsigned live = 0;
   unsigned waiting = 0;
+  std::array<LaneOperands, kWarpSize> operands;
 };
 
 uint3 index_in(const dim3& sizes, std::size_t number) {
@@ -54,11 +53,6 @@ std::string index_text(const dim3& sizes, std::size_t number) {
          (sizes.z == 1 ? "" : ", " + std::to_string(z)) + ")";
 }
 
-template <class Use>
-void for_each_lane(unsigned lanes, Use use) {
-  for (; lanes != 0; lanes &= lanes - 1) use(static_cast<unsigned>(std::countr_zero(lanes)));
-}
-
 class Scheduler {
  public:
   void run(const Grid& grid) {
@@ -67,12 +61,11 @@ class Scheduler {
     ctc_emulator_sizes[1] = grid.blocks;
     count_ = grid.threads.x * grid.threads.y * grid.threads.z;
     for (unsigned i = 0; i < count_; ++i) {
-      if (threads_[i].fiber == nullptr) threads_[i].fiber = new Fiber(run_thread);
+      if (threads_[i].fiber == nullptr && !make_fiber(threads_[i])) return;
       threads_[i].index = index_in(grid.threads, i);
     }
-    ticks.start_launch();
-    const std::size_t blocks = std::size_t{grid.blocks.x} * grid.blocks.y * grid.blocks.z;
-    for (block_ = 0; block_ < blocks && !is_halted(); ++block_) run_block();
+    blocks_ = std::size_t{grid.blocks.x} * grid.blocks.y * grid.blocks.z;
+    for (block_ = 0; block_ < blocks_ && !is_halted(); ++block_) run_block();
     for (unsigned i = 0; i < count_; ++i) {
       if (std::exchange(threads_[i].waits, Waits::has_exited) != Waits::has_exited)
         threads_[i].fiber->restart();
@@ -82,32 +75,43 @@ class Scheduler {
 
   [[nodiscard]] const Grid& grid() const { return *grid_; }
   [[nodiscard]] std::size_t block() const { return block_; }
+  [[nodiscard]] std::size_t blocks() const { return blocks_; }
+  [[nodiscard]] std::size_t number_of(std::size_t block) const {
+    return runs_in_reverse ? blocks_ - 1 - block : block;
+  }
   [[nodiscard]] Thread& own() { return threads_[turn.thread]; }
 
-  void wait_for_block(bool vote, int line, CodeAddress code) {
+  Votes wait_for_block(bool vote, int line, CodeAddress code) {
     Thread& thread = own();
     thread.waits = Waits::for_block;
     thread.code = code;
     thread.line = line;
-    thread.value = vote ? 1 : 0;
+    thread.vote = vote;
     thread.fiber->suspend();
+    return votes_;
   }
 
-  // Its mask, value and source are set.
-  void wait_for_warp(int line, CodeAddress code) {
+  std::uint64_t wait_for_warp(WarpOperation operation, std::uint64_t mask, int line,
+                              const LaneOperands& operands) {
     Thread& thread = own();
-    if (thread.mask != kConverged && (thread.mask >> lane() & 1U) == 0) {
-      note_fault("a bad mask", code, nullptr, [&] {
-        return "has a bad mask at " + describe_turn(code) + " is not among the lanes that it names";
+    if (mask != kConverged && (mask >> lane() & 1U) == 0) {
+      note_fault("a bad mask", operands.code, nullptr, [&] {
+        return "has a bad mask at " + describe_turn(operands.code) +
+               " is not among the lanes that it names";
       });
       abandon_grid();
     }
     thread.waits = Waits::for_warp;
-    thread.code = code;
+    thread.code = operands.code;
     thread.line = line;
-    warps_[turn.thread / kWarpSize].waiting |= 1U << lane();
-    if (thread.mask != kConverged) release_if_complete(turn.thread / kWarpSize, thread.mask);
+    thread.mask = mask;
+    thread.operation = operation;
+    Warp& warp = warps_[turn.thread / kWarpSize];
+    LaneOperands& own_operands = warp.operands[lane()] = operands;
+    warp.waiting |= 1U << lane();
+    if (mask != kConverged) release_if_complete(turn.thread / kWarpSize, thread);
     thread.fiber->suspend();
+    return own_operands.result;
   }
 
   void let_others_run() {
@@ -119,32 +123,45 @@ class Scheduler {
  private:
   static void run_thread();
 
+  static bool make_fiber(Thread& thread) {
+    try {
+      thread.fiber = new Fiber(run_thread);
+    } catch (const std::bad_alloc&) {
+      note_lack("memory for its threads' stacks, which this machine limits");
+    }
+    return thread.fiber != nullptr;
+  }
+
   void run_block() {
-    ctc_emulator_place[1] = index_in(grid_->blocks, block_);
+    ctc_emulator_place[1] = index_in(grid_->blocks, number_of(block_));
     ticks.start_block();
-    for (unsigned first = 0; first < count_; first += kWarpSize)
-      warps_[first / kWarpSize] = {~0U >> (kWarpSize - std::min(kWarpSize, count_ - first)), 0};
+    for (unsigned first = 0; first < count_; first += kWarpSize) {
+      warps_[first / kWarpSize].live = ~0U >> (kWarpSize - std::min(kWarpSize, count_ - first));
+      warps_[first / kWarpSize].waiting = 0;
+    }
     for (unsigned i = 0; i < count_; ++i) wake(i);
     live_ = count_;
     while (live_ > 0 && !is_halted()) {
-      if (ticks.is_spent()) return note_lack("the room to follow so long a launch");
       if (ready_.empty() && !release_converged_lanes()) release_barrier();
       while (!ready_.empty() && !is_halted()) take_turn();
     }
   }
 
   void take_turn() {
+    if (ticks.is_spent()) return note_lack("the room to follow so long a launch");
     const Thread& thread = threads_[ready_.front()];
     turn = {true, ready_.front(), thread.fiber->stack_bottom(), thread.fiber->stack_bytes()};
     ready_.pop_front();
     ctc_emulator_place[0] = thread.index;
     thread.fiber->resume();
     turn.in_kernel = false;
+    settle_store();
   }
 
   void wake(unsigned thread) {
     threads_[thread].waits = Waits::no;
-    ready_.push_back(thread);
+    // In reverse, a thread that is woken goes ahead of those that were woken before it.
+    runs_in_reverse ? ready_.push_front(thread) : ready_.push_back(thread);
   }
 
   // Nobody waits for a thread that has returned.
@@ -156,43 +173,43 @@ class Scheduler {
     for_each_lane(warps_[warp].waiting, [&](unsigned other) {
       const Thread& thread = threads_[warp * kWarpSize + other];
       if (thread.waits == Waits::for_warp && thread.mask != kConverged)
-        release_if_complete(warp, thread.mask);
+        release_if_complete(warp, thread);
     });
   }
 
-  void release_if_complete(unsigned warp, unsigned mask) {
-    const unsigned lanes = mask & warps_[warp].live;
+  // Lanes meet only if they have the same mask and the same operation, though on any lines.
+  static bool can_meet(const Thread& one, const Thread& other) {
+    return one.mask == other.mask && one.operation == other.operation;
+  }
+
+  void release_if_complete(unsigned warp, const Thread& waiting) {
+    const unsigned lanes = static_cast<unsigned>(waiting.mask) & warps_[warp].live;
     if ((lanes & ~warps_[warp].waiting) != 0) return;
     bool agree = true;
-    for_each_lane(
-        lanes, [&](unsigned i) { agree = agree && threads_[warp * kWarpSize + i].mask == mask; });
+    for_each_lane(lanes, [&](unsigned i) {
+      agree = agree && can_meet(threads_[warp * kWarpSize + i], waiting);
+    });
     if (agree) release_lanes(warp, lanes);
   }
 
   void release_lanes(unsigned warp, unsigned lanes) {
-    Thread* const first = &threads_[warp * kWarpSize];
-    Votes votes{0, lanes};
-    for_each_lane(lanes, [&](unsigned i) { votes.yes |= first[i].value != 0 ? 1U << i : 0; });
-    if (first[std::countr_zero(lanes)].orders_memory) ticks.join_lanes(warp * kWarpSize, lanes);
+    const OutsideKernel outside;
+    const WarpOperation operation = threads_[warp * kWarpSize + std::countr_zero(lanes)].operation;
+    operate(operation, warp * kWarpSize, lanes, warps_[warp].operands);
     warps_[warp].waiting &= ~lanes;
-    for_each_lane(lanes, [&](unsigned i) {
-      // What comes from an absent lane is undefined. Many kernels drop it, so it is only made NaN.
-      const unsigned source = first[i].source_lane % kWarpSize;
-      first[i].received = (lanes >> source & 1U) != 0 ? first[source].value : ~std::uint64_t{0};
-      first[i].votes = votes;
-      wake(warp * kWarpSize + i);
-    });
+    for_each_lane(lanes, [&](unsigned i) { wake(warp * kWarpSize + i); });
   }
 
   // Those at the earliest line go first, since the others may be waiting for them to catch up.
   bool release_converged_lanes() {
     for (unsigned warp = 0; warp * kWarpSize < count_; ++warp) {
-      int line = INT32_MAX;
+      std::pair earliest{INT32_MAX, WarpOperation::sync};
       unsigned lanes = 0;
       for_each_lane(warps_[warp].waiting, [&](unsigned i) {
         const Thread& thread = threads_[warp * kWarpSize + i];
-        if (thread.mask != kConverged || thread.line > line) return;
-        lanes = (std::exchange(line, thread.line) == thread.line ? lanes : 0) | 1U << i;
+        const std::pair place{thread.line, thread.operation};
+        if (thread.mask != kConverged || place > earliest) return;
+        lanes = (std::exchange(earliest, place) == place ? lanes : 0) | 1U << i;
       });
       if (lanes != 0) release_lanes(warp, lanes);
     }
@@ -201,37 +218,56 @@ class Scheduler {
 
   // No thread can run, so all that live must be at one barrier.
   void release_barrier() {
-    Votes votes{0, live_};
+    votes_ = {0, live_};
     unsigned first = count_;
     for (unsigned i = 0; i < count_; ++i) {
       if (threads_[i].waits == Waits::has_exited) continue;
+      if (threads_[i].waits == Waits::for_warp) return note_divergence(i, awaited_by(i));
       first = std::min(first, i);
-      if (threads_[i].waits != threads_[first].waits || threads_[i].line != threads_[first].line ||
-          (threads_[i].waits == Waits::for_warp && threads_[i].mask != threads_[first].mask))
-        return note_divergence(first, i);
-      votes.yes += static_cast<unsigned>(threads_[i].value);
+      if (threads_[i].line != threads_[first].line) return note_divergence(first, i);
+      votes_.yes += threads_[i].vote ? 1 : 0;
     }
     ticks.pass_barrier();
     for (unsigned i = first; i < count_; ++i) {
-      threads_[i].votes = votes;
       if (threads_[i].waits != Waits::has_exited) wake(i);
     }
   }
 
+  // A lane of its mask that waits for something else.
+  [[nodiscard]] unsigned awaited_by(unsigned waiting) const {
+    const unsigned warp = waiting / kWarpSize;
+    unsigned awaited = kMostThreads;
+    const auto named = static_cast<unsigned>(threads_[waiting].mask);
+    for_each_lane(named & warps_[warp].live, [&](unsigned i) {
+      const Thread& other = threads_[warp * kWarpSize + i];
+      if (other.waits != Waits::for_warp || !can_meet(other, threads_[waiting]))
+        awaited = std::min(awaited, warp * kWarpSize + i);
+    });
+    return awaited;
+  }
+
   void note_divergence(unsigned one, unsigned other) {
-    const CodeAddress code = threads_[one].code;
-    const CodeAddress other_code = threads_[other].code;
+    const Thread& own = threads_[one];
+    const Thread& awaited = threads_[other];
     turn.thread = one;
-    note_fault("a divergent barrier", code, other_code, [&] {
-      return "has a barrier that only some threads reach at " + describe_turn(code) +
-             " waits there, while " + describe_thread(other, block_) + " waits at " +
-             source_line(other_code);
+    note_fault("a divergent barrier", own.code, awaited.code, [&] {
+      const bool in_warp = own.waits == Waits::for_warp;
+      const bool both_in_warp = in_warp && awaited.waits == Waits::for_warp;
+      return std::string(in_warp ? "has a warp operation that only some of its lanes"
+                                 : "has a barrier that only some threads") +
+             " reach at " + describe_turn(own.code) + " waits there, while " +
+             describe_thread(other, block_) + " waits at " + source_line(awaited.code) +
+             (!both_in_warp              ? ""
+              : own.mask != awaited.mask ? ", with another mask"
+                                         : ", in another operation");
     });
     halt_device();
   }
 
   const Grid* grid_ = nullptr;
-  std::size_t block_ = 0;
+  std::size_t blocks_ = 0;
+  std::size_t block_ = 0;  // How many have run.
+  Votes votes_{};          // At the latest barrier.
   unsigned count_ = 0;
   unsigned live_ = 0;
   std::array<Thread, kMostThreads> threads_;
@@ -243,35 +279,26 @@ Scheduler scheduler;
 // Not on AddressSanitizer's own stack, since a kernel may only use its fiber's.
 [[gnu::no_sanitize_address]] void Scheduler::run_thread() {
   const Grid& grid = scheduler.grid();
-  alignas(64) std::byte parameters[kMostParameterBytes];
+  void* const parameters = __builtin_alloca_with_align(grid.parameters.size(), 512);
   std::memcpy(parameters, grid.parameters.data(), grid.parameters.size());
   grid.run(parameters);
   scheduler.exit_thread();
 }
 
-Thread& meet_lanes(unsigned mask, std::uint64_t value, unsigned source_lane, bool orders_memory,
-                   int line, CodeAddress code) {
-  Thread& thread = scheduler.own();
-  thread.mask = mask;
-  thread.value = value;
-  thread.source_lane = source_lane;
-  thread.orders_memory = orders_memory;
-  scheduler.wait_for_warp(line, code);
-  return thread;
-}
-
 }  // namespace
 
 void run_grid(const Grid& grid) { scheduler.run(grid); }
+const Grid& running_grid() { return scheduler.grid(); }
+bool has_later_blocks() { return scheduler.block() + 1 < scheduler.blocks(); }
 
 std::string describe_thread(unsigned thread, std::size_t block) {
   const Grid& grid = scheduler.grid();
   return "thread " + index_text(grid.threads, thread) + " of block " +
-         index_text(grid.blocks, block);
+         index_text(grid.blocks, scheduler.number_of(block));
 }
 
 std::string describe_turn(CodeAddress code) {
-  return source_line(code) + ", in " + scheduler.grid().kernel + ": " +
+  return source_line(code) + ", in " + scheduler.grid().kernel->name + ": " +
          describe_thread(turn.thread, scheduler.block());
 }
 
@@ -287,23 +314,23 @@ void lacks(const char* construct) {
   if (turn.in_kernel) abandon_grid();
 }
 
+bool is_on_device() { return turn.in_kernel; }
+
+long long read_clock() {
+  static long long cycles = 0;
+  return cycles += 100;
+}
+
 unsigned lane() { return turn.thread % kWarpSize; }
 
 Votes meet_block(bool vote, int line) {
-  scheduler.wait_for_block(vote, line, __builtin_return_address(0));
-  return scheduler.own().votes;
+  return scheduler.wait_for_block(vote, line, __builtin_return_address(0));
 }
 
-Votes vote_in_warp(unsigned mask, bool vote, int line) {
-  return meet_lanes(mask, vote ? 1 : 0, 0, false, line, __builtin_return_address(0)).votes;
-}
-
-std::uint64_t shuffle(unsigned mask, std::uint64_t value, unsigned source_lane, int line) {
-  return meet_lanes(mask, value, source_lane, false, line, __builtin_return_address(0)).received;
-}
-
-void meet_warp(unsigned mask, int line) {
-  meet_lanes(mask, 0, 0, true, line, __builtin_return_address(0));
+std::uint64_t meet_warp(WarpOperation operation, std::uint64_t mask, std::uint64_t value, int line,
+                        unsigned source_lane, unsigned bytes) {
+  return scheduler.wait_for_warp(
+      operation, mask, line, {value, source_lane % kWarpSize, bytes, __builtin_return_address(0)});
 }
 
 }  // namespace ctc::gpu::emulator

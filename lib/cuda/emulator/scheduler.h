@@ -11,17 +11,23 @@
 
 namespace ctc::gpu::emulator {
 
-inline constexpr std::size_t kMostParameterBytes = 4096;
-
 struct Grid {
-  const char* kernel = "";
+  Kernel* kernel = nullptr;
   void (*run)(void* parameters) = nullptr;
   std::vector<std::byte> parameters;
   dim3 blocks;
   dim3 threads;
+  std::size_t dynamic_shared_bytes = 0;
+  CodeAddress launched_at = nullptr;
 };
 
+// The clock must have started the launch.
 void run_grid(const Grid& grid);
+[[nodiscard]] const Grid& running_grid();
+[[nodiscard]] bool has_later_blocks();
+
+// Blocks and threads take their turns from the first to the last, unless this is set.
+inline bool runs_in_reverse = false;
 
 // The thread whose turn it is. The access hooks read this, so it is kept plain.
 struct Turn {
@@ -29,6 +35,13 @@ struct Turn {
   unsigned thread = 0;
   std::uintptr_t stack = 0;
   std::size_t stack_bytes = 0;
+  unsigned accesses = 0;  // Those of this turn. Volatile and atomic ones count for more.
+  unsigned reads_out_of_bounds = 0;
+  bool has_observed = false;  // See fences.h.
+
+  [[nodiscard]] bool has_on_stack(const volatile void* address) const {
+    return reinterpret_cast<std::uintptr_t>(address) - stack < stack_bytes;
+  }
 };
 inline Turn turn;
 
@@ -45,7 +58,7 @@ class OutsideKernel {
   bool was_in_kernel_;
 };
 
-// "thread (3, 1) of block 7", by their numbers in the block and in the grid.
+// "thread (3, 1) of block 7", by its number in the block, and by how many blocks ran before.
 [[nodiscard]] std::string describe_thread(unsigned thread, std::size_t block);
 // "ctc.cu:41, in alpha_kernel: thread 3 of block 7", for the running thread.
 [[nodiscard]] std::string describe_turn(CodeAddress code);

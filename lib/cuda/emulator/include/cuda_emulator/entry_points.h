@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
+#include <utility>
 
 #include "runtime_api.h"
 
@@ -9,40 +11,115 @@
 
 namespace ctc::gpu::emulator {
 
+// There is one for each __global__ function.
+struct Kernel {
+  const char* name;
+  void (*call)(void* function, void** arguments);
+  long long most_threads = 0;          // By __launch_bounds__; 0 if it has none.
+  int most_dynamic_shared_bytes = -1;  // By cudaFuncSetAttribute; -1 until that is called.
+};
+
+template <class... Others>
+constexpr long long launch_bounds(long long most_threads, Others... /*hints*/) {
+  return most_threads;
+}
+
+template <class Signature>
+struct Caller;
+template <class... Parameters>
+struct Caller<void(Parameters...)> {
+  template <std::size_t... kPlaces>
+  static void call_with(void* function, void** arguments, std::index_sequence<kPlaces...>) {
+    ((void (*)(Parameters...))function)(
+        static_cast<Parameters&&>(*(std::remove_reference_t<Parameters>*)arguments[kPlaces])...);
+  }
+  static void call(void* function, void** arguments) {
+    call_with(function, arguments, std::index_sequence_for<Parameters...>());
+  }
+};
+
+// To find the Kernel of a function pointer, the runtime calls the function with no arguments. This
+// is then true, and the function must return without touching its parameters.
+bool is_only_looked_up(Kernel& kernel);
+
 // Calling a kernel only notes it, with a copy of its parameters. `launch` then runs it.
-void note_kernel(const char* name, void (*run)(void*), const void* parameters, std::size_t bytes);
+void note_kernel(Kernel& kernel, void (*run)(void*), const void* parameters, std::size_t bytes);
 void launch(dim3 grid, dim3 block, std::size_t shared_bytes = 0, cudaStream_t stream = nullptr);
 
+// All that it calls is inlined, as by nvcc. So an access in a header still has the user's line.
 template <class Body>
-void kernel(const char* name, const Body& body) {
-  note_kernel(
-      name, [](void* own) { (*static_cast<Body*>(own))(); }, &body, sizeof body);
+[[gnu::flatten]] void run_body(void* body) {
+  (*static_cast<Body*>(body))();
 }
+
+template <class Body>
+void note_kernel(Kernel& kernel, const Body& body) {
+  note_kernel(kernel, run_body<Body>, &body, sizeof body);
+}
+
+// For a __host__ __device__ function whose two passes differ.
+bool is_on_device();
 
 // Blocks run one at a time, so each variable keeps one address.
 void* static_shared(const char* name, std::size_t bytes);
 void* dynamic_shared();
+// A __device__, __constant__ or __managed__ variable lives in device memory, as a copy of
+// `initial`.
+void* device_variable(const char* name, const volatile void* initial, std::size_t bytes,
+                      bool is_managed);
 
 // Ends the call as one that cannot be emulated.
 void lacks(const char* construct);
+[[noreturn]] void trap();
 
-// What the threads of a block brought to a barrier, or the lanes of a warp to a vote.
+// What the threads of a block brought to a barrier.
 struct Votes {
   unsigned yes;
   unsigned all;
 };
-Votes meet_block(bool vote, int line);  // Counts.
+Votes meet_block(bool vote, int line);
 
-// For the intrinsics that name no lanes: those that are at the same line.
-inline constexpr unsigned kConverged = 0;
-Votes vote_in_warp(unsigned mask, bool vote, int line);  // Bits.
-std::uint64_t shuffle(unsigned mask, std::uint64_t value, unsigned source_lane, int line);
-void meet_warp(unsigned mask, int line);
+enum class WarpOperation {
+  sync,
+  shfl,
+  shfl_up,
+  shfl_down,
+  shfl_xor,
+  ballot,
+  any,
+  all,
+  uni,
+  match_any,
+  match_all,
+  reduce_add,
+  reduce_min,
+  reduce_max,
+  reduce_and,
+  reduce_or,
+  reduce_xor
+};
+// A mask for the intrinsics that name no lanes. It stands for those that are at the same line.
+inline constexpr std::uint64_t kConverged = std::uint64_t{1} << 32U;
+// Waits for the lanes of the mask, and gives the operation's result. The last two are for shuffles.
+std::uint64_t meet_warp(WarpOperation operation, std::uint64_t mask, std::uint64_t value, int line,
+                        unsigned source_lane = 0, unsigned bytes = 0);
 unsigned lane();
 
-// Checks an atomic access. No other thread runs between this and `finish_atomic`.
-void start_atomic(const volatile void* address, std::size_t bytes, void* old_value);
-void finish_atomic(volatile void* address, std::size_t bytes, const void* new_value);
-void fence();
+enum class Scope { block, device };
+
+// Checks an atomic access, and gives the old value. No other thread runs before `finish_atomic`.
+std::uint64_t start_atomic(const volatile void* address, std::size_t bytes, Scope scope,
+                           bool is_cas);
+void finish_atomic(volatile void* address, std::size_t bytes, std::uint64_t new_value);
+// Gives `old_value` back. Only an atomic whose result is used tells its thread of other threads'
+// work. This is declared pure, so that the compiler drops it where the result is not used.
+[[gnu::pure]] std::uint64_t observe_atomic(const volatile void* address,
+                                           std::uint64_t old_value) noexcept;
+void fence(Scope scope);
+
+// Before a load through the read-only cache.
+void check_read_only_load(const void* address, std::size_t bytes);
+// It grows with each call.
+long long read_clock();
 
 }  // namespace ctc::gpu::emulator

@@ -1,105 +1,143 @@
 #pragma once
 
-#include <cstring>
-
 #include "entry_points.h"
 
-// Barriers, shuffles, votes and atomics.
+// Barriers, fences, shuffles, votes and atomics.
+
+// For what calls the emulator, which finds the user's line from the caller's address.
+#define CTC_INLINE [[gnu::always_inline]] inline
 
 namespace ctc::gpu::emulator {
 
+template <std::size_t kBytes>
+using Bits = std::conditional_t<
+    kBytes == 1, std::uint8_t,
+    std::conditional_t<kBytes == 2, std::uint16_t,
+                       std::conditional_t<kBytes == 4, std::uint32_t, std::uint64_t>>>;
+
+// It takes no address, which would keep the compiler from dropping a result that is not used.
 template <class To, class From>
-To same_bits(const From& from) {
-  To to{};
-  __builtin_memcpy(static_cast<void*>(&to), &from,
-                   sizeof to < sizeof from ? sizeof to : sizeof from);
-  return to;
+CTC_INLINE To same_bits(From from) {
+  return __builtin_bit_cast(To, (Bits<sizeof(To)>)__builtin_bit_cast(Bits<sizeof(From)>, from));
 }
 
 template <class Value>
-Value value_of_lane(unsigned mask, Value own, unsigned source, int line) {
+CTC_INLINE Value shuffle(WarpOperation operation, std::uint64_t mask, Value own, unsigned source,
+                         int line) {
   static_assert(sizeof own <= sizeof(std::uint64_t), "a shuffle takes up to 8 bytes");
-  return same_bits<Value>(shuffle(mask, same_bits<std::uint64_t>(own), source, line));
+  return same_bits<Value>(
+      meet_warp(operation, mask, same_bits<std::uint64_t>(own), line, source, sizeof own));
 }
 
 template <class Value, class Update>
-Value atomically(Value* address, Update update) {
-  Value old{};
-  start_atomic(address, sizeof old, &old);
-  const Value next = update(old);
-  finish_atomic(address, sizeof next, &next);
-  return old;
+CTC_INLINE Value atomically(Value* address, Scope scope, bool is_cas, Update update) {
+  static_assert(sizeof(Value) <= sizeof(std::uint64_t), "an atomic takes up to 8 bytes");
+  const std::uint64_t old = start_atomic(address, sizeof(Value), scope, is_cas);
+  finish_atomic(address, sizeof(Value), same_bits<std::uint64_t>(update(same_bits<Value>(old))));
+  return same_bits<Value>(observe_atomic(address, old));
 }
 
 // Keeps an argument out of deduction, so that it converts as it would for CUDA's overloads.
 template <class T>
-struct Given {
+struct Undeduced {
   using Type = T;
 };
 
 }  // namespace ctc::gpu::emulator
 
+#define CTC_EMULATOR ::ctc::gpu::emulator
+#define CTC_GIVEN(Value) typename CTC_EMULATOR::Undeduced<Value>::Type
 #define CTC_LINE int line = __builtin_LINE()
+#define CTC_MEET(operation, mask, value) \
+  CTC_EMULATOR::meet_warp(CTC_EMULATOR::WarpOperation::operation, mask, value, line)
 
-inline void __syncthreads(CTC_LINE) { ctc::gpu::emulator::meet_block(false, line); }
-inline int __syncthreads_count(int vote, CTC_LINE) {
-  return static_cast<int>(ctc::gpu::emulator::meet_block(vote != 0, line).yes);
+CTC_INLINE void __syncthreads(CTC_LINE) { CTC_EMULATOR::meet_block(false, line); }
+CTC_INLINE int __syncthreads_count(int vote, CTC_LINE) {
+  return (int)CTC_EMULATOR::meet_block(vote != 0, line).yes;
 }
-inline int __syncthreads_or(int vote, CTC_LINE) { return __syncthreads_count(vote, line) > 0; }
-inline int __syncthreads_and(int vote, CTC_LINE) { return __syncthreads_count(!vote, line) == 0; }
-inline void __syncwarp(unsigned mask = ~0U, CTC_LINE) { ctc::gpu::emulator::meet_warp(mask, line); }
-inline void __threadfence() { ctc::gpu::emulator::fence(); }
-inline void __threadfence_block() { ctc::gpu::emulator::fence(); }
-inline void __threadfence_system() { ctc::gpu::emulator::fence(); }
+CTC_INLINE int __syncthreads_or(int vote, CTC_LINE) { return __syncthreads_count(vote, line) > 0; }
+CTC_INLINE int __syncthreads_and(int vote, CTC_LINE) {
+  return __syncthreads_count(!vote, line) == 0;
+}
+CTC_INLINE void __syncwarp(unsigned mask = ~0U, CTC_LINE) { CTC_MEET(sync, mask, 0); }
+inline void __threadfence_block() { CTC_EMULATOR::fence(CTC_EMULATOR::Scope::block); }
+inline void __threadfence() { CTC_EMULATOR::fence(CTC_EMULATOR::Scope::device); }
+inline void __threadfence_system() { __threadfence(); }
 
-inline unsigned __ballot_sync(unsigned mask, int vote, CTC_LINE) {
-  return ctc::gpu::emulator::vote_in_warp(mask, vote != 0, line).yes;
+#define CTC_VOTE(Result, name)                                           \
+  CTC_INLINE Result __##name##_sync(unsigned mask, int vote, CTC_LINE) { \
+    return (Result)CTC_MEET(name, mask, vote != 0);                      \
+  }                                                                      \
+  CTC_INLINE Result __##name(int vote, CTC_LINE) {                       \
+    return (Result)CTC_MEET(name, CTC_EMULATOR::kConverged, vote != 0);  \
+  }
+CTC_VOTE(unsigned, ballot)
+CTC_VOTE(int, any)
+CTC_VOTE(int, all)
+CTC_VOTE(int, uni)
+CTC_INLINE unsigned __activemask(CTC_LINE) { return __ballot(1, line); }
+
+template <class Value>
+CTC_INLINE unsigned __match_any_sync(unsigned mask, Value value, CTC_LINE) {
+  return (unsigned)CTC_MEET(match_any, mask, CTC_EMULATOR::same_bits<std::uint64_t>(value));
 }
-inline int __any_sync(unsigned mask, int vote, CTC_LINE) {
-  return __ballot_sync(mask, vote, line) != 0;
+template <class Value>
+CTC_INLINE unsigned __match_all_sync(unsigned mask, Value value, int* all_match, CTC_LINE) {
+  const auto lanes =
+      (unsigned)CTC_MEET(match_all, mask, CTC_EMULATOR::same_bits<std::uint64_t>(value));
+  *all_match = lanes != 0;
+  return lanes;
 }
-inline int __all_sync(unsigned mask, int vote, CTC_LINE) {
-  return __ballot_sync(mask, !vote, line) == 0;
-}
-inline unsigned __ballot(int vote, CTC_LINE) {
-  return __ballot_sync(ctc::gpu::emulator::kConverged, vote, line);
-}
-inline int __any(int vote, CTC_LINE) { return __ballot(vote, line) != 0; }
-inline int __all(int vote, CTC_LINE) { return __ballot(!vote, line) == 0; }
-inline unsigned __activemask(CTC_LINE) { return __ballot(1, line); }
+
+// The value is widened with its sign.
+#define CTC_REDUCE(Value, name)                                            \
+  CTC_INLINE Value __##name##_sync(unsigned mask, Value value, CTC_LINE) { \
+    return (Value)CTC_MEET(name, mask, (std::uint64_t)value);              \
+  }
+CTC_REDUCE(int, reduce_add)
+CTC_REDUCE(int, reduce_min)
+CTC_REDUCE(int, reduce_max)
+CTC_REDUCE(unsigned, reduce_add)
+CTC_REDUCE(unsigned, reduce_min)
+CTC_REDUCE(unsigned, reduce_max)
+CTC_REDUCE(unsigned, reduce_and)
+CTC_REDUCE(unsigned, reduce_or)
+CTC_REDUCE(unsigned, reduce_xor)
 
 // SOURCE is in terms of `own`, this lane's place in its segment, and `first`, where that starts.
-#define CTC_SHUFFLE(name, Operand, SOURCE)                                                   \
-  template <class Value>                                                                     \
-  Value name##_sync(unsigned mask, Value value, Operand operand, int width = 32, CTC_LINE) { \
-    const auto by = static_cast<unsigned>(operand);                                          \
-    const auto lanes = static_cast<unsigned>(width);                                         \
-    const unsigned own = ctc::gpu::emulator::lane() & (lanes - 1);                           \
-    const unsigned first = ctc::gpu::emulator::lane() - own;                                 \
-    return ctc::gpu::emulator::value_of_lane(mask, value, SOURCE, line);                     \
-  }                                                                                          \
-  template <class Value>                                                                     \
-  Value name(Value value, Operand operand, int width = 32, CTC_LINE) {                       \
-    return name##_sync(ctc::gpu::emulator::kConverged, value, operand, width, line);         \
+#define CTC_SHUFFLE_AMONG(mask, name, SOURCE)              \
+  const auto by = static_cast<unsigned>(operand);          \
+  const auto lanes = static_cast<unsigned>(width);         \
+  const unsigned own = CTC_EMULATOR::lane() & (lanes - 1); \
+  const unsigned first = CTC_EMULATOR::lane() - own;       \
+  return CTC_EMULATOR::shuffle(CTC_EMULATOR::WarpOperation::name, mask, value, SOURCE, line);
+#define CTC_SHUFFLE(name, Operand, SOURCE)                                                      \
+  template <class Value>                                                                        \
+  CTC_INLINE Value __##name##_sync(unsigned mask, Value value, Operand operand, int width = 32, \
+                                   CTC_LINE) {                                                  \
+    CTC_SHUFFLE_AMONG(mask, name, SOURCE)                                                       \
+  }                                                                                             \
+  template <class Value>                                                                        \
+  CTC_INLINE Value __##name(Value value, Operand operand, int width = 32, CTC_LINE) {           \
+    CTC_SHUFFLE_AMONG(CTC_EMULATOR::kConverged, name, SOURCE)                                   \
   }
 
-CTC_SHUFFLE(__shfl, int, first + (by & (lanes - 1)))
-CTC_SHUFFLE(__shfl_up, unsigned, first + (own < by ? own : own - by))
-CTC_SHUFFLE(__shfl_down, unsigned, first + (own + by < lanes ? own + by : own))
+CTC_SHUFFLE(shfl, int, first + (by & (lanes - 1)))
+CTC_SHUFFLE(shfl_up, unsigned, first + (own < by ? own : own - by))
+CTC_SHUFFLE(shfl_down, unsigned, first + (own + by < lanes ? own + by : own))
 // A lane may read from an earlier segment, and not from a later one.
-CTC_SHUFFLE(__shfl_xor, int,
-            ((first + own) ^ by) < first + lanes ? (first + own) ^ by : first + own)
+CTC_SHUFFLE(shfl_xor, int, ((first + own) ^ by) < first + lanes ? (first + own) ^ by : first + own)
 
-#define CTC_ATOMIC(name, NEXT)                                                                \
-  template <class Value>                                                                      \
-  Value name(Value* address, typename ctc::gpu::emulator::Given<Value>::Type given) {         \
-    return ctc::gpu::emulator::atomically(                                                    \
-        address, [=]([[maybe_unused]] Value old) -> Value { return NEXT; });                  \
-  }                                                                                           \
-  template <class Value>                                                                      \
-  Value name##_block(Value* address, typename ctc::gpu::emulator::Given<Value>::Type given) { \
-    return name(address, given);                                                              \
+#define CTC_SCOPED_ATOMIC(name, scope, NEXT)                                                    \
+  template <class Value>                                                                        \
+  CTC_INLINE Value name(Value* address, CTC_GIVEN(Value) given) {                               \
+    return CTC_EMULATOR::atomically(address, CTC_EMULATOR::Scope::scope, false,                 \
+                                    [=]([[maybe_unused]] Value old) -> Value { return NEXT; }); \
   }
+#define CTC_ATOMIC(name, NEXT)                 \
+  CTC_SCOPED_ATOMIC(name, device, NEXT)        \
+  CTC_SCOPED_ATOMIC(name##_block, block, NEXT) \
+  CTC_SCOPED_ATOMIC(name##_system, device, NEXT)
 
 CTC_ATOMIC(atomicAdd, old + given)
 CTC_ATOMIC(atomicSub, old - given)
@@ -112,13 +150,52 @@ CTC_ATOMIC(atomicXor, old ^ given)
 CTC_ATOMIC(atomicInc, old >= given ? 0 : old + 1)
 CTC_ATOMIC(atomicDec, old == 0 || old > given ? given : old - 1)
 
+#define CTC_ATOMIC_CAS(name, scope)                                                            \
+  template <class Value>                                                                       \
+  CTC_INLINE Value name(Value* address, CTC_GIVEN(Value) expected, CTC_GIVEN(Value) given) {   \
+    return CTC_EMULATOR::atomically(address, CTC_EMULATOR::Scope::scope, true,                 \
+                                    [=](Value old) { return old == expected ? given : old; }); \
+  }
+CTC_ATOMIC_CAS(atomicCAS, device)
+CTC_ATOMIC_CAS(atomicCAS_block, block)
+CTC_ATOMIC_CAS(atomicCAS_system, device)
+
+// Loads and stores with a hint for the caches. Only __ldg reads through one that may be stale.
 template <class Value>
-Value atomicCAS(Value* address, typename ctc::gpu::emulator::Given<Value>::Type expected,
-                typename ctc::gpu::emulator::Given<Value>::Type given) {
-  return ctc::gpu::emulator::atomically(address,
-                                        [=](Value old) { return old == expected ? given : old; });
+CTC_INLINE Value __ldg(const Value* address) {
+  CTC_EMULATOR::check_read_only_load(address, sizeof(Value));
+  return *address;
+}
+#define CTC_HINTED(load, store)                                   \
+  template <class Value>                                          \
+  CTC_INLINE Value load(const Value* address) {                   \
+    return *address;                                              \
+  }                                                               \
+  template <class Value>                                          \
+  CTC_INLINE void store(Value* address, CTC_GIVEN(Value) value) { \
+    *address = value;                                             \
+  }
+CTC_HINTED(__ldca, __stwb)
+CTC_HINTED(__ldcg, __stcg)
+CTC_HINTED(__ldcs, __stcs)
+CTC_HINTED(__ldcv, __stwt)
+template <class Value>
+CTC_INLINE Value __ldlu(const Value* address) {
+  return *address;
 }
 
+[[noreturn]] CTC_INLINE void __trap() { CTC_EMULATOR::trap(); }
+inline void __nanosleep(unsigned /*nanoseconds*/) {}
+inline long long clock64() { return CTC_EMULATOR::read_clock(); }
+
+#undef CTC_GIVEN
 #undef CTC_LINE
+#undef CTC_MEET
+#undef CTC_VOTE
+#undef CTC_REDUCE
+#undef CTC_SHUFFLE_AMONG
 #undef CTC_SHUFFLE
+#undef CTC_SCOPED_ATOMIC
 #undef CTC_ATOMIC
+#undef CTC_ATOMIC_CAS
+#undef CTC_HINTED

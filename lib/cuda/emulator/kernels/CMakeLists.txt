@@ -1,0 +1,11 @@
+# They are compiled as one file, each in a namespace of its own, since that is far quicker.
+file(GLOB kernels CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*.cu)
+set(includes "")
+set(entries "")
+foreach(kernel IN LISTS kernels)
+  string(MAKE_C_IDENTIFIER "${kernel}" name)
+  string(APPEND includes "namespace ${name} {\n#include \"cuda/emulator/kernels/${kernel}\"\n}\n")
+  string(APPEND entries "  {\"${kernel}\", ${name}::run},\n")
+endforeach()
+configure_file(all_kernels.cu.in all_kernels.cu @ONLY)
+ctc_emulated_cuda(emulator_test_kernels "${CMAKE_CURRENT_BINARY_DIR}/all_kernels.cu")

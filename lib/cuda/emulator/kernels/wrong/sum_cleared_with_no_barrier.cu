@@ -1,0 +1,6 @@
+__global__ void sum(int* values) {
+  if (threadIdx.x == 0) values[0] = 0;  // Fault: a race
+  atomicAdd(&values[0], 1);             // Fault: a race
+}
+
+void run(int* values, cudaStream_t stream) { sum<<<1, 64, 0, stream>>>(values); }

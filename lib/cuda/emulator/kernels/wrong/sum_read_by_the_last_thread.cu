@@ -1,0 +1,6 @@
+__global__ void sum(int* values) {
+  atomicAdd(&values[0], 1);                      // Fault: a race
+  if (threadIdx.x == 63) values[1] = values[0];  // Fault: a race
+}
+
+void run(int* values, cudaStream_t stream) { sum<<<1, 64, 0, stream>>>(values); }

@@ -1,0 +1,254 @@
+#include "cuda/emulator/passes.h"
+
+#include <algorithm>
+#include <fstream>
+#include <iomanip>
+#include <set>
+#include <span>
+#include <sstream>
+
+#include "cuda/emulator/tokens.h"
+
+namespace ctc::gpu::emulator {
+namespace {
+
+// A declaration in a namespace or a class.
+struct Declaration {
+  enum class Form { function, space, type, other };
+
+  Form form = Form::other;
+  std::size_t first = 0;
+  std::size_t last = 0;
+  std::size_t parameters = 0;  // The "(" of a function.
+  std::size_t body = 0;        // The "{" of a function, a namespace or a class.
+  std::string name;
+};
+using Form = Declaration::Form;
+
+Declaration read_declaration(const Tokens& tokens, std::size_t first) {
+  Declaration own{.first = first, .last = tokens.find(first, {";", "}"})};
+  const std::size_t open = tokens.find(first, {"{", ";"});
+  const bool has_braces = tokens.is(open, {"{"});
+  if (tokens.is(first, {"public", "protected", "private"})) {
+    own.last = first + 1;
+  } else if (has_braces && (tokens.has(first, open, {"namespace"}) ||
+                            (tokens.is(first, {"extern"}) && open == first + 2))) {
+    own = {Form::space, first, tokens.end_of(open), 0, open, tokens[open - 1].text};
+  } else if (const std::size_t list = tokens.parameters_of(first); list < tokens.last()) {
+    const std::size_t body = tokens.body_after(list);
+    own = {tokens.is(body, {"{"}) ? Form::function : Form::other,
+           first,
+           tokens.end_of(body),
+           list,
+           body,
+           tokens[list - 1].text};
+  } else if (has_braces && tokens.has(first, open, {"struct", "class", "union"}) &&
+             !tokens.has(first, open, {"enum"}) && !tokens.is(open - 1, {"="})) {
+    std::size_t key = open;
+    while (!tokens.is(key, {"struct", "class", "union"})) --key;
+    own = {Form::type, first, own.last, 0, open, tokens[key + 1].text};
+  } else if (const auto names = tokens.variables_in(first, own.last); !names.empty()) {
+    own.name = tokens[names.front()].text;
+  }
+  return own;
+}
+
+std::vector<Declaration> read_scope(const Tokens& tokens, std::size_t first, std::size_t end) {
+  std::vector<Declaration> all;
+  for (; first < end; first = all.back().last + 1) {
+    all.push_back(read_declaration(tokens, first));
+    all.back().last = std::min(all.back().last, end - 1);
+  }
+  return all;
+}
+
+std::string marker_of(const Token& token) {
+  return "\n# " + std::to_string(token.line) + " " + std::string(token.file) + "\n";
+}
+
+// It writes the host's text from start to end, with the device's put in where it must be.
+class Merger {
+ public:
+  Merger(std::string_view host, std::string_view device)
+      : host_(host, Tokens::Of::users_files),
+        device_(device, Tokens::Of::users_files),
+        copied_to_(host.data()) {}
+
+  std::string run() && {
+    merge_scopes(0, host_.last(), 0, device_.last(), false);
+    copy_up_to(host_.last());
+    return std::move(merged_);
+  }
+
+ private:
+  using Declarations = std::span<const Declaration>;
+
+  void merge_scopes(std::size_t host_first, std::size_t host_end, std::size_t device_first,
+                    std::size_t device_end, bool in_class) {
+    const std::vector<Declaration> hosts = read_scope(host_, host_first, host_end);
+    const std::vector<Declaration> devices = read_scope(device_, device_first, device_end);
+    Declarations rest = devices;
+    for (std::size_t i = 0; i < hosts.size(); ++i) {
+      const Declaration& own = hosts[i];
+      const std::size_t twin = find_twin(Declarations(hosts).subspan(i), rest);
+      if (twin == rest.size()) {
+        if (!runs_on_host(own)) replace(own.first, own.last, "");
+        continue;
+      }
+      insert_before(own.first, rest.first(twin));
+      merge(own, rest[twin], in_class);
+      rest = rest.subspan(twin + 1);
+    }
+    insert_before(host_end, rest);
+  }
+
+  // The device's version of the first of `hosts`. It ends on the same line, or else has the same
+  // name and lies in another branch of the same #if.
+  [[nodiscard]] std::size_t find_twin(Declarations hosts, Declarations devices) const {
+    const auto is_alike = [](const Declaration& host, const Declaration& device) {
+      return host.form == device.form && host.name == device.name;
+    };
+    const auto is_same = [&](const Declaration& host, const Declaration& device) {
+      const Token& one = host_[host.last];
+      const Token& other = device_[device.last];
+      return one.line == other.line && one.file == other.file && is_alike(host, device);
+    };
+    for (std::size_t i = 0; i < devices.size(); ++i) {
+      if (is_same(hosts.front(), devices[i])) return i;
+    }
+    for (std::size_t i = 0; i < devices.size(); ++i) {
+      if (std::ranges::any_of(hosts, [&](const auto& host) { return is_same(host, devices[i]); }))
+        break;
+      if (is_alike(hosts.front(), devices[i])) return i;
+    }
+    return devices.size();
+  }
+
+  void merge(const Declaration& host, const Declaration& device, bool in_class) {
+    if (!differ(host.first, host.last + 1, device.first, device.last + 1)) return;
+    const bool is_scope = host.form == Form::space || host.form == Form::type;
+    if (is_scope && !differ(host.first, host.body, device.first, device.body)) {
+      return merge_scopes(host.body + 1, host_.end_of(host.body), device.body + 1,
+                          device_.end_of(device.body), host.form == Form::type);
+    }
+    if (host.form == Form::function) return merge_functions(host, device);
+    if (!in_class && is_constant(device)) {
+      renamed_.insert(device.name);
+      return insert_before(host.first, {&device, 1});
+    }
+    replace(host.first, host.last, device_text(device.first, device.last));
+  }
+
+  void merge_functions(const Declaration& host, const Declaration& device) {
+    if (!device_.has(device.first, device.body, {"__device__", "__global__", "constexpr"})) return;
+    const std::string body = device_text(device.body, device.last);
+    const std::string head = device_text(device.first, device.body - 1);
+    const bool take_same_parameters =
+        host_.text_of(host.parameters, host_.end_of(host.parameters)) ==
+        device_.text_of(device.parameters, device_.end_of(device.parameters));
+    if (!runs_on_host(host) || host_.has(host.first, host.body, {"__global__"}) ||
+        !take_same_parameters)
+      return replace(host.first, host.last, head + body);
+    replace(host.first, host.body - 1,
+            head +
+                "{ if (__builtin_is_constant_evaluated() || ::ctc::gpu::emulator::is_on_device())" +
+                body + " else");
+    copy_up_to(host.last);
+    merged_ += "}";
+  }
+
+  // A kernel counts, since the host launches it.
+  [[nodiscard]] bool runs_on_host(const Declaration& host) const {
+    return host.form != Form::function || !host_.has(host.first, host.body, {"__device__"}) ||
+           host_.has(host.first, host.body, {"__host__"});
+  }
+
+  [[nodiscard]] bool is_constant(const Declaration& device) const {
+    const auto has = [&](Tokens::Texts words) {
+      return device_.has(device.first, device.last, words);
+    };
+    return device.form == Form::other && device.parameters == 0 && !device.name.empty() &&
+           has({"const", "constexpr"}) &&
+           !has({"typedef", "using", "template", "__device__", "__constant__"});
+  }
+
+  [[nodiscard]] bool is_renamed(std::size_t i) const {
+    const bool is_member =
+        device_.is(i - 1, {"."}) || (device_.is(i - 1, {">"}) && device_.is(i - 2, {"-"}));
+    return !is_member && renamed_.contains(device_[i].text);
+  }
+
+  [[nodiscard]] bool differ(std::size_t host, std::size_t host_end, std::size_t device,
+                            std::size_t device_end) const {
+    if (host_end - host != device_end - device) return true;
+    for (; host < host_end; ++host, ++device) {
+      if (host_[host].text != device_[device].text || is_renamed(device)) return true;
+    }
+    return false;
+  }
+
+  // Any system header that is included among the tokens is left out.
+  [[nodiscard]] std::string device_text(std::size_t first, std::size_t last) const {
+    std::string text;
+    for (std::size_t i = first; i <= last; ++i) {
+      const Token& token = device_[i];
+      const bool is_plain = i > first && token.before.find('#') == std::string_view::npos;
+      text += is_plain ? std::string(token.before) : marker_of(token);
+      text += token.text + (is_renamed(i) ? "_on_device" : "");
+    }
+    return text;
+  }
+
+  void copy_up_to(std::size_t host) {
+    merged_.append(copied_to_, host_[host].start_in_source());
+    copied_to_ = host_[host].start_in_source();
+  }
+
+  void insert_before(std::size_t host, Declarations devices) {
+    if (devices.empty()) return;
+    copy_up_to(host);
+    merged_ += device_text(devices.front().first, devices.back().last) + marker_of(host_[host]);
+  }
+
+  void replace(std::size_t first, std::size_t last, const std::string& text) {
+    copy_up_to(first);
+    merged_ += text + marker_of(host_[last]);
+    copied_to_ = host_[last].start_in_source() + host_[last].text.size();
+  }
+
+  Tokens host_;
+  Tokens device_;
+  const char* copied_to_;
+  std::string merged_;
+  std::set<std::string> renamed_;  // The constants that have two values.
+};
+
+bool mentions_architecture(std::string_view quoted_file) {
+  std::string path;
+  std::istringstream(std::string(quoted_file)) >> std::quoted(path);
+  std::ostringstream text;
+  text << std::ifstream(path).rdbuf();
+  return text.view().find("__CUDA_ARCH__") != std::string_view::npos;
+}
+
+}  // namespace
+
+// A file may hold only macros, so its markers are read, and not its tokens.
+bool needs_device_pass(std::string_view host_pass) {
+  std::set<std::string_view> files;
+  for (std::size_t at = 0; at < host_pass.size();) {
+    const std::string_view line = host_pass.substr(at, host_pass.find('\n', at) - at);
+    at += line.size() + 1;
+    const std::size_t open = line.starts_with("# ") ? line.find('"') : std::string_view::npos;
+    if (open == std::string_view::npos) continue;
+    const std::string_view file = line.substr(open, line.rfind('"') + 1 - open);
+    if (line.find('3', open + file.size()) == std::string_view::npos) files.insert(file);
+  }
+  return std::ranges::any_of(files, mentions_architecture);
+}
+
+std::string merge_passes(std::string_view host_pass, std::string_view device_pass) {
+  return Merger(host_pass, device_pass).run();
+}
+
+}  // namespace ctc::gpu::emulator
