@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "contract/python_setup.h"
 #include "findings/acceptance.h"
 
 namespace ctc {
@@ -23,7 +24,7 @@ struct BackendOptions {
   std::vector<std::string> pinned;
   std::vector<std::string> required;
   std::string baseline;
-  std::string setup_file;
+  PythonSetup python;
   double timeout = 60;
   double first_call_timeout = 300;
   bool strict = false;

@@ -76,7 +76,7 @@ std::map<std::string, std::string> settings_of(const BackendOptions& options, co
           {"--strict", options.strict ? "on" : ""},
           {"--baseline", options.baseline},
           {"--known", fmt::format("{}", fmt::join(known, " "))},
-          {"--setup", options.setup_file.empty() ? "" : digest_of(read_file(options.setup_file))},
+          {"--setup", options.python.file.empty() ? "" : digest_of(read_file(options.python.file))},
           {"--suite", digest_of(suite)}};
 }
 

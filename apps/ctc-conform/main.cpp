@@ -18,6 +18,7 @@
 #include "contract/backend_description.h"
 #include "generate/profile.h"
 #include "output.h"
+#include "worker/run_id.h"
 #include "worker/signals.h"
 
 namespace ctc {
@@ -191,13 +192,15 @@ class CommandLine {
   }
 
   static void add_backend_flag(CLI::App& command, BackendOptions& options) {
-    add_list(
-        command, "-b,--backend", "NAME", options.backends,
-        fmt::format("{}, which are the default; {}, each with an optional @PYTHON; "
-                    "python:FILE.py:FUNCTION; plugin:FILE.so; cu:FILE.cu; or cu-emulated:FILE.cu",
-                    fmt::join(built_in_names(), ", "), fmt::join(framework_names(), ", ")));
-    add_value(command, "--setup", "FILE.py", options.setup_file,
+    add_list(command, "-b,--backend", "NAME", options.backends,
+             fmt::format("{}, which are the default; {}, each with an optional @PYTHON; "
+                         "torch-emulated[:LossCTC.cu]; python:FILE.py:FUNCTION; plugin:FILE.so; "
+                         "cu:FILE.cu; or cu-emulated:FILE.cu",
+                         fmt::join(built_in_names(), ", "), fmt::join(framework_names(), ", ")));
+    add_value(command, "--setup", "FILE.py", options.python.file,
               "Runs first in each Python worker, to register a device or a kernel");
+    add_list(command, "--extension", "NAME=FILE,FILE", options.python.extensions,
+             "Build a PyTorch extension from these sources and flags, as the module NAME");
   }
 
   static void add_call_flags(CLI::App& command, BackendOptions& options) {
@@ -215,6 +218,8 @@ class CommandLine {
 
   static void add_judging_flags(CLI::App& command, BackendOptions& options) {
     add_backend_flag(command, options);
+    command.add_flag("--emulate-cuda", options.python.emulates_cuda,
+                     "Make PyTorch's device cuda the emulator, which needs no GPU");
     add_list(command, "--known", "FILE", options.known_files,
              "Findings that do not fail; built-in names those that we know in the frameworks");
     add_call_flags(command, options);
@@ -458,6 +463,7 @@ ExitStatus guarded_main(int argc, char** argv) {
   try {
     check_limit_variables();
     kill_children_on_signals();
+    choose_run_id();
     // By default a worker's OpenMP threads spin for 200 ms after a call, in the next worker's way.
     setenv("KMP_BLOCKTIME", "1", /*overwrite=*/0);
     std::signal(SIGXFSZ, SIG_IGN);  // A write past a limit on size then fails, as on a full disk.

@@ -69,13 +69,28 @@ void erase_folder(const fs::path& folder, std::string& text) {
     text.erase(at, prefix.size());
 }
 
+bool borrows_interpreter(const BackendDescription& backend) {
+  return !backend.python && backend.framework != backend.name;
+}
+
 std::string python_for(const BackendSpec& backend) {
   std::string python = backend.interpreter;
   const BackendDescription& description = describe_backend(backend.name);
-  if (description.framework != description.name)
+  if (borrows_interpreter(description))
     python = find_backends({description.framework}, {}).front().interpreter;
   if (python.empty()) python = "python3";
   return shell_word(python.find('/') == std::string::npos ? python : fs::absolute(python).string());
+}
+
+// A script is written for a real GPU, so an emulated backend's worker runs it on the emulator.
+std::string command_to_run(const BackendSpec& backend, const Bug& bug, const Script& script,
+                           const std::string& python) {
+  if (!script.is_python()) return "./repro";
+  if (backend.emulated_python.empty()) return python + " -u repro.py";
+  std::vector<std::string> words(backend.emulated_python.begin() + 1,
+                                 backend.emulated_python.end());
+  words.insert(words.end(), {"--site=" + bug.cause.site, "--script", "repro.py"});
+  return python + " " + shell_command(words);
 }
 
 std::string line_with(std::string_view text, std::string_view words) {
@@ -115,7 +130,9 @@ void ScriptRunner::run(const BackendSpec& backend, Bug& bug, Script& script) {
   link_users_files(bug, folder.path());
   const std::string python = script.is_python() ? python_for(backend) : "";
   if (!script.build.empty()) {
-    const Transcript build = shell(script.build, folder.path());
+    const Transcript build = shell("env CUDNN=" + shell_word(bug.backend.info->library_folder) +
+                                       " bash -c " + shell_word(script.build),
+                                   folder.path());
     if (build.exit && !build.succeeded()) {
       const std::string error = line_with(build.output, "error");
       script.note =
@@ -123,12 +140,13 @@ void ScriptRunner::run(const BackendSpec& backend, Bug& bug, Script& script) {
     }
     if (!build.succeeded()) return;
   }
-  const Transcript run =
-      shell(script.is_python() ? python + " -u repro.py" : "./repro", folder.path());
+  const Transcript run = shell(command_to_run(backend, bug, script, python), folder.path());
   if (!run.exit) return;
   script.note.clear();
   judge_ending(*run.exit, run.output, script);
   if (script.outcome == ScriptOutcome::not_run) return;
+  if (!backend.emulated_python.empty())
+    script.note = "on the emulator" + (script.note.empty() ? "" : ", " + script.note);
   script.output = run.output;
   for (const UsersFile& file : users_files(bug).all())
     erase_folder(fs::weakly_canonical(file.path).parent_path(), script.output);
@@ -173,7 +191,7 @@ const std::string& ScriptRunner::answer_to(const std::string& command) {
 void ScriptRunner::describe_tools(const std::string& python, const Script& script, Bug& bug) {
   if (script.is_python()) {
     // These are not the versions of a backend that only borrows its framework's interpreter.
-    const bool borrowed = bug.description().framework != bug.description().name;
+    const bool borrowed = borrows_interpreter(bug.description());
     add_lines(answer_to(versions_command(python)), borrowed ? "For repro.py, " : "", bug);
     const auto module = bug.issue_form().find("environment_module");
     if (module != bug.issue_form().end())
@@ -182,7 +200,7 @@ void ScriptRunner::describe_tools(const std::string& python, const Script& scrip
     add_lines(line_with(answer_to("c++ --version"), ""), "Compiler: ", bug);
   }
   const std::vector<std::string> devices = bug.call().tensor_devices();
-  if (std::ranges::count(devices, "cuda", device_type) > 0)
+  if (std::ranges::count(devices, "cuda", device_type) > 0 && !is_emulated(bug.result.path))
     add_lines(answer_to("nvidia-smi --query-gpu=name,driver_version --format=csv,noheader"),
               "GPU and driver: ", bug);
 }

@@ -51,9 +51,9 @@ fs::path built_in_suite() {
 
 Setup::Setup(const BackendOptions& options, unsigned worker_threads, const Output& output,
              const std::vector<fs::path>& more_known)
-    : backends(find_backends(options.backends, {worker_threads, options.setup_file})),
+    : backends(find_backends(options.backends, {worker_threads, options.python})),
       backends_were_named(!options.backends.empty()),
-      setup_file(options.setup_file),
+      setup_file(options.python.file),
       rules{.policy = {.strict = options.strict, .built_in = &built_in_known()},
             .timeouts = {.call = Seconds(options.timeout),
                          .first_call = Seconds(options.first_call_timeout),

@@ -35,11 +35,13 @@ Dialect read_dialect(const JsonField& field) {
 
 BackendDescription read_description(const std::string& name, const Json& document) {
   const JsonField field(document);
-  field.allow_only({"order", "argument", "python", "independent_oracle", "declares_habits",
-                    "if_missing", "remedy", "function", "framework", "scripts", "issue_form"});
+  field.allow_only({"order", "argument", "installed_source", "python", "independent_oracle",
+                    "declares_habits", "if_missing", "remedy", "function", "framework", "scripts",
+                    "issue_form"});
   BackendDescription backend{.name = name, .framework = name};
   read_key(field, "order", backend.order);
   read_key(field, "argument", backend.argument);
+  read_key(field, "installed_source", backend.installed_source);
   read_key(field, "independent_oracle", backend.independent_oracle);
   read_key(field, "declares_habits", backend.declares_habits);
   read_key(field, "if_missing", backend.if_missing);

@@ -43,6 +43,9 @@ struct BackendDescription {
   std::string name;         // From the file's name.
   std::size_t order = 100;  // Its place in lists.
   std::string argument;     // What must follow the name and a colon, if anything: "FILE.so".
+  // For a CUDA file of PyTorch's, which runs on the emulated device: its path in the folder that
+  // scripts/install-backend makes. That copy serves when no argument names another.
+  std::string installed_source;
   // Without this, the worker is the program ctc-conform-worker-NAME.
   std::optional<PythonDescription> python;
   bool independent_oracle = false;  // It is the fast evaluator, so another one must judge it.

@@ -109,12 +109,14 @@ Json backend_info_json(const BackendInfo& info) {
                 {"needs_usual_pad_value", conventions.needs_usual_pad_value},
                 {"is_sanitized", conventions.is_sanitized},
                 {"follows_torch_dispatch", conventions.follows_torch_dispatch},
+                {"emulates_cuda", conventions.emulates_cuda},
                 {"precision", precisions},
                 {"infeasible_loss", number_json(conventions.infeasible_loss)},
                 {"infeasible_slack", conventions.infeasible_slack},
                 {"infeasible_is_floor", conventions.infeasible_is_floor},
                 {"writes_padded_frames", conventions.writes_padded_frames},
                 {"normalises", conventions.normalises},
+                {"takes_log_probs", conventions.takes_log_probs},
                 {"trusts_caller", conventions.trusts_caller},
                 {"repeatable_paths", conventions.repeatable_paths},
                 {"limits", conventions.limits},
@@ -122,6 +124,7 @@ Json backend_info_json(const BackendInfo& info) {
                 {"missing_parameters", conventions.missing_parameters}}}};
   if (conventions.frame_pad_value)
     out["conventions"]["frame_pad_value"] = number_json(*conventions.frame_pad_value);
+  if (!info.library_folder.empty()) out["library_folder"] = info.library_folder;
   if (info.pace) out["pace"] = pace_json(*info.pace);
   return out;
 }
@@ -146,6 +149,10 @@ BackendInfo read_backend_info(const JsonField& field) {
     conventions.missing_parameters = read_texts(*missing);
   if (const auto follows = stated.find("follows_torch_dispatch"))
     conventions.follows_torch_dispatch = follows->flag();
+  if (const auto emulates = stated.find("emulates_cuda"))
+    conventions.emulates_cuda = emulates->flag();
+  if (const auto takes = stated.find("takes_log_probs"))
+    conventions.takes_log_probs = takes->flag();
   if (const auto blank = stated.find("blank")) conventions.blank = blank->named<OnlyBlank>();
   if (const auto pad = stated.find("frame_pad_value")) conventions.frame_pad_value = pad->number();
   if (const auto needs = stated.find("needs_usual_pad_value"))
@@ -169,8 +176,13 @@ BackendInfo read_backend_info(const JsonField& field) {
                                  dtype("gradient")};
   }
   const std::optional<JsonField> faults = field.find("faults_on_overlong_labels");
-  return {field.require("version").text(), read_texts(field.require("devices")), conventions,
-          read_pace(field.find("pace")), faults && faults->flag()};
+  const std::optional<JsonField> folder = field.find("library_folder");
+  return {field.require("version").text(),
+          read_texts(field.require("devices")),
+          conventions,
+          read_pace(field.find("pace")),
+          faults && faults->flag(),
+          folder ? folder->text() : ""};
 }
 
 }  // namespace ctc

@@ -52,12 +52,14 @@ struct Conventions {
   bool needs_usual_pad_value = false;
   bool is_sanitized = false;            // It was built with AddressSanitizer.
   bool follows_torch_dispatch = false;  // Its path on a GPU is the one of torch_dispatch.h.
+  bool emulates_cuda = false;           // Its device `cuda` is the emulator.
   double infeasible_loss = kInfinity;
   double infeasible_slack = 0;       // How far a finite stand-in may lie from infeasible_loss.
   bool infeasible_is_floor = false;  // The stand-in is for log 0, and the frames cost more on top.
   bool writes_padded_frames = true;
-  bool normalises = true;      // It takes a softmax of any input, so it cannot be given scores.
-  bool trusts_caller = false;  // It does not promise to reject an invalid call.
+  bool normalises = true;        // It takes a softmax of any input, so it cannot be given scores.
+  bool takes_log_probs = false;  // It is a plugin, and we take that softmax for it.
+  bool trusts_caller = false;    // It does not promise to reject an invalid call.
   std::vector<std::string> repeatable_paths;
   std::vector<std::string> limits;  // In words, for the user.
   // What a user's function takes: "numpy", "torch", or with a reduction, "numpy-reducing".
@@ -94,6 +96,7 @@ struct BackendInfo {
   Conventions conventions;
   std::optional<Pace> pace;
   bool faults_on_overlong_labels = false;  // L > Tn is known to cause a memory fault.
+  std::string library_folder;  // Where it found a library that a bug report's program must link.
 
   [[nodiscard]] bool offers(const std::string& field, const FieldValue& value) const;
   // `fields` without those that it does not offer.
@@ -110,6 +113,11 @@ struct BackendStatus {
   [[nodiscard]] Call usual_call() const { return info ? info->conventions.usual_call : Call{}; }
   [[nodiscard]] std::string short_name() const { return short_backend_name(name); }
 };
+
+// Whether a result with this path came from CUDA code on the emulator, and not from a GPU.
+[[nodiscard]] inline bool is_emulated(const std::string& path) {
+  return path.starts_with("emulated");
+}
 
 [[nodiscard]] Json backend_info_json(const BackendInfo& info);
 [[nodiscard]] BackendInfo read_backend_info(const JsonField& field);

@@ -10,6 +10,10 @@ BackendName split_backend_name(const std::string& name) {
   const std::string family = name.substr(0, end);
   const std::string rest = name.substr(end + 1);
   if (name[end] == '@') return {.family = family, .interpreter = rest};
+  if (const std::size_t at = rest.find(".cu@");
+      family == "torch-emulated" && at != std::string::npos)
+    return {
+        .family = family, .argument = rest.substr(0, at + 3), .interpreter = rest.substr(at + 4)};
   if (family != "python") return {family, rest};
 
   // Either path may hold a colon or an at sign, so the file ends at the first ".py:".

@@ -23,14 +23,18 @@ namespace {
   }
   std::vector<std::string> forms;
   for (const BackendDescription& backend : backend_descriptions())
-    forms.push_back(backend.name + (backend.argument.empty() ? "" : ":" + backend.argument));
+    forms.push_back(backend.name + (backend.argument.empty() || !backend.installed_source.empty()
+                                        ? ""
+                                        : ":" + backend.argument));
   throw InputError("", fmt::format("there is no backend \"{}\"", name), suggestion(name, forms));
 }
 
 BackendSpec find_backend(const std::string& name, const WorkerSettings& settings) {
   const BackendName parts = split_backend_name(name);
   const BackendDescription& backend = describe_backend(name);
-  if (backend.name.empty() || backend.argument.empty() != parts.argument.empty()) refuse_name(name);
+  const bool fits =
+      backend.argument.empty() == parts.argument.empty() || !backend.installed_source.empty();
+  if (backend.name.empty() || !fits) refuse_name(name);
   if (backend.python) return python_backend(name, settings);
   if (!parts.interpreter.empty()) refuse_name(name);
   return {.name = name,
@@ -54,11 +58,18 @@ std::vector<BackendSpec> find_backends(const std::vector<std::string>& names,
       chosen.push_back(find_backend(name, settings));
   }
   // Else a port's author would take a run on the stock kernel for a pass of their own.
-  if (!settings.setup_file.empty() && std::ranges::none_of(names, [](const std::string& name) {
-        return describe_backend(name).python.has_value();
-      })) {
-    throw InputError("--setup " + settings.setup_file, "no backend of this run is a Python one",
+  const auto is_python = [](const std::string& name) {
+    return describe_backend(name).python.has_value();
+  };
+  if (!settings.python.file.empty() && std::ranges::none_of(names, is_python)) {
+    throw InputError("--setup " + settings.python.file, "no backend of this run is a Python one",
                      "name one, as in -b torch");
+  }
+  if (settings.python.needs_pytorch() && std::ranges::none_of(names, may_use_pytorch)) {
+    throw InputError(settings.python.emulates_cuda ? "--emulate-cuda" : "--extension",
+                     "no backend of this run uses PyTorch from Python",
+                     "name one, as in -b python:FILE.py:FUNCTION; a plain CUDA file needs only "
+                     "-b cu-emulated:FILE.cu");
   }
   return chosen;
 }

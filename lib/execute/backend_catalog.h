@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "contract/python_setup.h"
 #include "judge/reference.h"
 
 namespace ctc {
@@ -15,13 +16,15 @@ struct BackendSpec {
   Oracle oracle = Oracle::fast;
   std::string if_missing;  // What it means when the command does not exist.
   std::string remedy;
-  std::string interpreter;          // For a Python backend: the one that was named, or found.
+  std::string interpreter;  // For a Python backend: the one that was named, or found.
+  // For a worker with the emulated device: its command, up to where --script may follow.
+  std::vector<std::string> emulated_python;
   bool forks_first_worker = false;  // It is slow to load, and loading it starts no driver.
 };
 
 struct WorkerSettings {
-  unsigned threads = 1;    // The most that one worker may use.
-  std::string setup_file;  // Python code to run first in each Python worker, if any.
+  unsigned threads = 1;  // The most that one worker may use.
+  PythonSetup python;
 };
 
 // Where the main program really is, wherever it was linked from. Its workers lie beside it.

@@ -1,16 +1,22 @@
 #include "execute/python_backends.h"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <set>
 #include <sstream>
 #include <system_error>
+#include <utility>
 
 #include "base/cache_folder.h"
 #include "base/environment.h"
+#include "base/input_error.h"
+#include "base/json.h"
+#include "base/text.h"
 #include "contract/backend_description.h"
 #include "contract/backend_name.h"
+#include "contract/source_list.h"
 #include "worker/child_process.h"
 
 namespace ctc {
@@ -130,6 +136,29 @@ std::string named_interpreter(const std::string& text) {
   return fs::is_directory(path, unreadable) ? python_in(path) : path.string();
 }
 
+// A version after the @ is then that of the source, and not of the interpreter's PyTorch.
+void use_installed_source(const BackendDescription& backend, BackendName& parts) {
+  const std::string version =
+      is_version(parts.interpreter) ? "-" + std::exchange(parts.interpreter, "") : "";
+  parts.argument =
+      installed_backends_folder() / (backend.name + version) / backend.installed_source;
+}
+
+// From "NAME=FILE,FILE,FLAG", as the worker reads it.
+std::string extension_json(const std::string& extension) {
+  return at_place("--extension " + extension, [&] {
+    const std::string name = extension.substr(0, extension.find('='));
+    const auto is_of_a_name = [](char letter) {
+      return is_alphanumeric(letter) || letter == '_' || letter == '.';
+    };
+    if (name.empty() || name == extension || !std::ranges::all_of(name, is_of_a_name))
+      throw InputError("", "it starts with no module's name", "write it as NAME=FILE.cpp,FILE.cu");
+    SourceList list = read_source_list(extension.substr(name.size() + 1));
+    for (std::string& file : list.files) file = fs::absolute(file);
+    return compact_json(Json::array({name, list.files, list.flags}));
+  });
+}
+
 }  // namespace
 
 std::vector<std::string> users_frameworks() {
@@ -139,19 +168,29 @@ std::vector<std::string> users_frameworks() {
   return names;
 }
 
+bool may_use_pytorch(const std::string& name) {
+  const BackendDescription& backend = describe_backend(name);
+  return backend.python && (backend.declares_habits || backend.framework == "torch");
+}
+
 BackendSpec python_backend(const std::string& name, const WorkerSettings& settings) {
-  const BackendName parts = split_backend_name(name);
-  const PythonDescription& python = describe_backend(name).python.value();
+  BackendName parts = split_backend_name(name);
+  const BackendDescription& backend = describe_backend(name);
+  const PythonSetup setup =
+      may_use_pytorch(name) ? settings.python : PythonSetup{settings.python.file};
   const bool is_function = !parts.function.empty();
+  const bool is_kernel = !backend.installed_source.empty();
+  if (is_kernel && parts.argument.empty()) use_installed_source(backend, parts);
   const auto needs = [&] {
-    return is_function ? needs_of_function({parts.argument, settings.setup_file})
-                       : Needs{parts.family, {parts.family}};
+    if (setup.needs_pytorch()) return Needs{"torch", {"torch"}};
+    return is_function ? needs_of_function({parts.argument, setup.file})
+                       : Needs{backend.framework, {backend.framework}};
   };
   // A set-up file may do anything, such as start a driver.
   BackendSpec spec{
       .name = name,
       .remedy = "after an @, give the path of Python 3.8 or newer, or of its environment",
-      .forks_first_worker = python.forks_first_worker && settings.setup_file.empty()};
+      .forks_first_worker = backend.python->forks_first_worker && setup.file.empty()};
   if (parts.interpreter.empty()) {
     spec.interpreter = find_interpreter(needs());
   } else if (is_version(parts.interpreter)) {
@@ -168,7 +207,14 @@ BackendSpec python_backend(const std::string& name, const WorkerSettings& settin
   spec.command = {spec.interpreter, "-u",
                   program_folder() / "../share/ctc-conform/python/worker_main.py", parts.family,
                   fmt::format("--threads={}", settings.threads)};
-  if (!settings.setup_file.empty()) spec.command.push_back("--setup=" + settings.setup_file);
+  for (const std::string& extension : setup.extensions)
+    spec.command.push_back("--extension=" + extension_json(extension));
+  if (is_kernel) spec.command.push_back("--kernel=" + fs::absolute(parts.argument).string());
+  if (is_kernel || setup.emulates_cuda) {
+    spec.command.push_back("--emulator=" + program_folder().parent_path().string());
+    spec.emulated_python = spec.command;
+  }
+  if (!setup.file.empty()) spec.command.push_back("--setup=" + setup.file);
   if (is_function)
     spec.command.insert(spec.command.end(),
                         {"--file=" + parts.argument, "--function=" + parts.function});

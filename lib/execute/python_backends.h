@@ -11,6 +11,9 @@ namespace ctc {
 // if it has the framework; else one that scripts/install-backend made.
 [[nodiscard]] BackendSpec python_backend(const std::string& name, const WorkerSettings& settings);
 
+// Whether --emulate-cuda and --extension apply to that backend.
+[[nodiscard]] bool may_use_pytorch(const std::string& name);
+
 // The frameworks that the user's own Python has. None is imported, so this is quick.
 [[nodiscard]] std::vector<std::string> users_frameworks();
 

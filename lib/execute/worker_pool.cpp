@@ -98,7 +98,8 @@ std::unique_ptr<Worker> WorkerPool::launch() {
     }
     fork_server_.reset();
   }
-  return std::make_unique<Worker>(way_to_launch(false), startup_timeout(), deadline_);
+  return std::make_unique<Worker>(way_to_launch(false), startup_timeout(), deadline_,
+                                  timeouts_.on_build);
 }
 
 // It tries twice, to tell a worker that was killed from a backend that cannot start.
@@ -196,6 +197,9 @@ std::vector<Outcome> WorkerPool::run_on(std::unique_ptr<Worker>& worker,
   if (!worker->is_usable()) worker.reset();
 
   for (Outcome& outcome : outcomes) {
+    // Here, so that a call that killed its worker is labelled too.
+    if (std::string& path = outcome.reply.path; status_.info->conventions.emulates_cuda)
+      path.insert(0, path.empty() ? "emulated" : "emulated-");
     const std::optional<std::string> shortage = shortages_.behind(outcome);
     if (!shortage) continue;
     shortfalls_.insert(*shortage);

@@ -15,6 +15,9 @@ Requirement::Requirement(const std::string& assignment) : name_("path") {
 void Requirement::observe(const Result& result, const Call& call) {
   const std::optional<FieldValue> actual = name_ == "path" ? result.path : field_value(call, name_);
   if (!actual || !field_matches(name_, value_, *actual)) return;
+  if (name_.ends_with("device") && device_type(to_text(*actual)) == "cuda" &&
+      is_emulated(result.path))
+    return;
   ran_ = ran_ || result.ran();
   diverged_ =
       diverged_ || (result.status == Status::diverged && result.values != Values::not_asked);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -22,13 +23,17 @@ struct Request {
 // A process that runs one backend, from the main program's side.
 class Worker {
  public:
-  // Waits until it has described its backend. Throws WorkerLost or std::system_error.
-  Worker(const Launch& launch, Seconds startup_timeout, const Deadline& deadline) : Worker(launch) {
-    await_start(startup_timeout, deadline);
+  // Waits until it has described its backend. Throws WorkerLost or std::system_error. `on_build` is
+  // called if the worker asks for more time, as it does for a slow build.
+  Worker(const Launch& launch, Seconds startup_timeout, const Deadline& deadline,
+         const std::function<void()>& on_build = {})
+      : Worker(launch) {
+    await_start(startup_timeout, deadline, on_build);
   }
   // The same in two steps, so that it can start while others work.
   explicit Worker(const Launch& launch) : connection_(launch, memory_->file()) {}
-  void await_start(Seconds timeout, const Deadline& deadline);
+  void await_start(Seconds timeout, const Deadline& deadline,
+                   const std::function<void()>& on_build = {});
 
   [[nodiscard]] const BackendStatus& status() const { return status_; }
   [[nodiscard]] bool is_usable() const { return usable_; }

@@ -19,7 +19,7 @@ import programs
 import timing
 from commands import ROOT, Deadline, Json, Step
 from machine import SUBJECTS, Machine, Rehearsal
-from results import Results
+from results import Results, set_aside
 from schedule import Action, Schedule, attempt
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -118,6 +118,8 @@ def check(options: argparse.Namespace, work: Path) -> int:
     if not options.programs:
         first = {"build": partial(programs.build, needs_cuda=not options.rehearse)} | first
     steps = chosen(steps_of(machine, options), options.only)
+    if earlier := set_aside(options.out):
+        say(f"the report of an earlier run is now {earlier}, with its findings beside it")
     results = Results(options.out, work, [*first, *steps], options.rehearse)
     results.save()
     schedule = Schedule(

@@ -5,6 +5,7 @@ Each is replaced whole as the run goes on, so a run that is killed leaves both.
 
 import contextlib
 import io
+import itertools
 import json
 import os
 import tarfile
@@ -68,10 +69,30 @@ def encode(report: Json) -> bytes:
         del largest["report"]
 
 
+def archive_of(report: Path) -> Path:
+    return report.with_name(f"{report.stem}-findings.tar.gz")
+
+
+def set_aside(report: Path) -> Path | None:
+    """Gives an earlier run's two files the first number that is free. Returns the report's name."""
+    if not report.is_file() and not archive_of(report).is_file():
+        return None
+    names = (report.with_stem(f"{report.stem}-{number}") for number in itertools.count(1))
+    earlier = next(name for name in names if not name.exists() and not archive_of(name).exists())
+    with contextlib.suppress(FileNotFoundError):
+        archive_of(report).rename(archive_of(earlier))
+    with contextlib.suppress(FileNotFoundError, ValueError, TypeError):
+        report.rename(earlier)
+        stated = json.loads(earlier.read_bytes())
+        if "archive" in stated:
+            replace(earlier, encode(stated | {"archive": archive_of(earlier).name}))
+    return earlier
+
+
 class Results:
     def __init__(self, out: Path, work: Path, step_names: list[str], rehearsal: bool) -> None:
         self.out = out
-        self.archive = out.with_name(f"{out.stem}-findings.tar.gz")
+        self.archive = archive_of(out)
         self.work = work
         self.steps: dict[str, Json] = {
             name: {"status": "incomplete", "why": "it was not reached, or did not end"}

@@ -1,15 +1,17 @@
 #include "backends/cu/build.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <sstream>
+#include <array>
 
 #include "backends/cu/build_cache.h"
-#include "base/environment.h"
-#include "base/files.h"
-#include "base/input_error.h"
+#include "backends/cu/compiler.h"
+#include "base/parallel.h"
 #include "base/platform.h"
+#include "base/scratch_folder.h"
+#include "contract/nvcc_flags.h"
 #include "cuda/driver.h"
 #include "cuda/emulator/rewriter.h"
 
@@ -22,109 +24,113 @@ namespace fs = std::filesystem;
 constexpr std::array kCoveredHeaders{
     "cuda.h",         "cuda_runtime_api.h", "device_functions.h", "device_launch_parameters.h",
     "driver_types.h", "math_constants.h",   "vector_types.h"};
-constexpr const char* kWhatItLacks =
-    "if nvcc takes this file, the emulator lacks something that it uses; it has no CUB, Thrust, "
-    "cooperative groups, tensor cores, textures or CUDA libraries";
+
+// lib/cuda/emulator/CMakeLists.txt builds our own kernel in the same way.
+const Words kChecked{"-g1",
+                     "-fno-plt",
+                     "-fno-semantic-interposition",
+                     "-ffp-contract=off",
+                     "-fno-math-errno",
+                     "-fno-strict-aliasing",
+                     "-fno-threadsafe-statics",
+                     "-fsanitize=thread"};
 
 fs::path installed(const char* folder) {
   return running_program().parent_path().parent_path() / folder;
 }
 
-Command starting_with(const char* variable, const char* usual, const Command& words,
-                      const CudaSources& sources) {
-  const std::string named = environment_variable(variable);
-  Command command{named.empty() ? usual : named};
-  command.insert(command.end(), words.begin(), words.end());
-  command.insert(command.end(), sources.flags.begin(), sources.flags.end());
-  return command;
+Words operator+(Words words, const Words& more) {
+  words.insert(words.end(), more.begin(), more.end());
+  return words;
 }
 
-Command with(Command command, const Command& more) {
-  command.insert(command.end(), more.begin(), more.end());
-  return command;
+// What the compiler writes to its output file.
+std::string output_file_of(const Compiler& compiler, const Words& arguments) {
+  const ScratchFolder scratch;
+  compiler.run(arguments + Words{"-o", scratch.path() / "output"});
+  return read_file(scratch.path() / "output");
 }
 
-bool is_cuda(const std::string& file) { return file.ends_with(".cu"); }
+// The compiler gets the very text that is the key, so no change to a file or a search path, at any
+// moment, can leave an object under the wrong key.
+std::string cached_object(const Compiler& compiler, const std::string& text, const Words& flags) {
+  const std::string key = fmt::format("{}\n{}\n{}", compiler.identity(), flags, text);
+  return cached_file(key, "object.o", [&] {
+    ScratchFolder scratch;
+    return output_file_of(compiler, flags + Words{"-c", scratch.write("source.ii", text)});
+  });
+}
 
-// Gives the file to compile in its place, and any flag that this compiler needs for it.
-Command rewrite(const std::string& file, const CudaSources& sources, Build& build) {
-  const fs::path preprocessed = build.new_file(".i");
-  Command command =
-      starting_with("CXX", "c++",
-                    {"-E", "-std=c++17", "-x", "c++", "-I", installed("include"), "-isystem",
-                     installed("share/ctc-conform/cuda-emulator"), "-isystem", build.folder()},
-                    sources);
-  if (is_cuda(file)) command = with(command, {"-D__CUDACC__"});
-  build.run(with(command, {"-include", "cuda_runtime.h", "-MD", "-MF", build.new_list_of_inputs(),
-                           file, "-o", preprocessed}),
-            kWhatItLacks);
-  const fs::path rewritten = build.new_file(".ii");
-  const std::string text = read_file(preprocessed);
-  write_file_whole(rewritten, gpu::emulator::rewrite_cuda(text));
-  if (text.find("ctc_emulator_is_built_by_clang") != std::string::npos) return {rewritten};
+fs::path folder_of_covered_headers() {
+  fs::path file;
+  for (const char* header : kCoveredHeaders)
+    file = cached_file("covered headers", header, [] { return ""; });
+  return file.parent_path();
+}
+
+std::string host_object(const std::string& file, const Words& users_flags, bool is_checked) {
+  const Compiler compiler = Compiler::host();
+  Words flags = Words{"-std=c++17", "-w", "-O1", "-fPIC"} + emulator_flags(users_flags);
+  Words preprocess{"-E", "-x", "c++", "-I", installed("include")};
+  for (const fs::path& folder :
+       {installed("share/ctc-conform/cuda-emulator"), folder_of_covered_headers()})
+    preprocess = preprocess + Words{"-isystem", folder};
+  if (is_cuda_file(file)) preprocess.emplace_back("-D__CUDACC__");
+  if (is_checked) preprocess = preprocess + Words{"-include", "cuda_runtime.h"};
+  const std::string text = output_file_of(compiler, preprocess + flags + Words{file});
+  if (!is_checked) return cached_object(compiler, text, flags);
   // GCC would move a read below the test that should have come before it, and so hide the fault.
-  return {rewritten, "-fno-tree-sink"};
+  if (text.find("ctc_emulator_is_built_by_clang") == std::string::npos)
+    flags.emplace_back("-fno-tree-sink");
+  return cached_object(compiler, gpu::emulator::rewrite_cuda(text), flags + kChecked);
+}
+
+// `link` gives the library's contents. It is called once in each run, since only the linker knows
+// which archives it would read.
+std::string library(const char* kind, const CudaSources& sources,
+                    const std::function<std::string()>& link) {
+  std::string key =
+      fmt::format("{} {} {} {} {} {}", kind, fs::current_path().string(), sources.files,
+                  sources.cuda_flags, sources.host_flags, sources.link_flags);
+  // A program may write one source after another to the same path.
+  for (const std::string& file : sources.files) key += read_file(file);
+  return once_in_a_run(key, [&] {
+    const std::string contents = link();
+    return cached_file(contents, "library.so", [&] { return std::string(contents); }).string();
+  });
+}
+
+std::string build_on_host(const CudaSources& sources, bool is_checked) {
+  return library(is_checked ? "emulated" : "unchecked", sources, [&] {
+    Words objects(sources.files.size());
+    in_parallel(objects.size(), allowed_cores(), [&](std::size_t i, std::size_t /*thread*/) {
+      const std::string& file = sources.files[i];
+      objects[i] = host_object(file, is_cuda_file(file) ? sources.cuda_flags : sources.host_flags,
+                               is_checked);
+    });
+    return output_file_of(Compiler::host(), Words{"-shared", "-Wl,-Bsymbolic"} + objects +
+                                                emulator_flags(sources.link_flags));
+  });
 }
 
 }  // namespace
 
-bool CudaSources::is_built() const {
-  return files.size() == 1 && flags.empty() && !is_cuda(files.front());
-}
-
-CudaSources read_cuda_sources(const std::string& list) {
-  if (std::error_code ignored; fs::is_regular_file(list, ignored)) return {{list}};
-  CudaSources sources;
-  std::istringstream items(list);
-  for (std::string item; std::getline(items, item, ',');) {
-    if (std::error_code ignored; !item.starts_with('-') && !fs::is_regular_file(item, ignored)) {
-      throw InputError(
-          item, "there is no such file",
-          "write files and flags with commas between, as in ctc.cu,more.cu,-Iinclude,-DBLOCK=128");
-    }
-    (item.starts_with('-') ? sources.flags : sources.files).push_back(item);
-  }
-  if (sources.files.empty()) throw InputError(list, "it names no file");
-  return sources;
-}
-
-std::string build_for_gpu(const CudaSources& sources) {
-  // With no GPU to ask, it is still built, so that an error in the source is told first.
-  const char* architecture = count_gpus().count > 0 ? "-arch=native" : "-lineinfo";
-  const Command nvcc = starting_with(
-      "CUDACXX", "nvcc",
-      {"-O2", "-std=c++17", architecture, "-Xcompiler=-fPIC", "-I", installed("include")}, sources);
-  return cached_build(with(nvcc, sources.files), [&](Build& build) {
-    Command link = with(nvcc, {"-shared", "-o", build.library()});
-    for (const std::string& file : sources.files) {
-      link.push_back(build.new_file(".o"));
-      build.run(
-          with(nvcc, {"-c", "-MD", "-MF", build.new_list_of_inputs(), file, "-o", link.back()}),
-          "");
-    }
-    build.run(link, "");
+// Nothing is kept from run to run. nvcc preprocesses a file once for the host and once for each
+// architecture, and takes none of those texts as input, so there is no safe key.
+std::string build_for_gpu(const SourceList& list) {
+  return library("nvcc", {list.files, list.flags}, [&] {
+    Words flags{"-O2", "-std=c++17", "-Xcompiler=-fPIC", "-shared", "-I", installed("include")};
+    const bool names_architecture = std::ranges::any_of(list.flags, [](const auto& flag) {
+      return flag.starts_with("-arch") || flag.starts_with("--gpu-architecture");
+    });
+    // With no GPU to ask, it is still built, so that an error in the source is told first.
+    if (count_gpus().count > 0 && !names_architecture) flags.emplace_back("-arch=native");
+    return output_file_of(Compiler::nvcc(), flags + list.files + list.flags);
   });
 }
 
-// lib/cuda/emulator/CMakeLists.txt builds our own kernel in the same way.
-std::string build_for_emulator(const CudaSources& sources) {
-  const Command compile =
-      starting_with("CXX", "c++",
-                    {"-std=c++17", "-w", "-O1", "-g1", "-fPIC", "-fno-plt",
-                     "-fno-semantic-interposition", "-ffp-contract=off", "-fno-math-errno",
-                     "-fno-strict-aliasing", "-fno-threadsafe-statics", "-fsanitize=thread", "-c"},
-                    sources);
-  return cached_build(with(compile, sources.files), [&](Build& build) {
-    for (const char* header : kCoveredHeaders) write_file_whole(build.folder() / header, "");
-    Command link =
-        starting_with("CXX", "c++", {"-shared", "-Wl,-Bsymbolic", "-o", build.library()}, {});
-    for (const std::string& file : sources.files) {
-      link.push_back(build.new_file(".o"));
-      build.run(with(with(compile, rewrite(file, sources, build)), {"-o", link.back()}),
-                kWhatItLacks);
-    }
-    build.run(with(link, sources.flags), "");
-  });
-}
+std::string build_for_emulator(const CudaSources& sources) { return build_on_host(sources, true); }
+
+std::string build_unchecked(const CudaSources& sources) { return build_on_host(sources, false); }
 
 }  // namespace ctc

@@ -1,5 +1,7 @@
 #include "backends/cu/device_plugin.h"
 
+#include <algorithm>
+
 #include "backends/gpu/guarded_buffers.h"
 #include "backends/plugin/plugin_library.h"
 #include "base/input_error.h"
@@ -51,7 +53,7 @@ class DevicePlugin final : public DeviceBackend {
       reply.memory_faults = buffers.collect();
       return status;
     };
-    call_and_reduce(in, call, reply);
+    library_.call_and_reduce(in, call, reply);
     if (!has_halted) return;
     // The fault left the outputs half written, which should not count as another.
     reply.loss = reply.gradient = std::nullopt;

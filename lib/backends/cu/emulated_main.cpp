@@ -7,8 +7,8 @@
 
 int main(int argc, char** argv) {
   return ctc::serve([&] {
-    return ctc::make_device_plugin(
-        ctc::build_for_emulator(ctc::read_cuda_sources(argc > 1 ? argv[1] : "")),
-        ctc::DevicePlatform::emulated);
+    const auto [files, flags] = ctc::read_source_list(argc > 1 ? argv[1] : "");
+    return ctc::make_device_plugin(ctc::build_for_emulator({files, flags, flags, flags}),
+                                   ctc::DevicePlatform::emulated);
   });
 }

@@ -8,9 +8,10 @@
 int main(int argc, char** argv) {
   setenv("CUDA_MODULE_LOADING", "EAGER", /*overwrite=*/0);  // Not during a first call or a capture.
   return ctc::serve([&] {
-    const ctc::CudaSources sources = ctc::read_cuda_sources(argc > 1 ? argv[1] : "");
-    return ctc::make_device_plugin(
-        sources.is_built() ? sources.files.front() : ctc::build_for_gpu(sources),
-        ctc::DevicePlatform::cuda);
+    const ctc::SourceList list = ctc::read_source_list(argc > 1 ? argv[1] : "");
+    const bool is_built =
+        list.files.size() == 1 && list.flags.empty() && !ctc::is_cuda_file(list.files.front());
+    return ctc::make_device_plugin(is_built ? list.files.front() : ctc::build_for_gpu(list),
+                                   ctc::DevicePlatform::cuda);
   });
 }

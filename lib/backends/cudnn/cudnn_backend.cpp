@@ -43,7 +43,8 @@ BackendInfo cudnn_info(const CudnnLibrary& library) {
   return {.version = library.version(),
           .devices = {"cuda"},
           .conventions = conventions,
-          .faults_on_overlong_labels = true};
+          .faults_on_overlong_labels = true,
+          .library_folder = library.folder()};
 }
 
 // cuDNN has neither, so this adds them as a framework's binding would. A NaN is left as it is,

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <cstdlib>
+#include <filesystem>
 
 #include "base/input_error.h"
 
@@ -28,6 +29,12 @@ std::string CudnnLibrary::version() const {
   const std::size_t number = CTC_CUDNN(*this, cudnnGetVersion)();
   return std::to_string(number / 10000) + "." + std::to_string(number / 100 % 100) + "." +
          std::to_string(number % 100);
+}
+
+std::string CudnnLibrary::folder() const {
+  Dl_info loaded{};
+  dladdr(find("cudnnGetVersion"), &loaded);
+  return std::filesystem::absolute(loaded.dli_fname).parent_path();
 }
 
 void* CudnnLibrary::find(const char* name) const {

@@ -22,6 +22,7 @@ class CudnnLibrary {
   explicit CudnnLibrary(const std::string& file = usual_file());
 
   [[nodiscard]] std::string version() const;
+  [[nodiscard]] std::string folder() const;  // Where the loader found it.
 
   // For CTC_CUDNN and CTC_CUDNN_CALL.
   [[nodiscard]] void* find(const char* name) const;

@@ -6,7 +6,7 @@ file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/include")
 file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/ctc-conform" "${PROJECT_BINARY_DIR}/include/ctc-conform" SYMBOLIC)
 
 ctc_library(plugin_library
-  SOURCES plugin_library.cpp
+  SOURCES log_prob_input.cpp plugin_library.cpp
   USES ctc_host_call ctc_plugin_header
   PRIVATE ctc_cpu fmt::fmt ${CMAKE_DL_LIBS})
 ctc_program(ctc-conform-worker-plugin SOURCES plugin_backend.cpp sanitizer.cpp USES ctc_plugin_library)

@@ -40,7 +40,7 @@ class PluginBackend final : public Backend {
       return in.call.dtype == Dtype::float32 ? call_plugin<float>(library_.float32, in, buffers)
                                              : call_plugin<double>(library_.float64, in, buffers);
     };
-    call_and_reduce(in, call, reply);
+    library_.call_and_reduce(in, call, reply);
   }
 
  private:

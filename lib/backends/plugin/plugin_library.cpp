@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "backends/host_call.h"
+#include "backends/plugin/log_prob_input.h"
 #include "base/input_error.h"
 #include "cpu/evaluation.h"
 
@@ -99,6 +100,10 @@ PluginLibrary::PluginLibrary(const std::string& file)
     throw InputError(file, fmt::format("it declares the blank {}", declared_.blank),
                      "use CTC_CONFORM_ANY, CTC_CONFORM_FIRST or CTC_CONFORM_LAST");
   }
+  if (declared_.input != CTC_CONFORM_LOGITS && declared_.input != CTC_CONFORM_LOG_PROBS) {
+    throw InputError(file, fmt::format("it declares the input {}", declared_.input),
+                     "use CTC_CONFORM_LOGITS or CTC_CONFORM_LOG_PROBS");
+  }
   if (std::abs(declared_.pad_value) > INT_MAX)
     throw InputError(file, "the pad_value that it declares is no int");
 }
@@ -127,14 +132,28 @@ BackendInfo PluginLibrary::describe(const std::string& device, const std::string
     conventions.offered["graph_capture"] = {true};
   if (std::isfinite(declared_.infeasible_loss))
     conventions.exclusions = {{{{"zero_infinity", {true}}}, "its loss is never infinite"}};
+  conventions.takes_log_probs = declared_.input == CTC_CONFORM_LOG_PROBS;
+  if (conventions.takes_log_probs)
+    conventions.limits.emplace_back(
+        "it takes log-probs, so log_softmax is done round the call too");
   if (declared_.repeatable != 0) conventions.repeatable_paths = {path};
   return {declared_.version == nullptr ? "0" : declared_.version, {device}, conventions};
 }
 
-void call_and_reduce(const Invocation& in, const PluginCall& call, Reply& reply) {
+void PluginLibrary::call_and_reduce(const Invocation& in, const PluginCall& call,
+                                    Reply& reply) const {
   if (!std::in_range<int>(in.blank)) return reply.end(Ending::unsupported, "its blank is an int");
   const bool is_plain = in.reduction == Reduction::none && !in.zero_infinity;
-  const int status = is_plain ? call(in.grad_output, in.loss) : call_for_each_sample(in, call);
+  const auto from_logits = [&](std::span<std::byte> upstream, std::span<std::byte> losses) {
+    if (declared_.input == CTC_CONFORM_LOGITS) return call(upstream, losses);
+    const LogProbInput input(in);
+    const int status = call(upstream, losses);
+    input.restore_input();
+    if (in.call.requires_grad) input.finish_gradient();
+    return status;
+  };
+  const int status =
+      is_plain ? from_logits(in.grad_output, in.loss) : call_for_each_sample(in, from_logits);
   if (status == CTC_CONFORM_OK) return report_outputs(in, Precision::all(in.call.dtype), reply);
   reply.end(status == CTC_CONFORM_UNSUPPORTED ? Ending::unsupported : Ending::raised,
             fmt::format("the plugin returned status {}", status));

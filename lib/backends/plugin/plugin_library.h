@@ -9,6 +9,9 @@
 
 namespace ctc {
 
+// Calls a plugin's function with the upstream gradient and the place for the loss of each sample.
+using PluginCall = std::function<int(std::span<std::byte> upstream, std::span<std::byte> losses)>;
+
 // A user's shared library, on the host or on a device. It is never closed: the process ends first.
 class PluginLibrary {
  public:
@@ -22,16 +25,13 @@ class PluginLibrary {
   // What it declares, for calls with every tensor on `device`. `path` names its one code path.
   [[nodiscard]] BackendInfo describe(const std::string& device, const std::string& path) const;
 
+  // The interface has no reduction and no zero_infinity, so they are done round the call, as a
+  // framework's binding would do them. So is log_softmax, for a plugin that takes log-probs.
+  void call_and_reduce(const Invocation& in, const PluginCall& call, Reply& reply) const;
+
  private:
   ctc_conform_conventions declared_;
 };
-
-// Calls a plugin's function with the upstream gradient and the place for the loss of each sample.
-using PluginCall = std::function<int(std::span<std::byte> upstream, std::span<std::byte> losses)>;
-
-// The interface has no reduction and no zero_infinity, so they are done round the call, as a
-// framework's binding would do them.
-void call_and_reduce(const Invocation& in, const PluginCall& call, Reply& reply);
 
 // Passes the sizes, and then the pointers as the function's own types.
 template <class Real, class Function, class... More>

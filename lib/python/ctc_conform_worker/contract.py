@@ -122,6 +122,7 @@ class BackendInfo:
     frame_pad_value: float | None = None
     needs_usual_pad_value: bool = False
     follows_torch_dispatch: bool = False
+    emulates_cuda: bool = False
     infeasible_loss: float = math.inf
     infeasible_slack: float = 0
     infeasible_is_floor: bool = False

@@ -6,7 +6,7 @@ import contextlib
 import sys
 import threading
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Callable
 
 if TYPE_CHECKING:
     from .invocation import Invocation
@@ -14,6 +14,16 @@ if TYPE_CHECKING:
 SECONDS_TO_IMPORT = 60
 # The user's code may well loop in Python over each frame of each sample.
 SECONDS_FOR_A_USERS_FRAME = 0.01
+SECONDS_TO_BUILD = 1800
+
+# The worker sets this once it has someone to ask. A fork server has nobody.
+ask_for_time: Callable[[float], None] | None = None
+
+
+def waiting_for_build() -> None:
+    """A build may come while the worker starts, or in any call."""
+    if ask_for_time is not None:
+        ask_for_time(SECONDS_TO_BUILD)
 
 
 class _ImportWatch:

@@ -93,6 +93,9 @@ def answer_requests(backend: Backend, line: Line, runs_user_code: bool) -> None:
 
 
 def main(words: list[str]) -> int:
+    if "--script" in words:
+        catalog.run_script(catalog.parse_arguments(words))
+        return 0
     socket_type = process.socket_type()
     if socket_type is None:
         print("error: this is a worker, which only ctc-conform can start", file=sys.stderr)
@@ -108,6 +111,7 @@ def main(words: list[str]) -> int:
     process.settle_in()
 
     line = Line()
+    extra_time.ask_for_time = line.ask_for_time
     try:
         backend = catalog.load_backend(arguments)
         line.say_hello(backend=backend.info.as_json())

@@ -32,6 +32,7 @@ std::string symptom_words(const Finding& cause) {
     case Kind::crash: return "crashes";
     case Kind::timeout: return "hangs";
     case Kind::memory_error:
+      if (!cause.site.empty()) return "has " + cause.site;
       if (!device_fault_in(cause).empty()) return "causes a fault on the device";
       return cause.mismatch ? "leaves part of the " + output + " unwritten"
                             : "writes outside its outputs";
@@ -39,7 +40,7 @@ std::string symptom_words(const Finding& cause) {
     case Kind::accepts_invalid: return "accepts an invalid call";
     case Kind::wrong_placement:
       return cause.error.empty() ? "misplaces the " + output
-                                 : "raises an error that names no device";
+                                 : "raises an error that is not about placement";
     case Kind::non_finite:
       return (cause.mismatch && std::isnan(cause.mismatch->value) ? "gives a NaN "
                                                                   : "gives an infinite ") +
@@ -87,7 +88,9 @@ std::string expected_words(const Bug& bug, const ExpectedBehaviour& expected) {
     case Check::rejects: return "An error that says what is wrong with the input";
     case Check::keeps_memory: return "No change to any memory but the outputs";
     case Check::spares_device: return "No fault on the device";
-    case Check::names_device: return "The loss, or an error that names the devices";
+    case Check::explains_placement:
+      return "The loss, or an error that says which tensor is on the wrong device";
+    case Check::obeys_cuda: return "No such fault, whether or not it changes a value";
     case Check::placement: return "An output on the input's device, with its usual type and shape";
     case Check::repeats: return "The same result each time";
     default:
@@ -145,6 +148,7 @@ class Writer {
               {"observed", block(bug_.cause.message)},
               {"expected", expected_words(bug_, expected_)},
               {"argument", trimmed(argument_for(bug_, expected_))},
+              {"is_emulated", is_emulated(bug_.result.path)},
               {"reproduced", bug_.reproduced},
               {"cut_short", bug_.cut_short},
               {"trigger", bug_.sentence()},
@@ -252,8 +256,10 @@ bool may_be_vulnerability(const Bug& bug) {
 }
 
 std::string outcome_text(const Script& script) {
-  if (script.outcome == ScriptOutcome::reproduced)
-    return script.file + " was run, and reproduced the fault";
+  if (script.outcome == ScriptOutcome::reproduced) {
+    return fmt::format("{} was run{}{}, and reproduced the fault", script.file,
+                       script.note.empty() ? "" : " ", script.note);
+  }
   const bool ran = script.outcome == ScriptOutcome::not_reproduced;
   return fmt::format("{} {}: {}", script.file,
                      ran ? "was run, but did not show the fault" : "was not run", script.note);

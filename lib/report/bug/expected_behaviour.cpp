@@ -15,13 +15,15 @@ namespace {
 constexpr std::size_t kWidestFrameToList = 8;
 
 Check check_for(const Finding& cause, bool invalid) {
+  if (!cause.site.empty()) return Check::obeys_cuda;
   if (!device_fault_in(cause).empty()) return Check::spares_device;
   if (cause.kind == Kind::memory_error && !cause.mismatch) return Check::keeps_memory;
   if (invalid) return Check::rejects;
   if (cause.mismatch) return Check::values;
   switch (cause.kind) {
     case Kind::rejects_valid: return Check::returns;
-    case Kind::wrong_placement: return cause.error.empty() ? Check::placement : Check::names_device;
+    case Kind::wrong_placement:
+      return cause.error.empty() ? Check::placement : Check::explains_placement;
     case Kind::nondeterministic: return Check::repeats;
     default: return Check::survives;
   }

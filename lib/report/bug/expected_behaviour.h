@@ -5,19 +5,20 @@
 namespace ctc {
 
 enum class Check {
-  values,         // Of the loss, or of one frame's gradient.
-  returns,        // It raises nothing.
-  survives,       // It neither crashes nor hangs.
-  keeps_memory,   // It leaves its inputs and their surroundings alone.
-  spares_device,  // It causes no memory fault on the device.
-  rejects,        // The call is invalid.
-  names_device,   // Its error does, if it raises.
-  placement,      // The output's dtype, device and shape.
+  values,              // Of the loss, or of one frame's gradient.
+  returns,             // It raises nothing.
+  survives,            // It neither crashes nor hangs.
+  keeps_memory,        // It leaves its inputs and their surroundings alone.
+  spares_device,       // It causes no memory fault on the device.
+  obeys_cuda,          // Its source has no fault of the kinds that the emulator finds.
+  rejects,             // The call is invalid.
+  explains_placement,  // If it raises, the error is about placement.
+  placement,           // The output's dtype, device and shape.
   repeats
 };
 constexpr auto enum_names(Check /*tag*/) {
-  return std::array{"values",  "returns",      "survives",  "keeps_memory", "spares_device",
-                    "rejects", "names_device", "placement", "repeats"};
+  return std::array{"values",     "returns", "survives",           "keeps_memory", "spares_device",
+                    "obeys_cuda", "rejects", "explains_placement", "placement",    "repeats"};
 }
 
 // What a right backend would have done with the failing call, in terms that a script can check.

@@ -37,6 +37,7 @@ Json users_code_view(const Bug& bug) {
   for (const std::string& parameter : bug.conventions().missing_parameters)
     view["lacks_" + parameter] = true;
   view["lacks_gradient"] = !bug.conventions().usual_call.requires_grad;
+  view["takes_log_probs"] = bug.conventions().takes_log_probs;
   view["is_sanitized"] = bug.conventions().is_sanitized;
   return view;
 }
@@ -99,6 +100,19 @@ std::string gradient_code(const ExpectedBehaviour& expected, const Dialect& dial
              : fmt::format("float({}[{}])", frame, first);
 }
 
+// The longest run of plain words in an error's first line, which a string in a script can hold.
+std::string telling_words(const std::string& error) {
+  std::string longest;
+  std::string run;
+  for (const char letter :
+       error.substr(error.find(": ") == std::string::npos ? 0 : error.find(": ") + 2)) {
+    if (letter == '\n') break;
+    run = is_alphanumeric(letter) || letter == ' ' || letter == ':' ? run + letter : "";
+    if (run.size() > longest.size()) longest = run;
+  }
+  return longest;
+}
+
 Json check_view(const Bug& bug, const ExpectedBehaviour& expected, const Dialect& dialect,
                 ListWriter& lists) {
   const bool forward = expected.phase == Phase::forward;
@@ -127,9 +141,8 @@ Json check_view(const Bug& bug, const ExpectedBehaviour& expected, const Dialect
   } else if (expected.check == Check::spares_device) {
     view["fault"] = device_fault_in(bug.cause);
     view["may_raise"] = call.mixes_devices() || !find_violations(expected.problem, call).empty();
-  } else if (expected.check == Check::names_device) {
-    for (const std::string& device : call.tensor_devices())
-      view["devices"].push_back(device_type(device));
+  } else if (expected.check == Check::explains_placement) {
+    view["words"] = telling_words(bug.cause.error);
   }
   const std::vector<double>& losses = bug.result.verdict.reference_loss;
   std::vector<std::string> shown;

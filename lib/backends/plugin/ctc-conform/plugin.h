@@ -56,6 +56,7 @@ CTC_CONFORM_EXPORT int ctc_conform_loss_device_f32(int frames, int batch, int cl
                                                    float* gradient, void* stream);
 
 enum { CTC_CONFORM_ANY = 0, CTC_CONFORM_FIRST = 1, CTC_CONFORM_LAST = 2 };
+enum { CTC_CONFORM_LOGITS = 0, CTC_CONFORM_LOG_PROBS = 1 };
 
 /* The largest sizes that it takes, or 0 for no limit. The fuzzer keeps within them. */
 struct ctc_conform_limits {
@@ -82,6 +83,9 @@ struct ctc_conform_conventions {
   double frame_pad_value;  /* What padded frames must hold. Likewise. */
   struct ctc_conform_limits limits;
   int graph_capture; /* 1 if a CUDA graph may capture its call. Default 0. */
+  /* LOG_PROBS if `logits` must have been through log_softmax. `gradient` is then by the log-probs,
+   * with or without the term exp(log_probs) that PyTorch adds. Default LOGITS. */
+  int input;
 };
 
 /* Optional: changes the fields that differ from their defaults, with which they arrive. */

@@ -1,0 +1,74 @@
+"""Makes the emulator the device `cuda` of this process's PyTorch."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NoReturn
+
+import torch
+from ctc_conform_worker.contract import UnavailableError, UnsupportedError
+
+from . import cuda_module, extensions
+from .build import Builder
+from .operators import Rule, cuda_operators
+
+_OLDEST_PYTORCH = "2.6"
+
+
+@dataclass
+class Findings:
+    faults: list[dict[str, Any]]  # As in Reply.source_faults.
+    has_halted: bool  # A GPU would have run nothing after the last fault.
+    declined: str  # Why the call is unsupported, if it is.
+
+
+class Device:
+    """A process can have only one. It starts no driver, so the process may be forked afterwards."""
+
+    def __init__(self, prefix: Path) -> None:
+        """`prefix` is the folder that has our bin and lib."""
+        if torch.__version__ < _OLDEST_PYTORCH or torch.version.hip:
+            raise UnavailableError(
+                f"the emulated device needs a CPU or CUDA build of PyTorch {_OLDEST_PYTORCH} or "
+                f"later, and this is {torch.__version__}",
+                "run pip install --upgrade torch",
+            )
+        self.builder = Builder(prefix)
+        self._emulator = self._load(str(prefix / "lib" / "libctc-conform-emulator.so"))
+        self._emulator.ctc_bridge_take_findings.restype = ctypes.c_char_p
+        sources = sorted(map(str, Path(__file__).with_name("native").glob("*.cpp")))
+        self._native = self._load(self.builder.build(sources, is_checked=False))
+        self._native.ctc_device_properties.restype = ctypes.c_char_p
+
+        self._native.ctc_device_start()
+        self._add_operators(cuda_operators().items())
+        self._native.ctc_device_add_own_operators()
+        cuda_module.replace(json.loads(self._native.ctc_device_properties()), self.decline)
+        extensions.build_with(self.builder)
+        # The emulator keeps to one thread, and autograd would give the device another.
+        torch.autograd.set_multithreading_enabled(False)
+
+    def decline_operators(self, names: Iterable[str]) -> None:
+        self._add_operators((name, Rule.DECLINED) for name in names)
+
+    def decline(self, what: str) -> NoReturn:
+        """For what a real device could do and this one cannot."""
+        reason = f"the emulated device lacks {what}"
+        self._emulator.ctc_bridge_decline(reason.encode())
+        raise UnsupportedError(reason)
+
+    def take_findings(self) -> Findings:
+        """Those since this was last called. The device is then as good as new."""
+        return Findings(**json.loads(self._emulator.ctc_bridge_take_findings()))
+
+    def _load(self, library: str) -> ctypes.PyDLL:
+        self.builder.libraries.append(library)
+        return ctypes.PyDLL(library)
+
+    def _add_operators(self, rules: Iterable[tuple[str, Rule]]) -> None:
+        for name, rule in rules:
+            self._native.ctc_device_add_operator(name.encode(), int(rule))

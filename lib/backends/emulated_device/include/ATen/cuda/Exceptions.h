@@ -1,0 +1,3 @@
+#pragma once
+
+#include <ctc_emulated_device/cuda.h>
