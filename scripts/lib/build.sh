@@ -16,7 +16,7 @@ test_packages+=(python3-cloudpickle fish:fish zsh:zsh)
 
 # shellcheck disable=SC2034 # Each is for the script that runs a check, and for .ci/run.
 {
-  readonly tested_frameworks=(torch torch@1.13.1 tensorflow optax keras paddle)
+  readonly tested_frameworks=(torch torch-emulated torch@1.13.1 tensorflow optax keras paddle)
   readonly lint_packages=(git:git clang-format-14:clang-format-14 clang-tidy-14:clang-tidy-14 shellcheck:shellcheck)
   readonly fuzzer_packages=(clang-14:clang++-14 libclang-rt-14-dev)
 }

@@ -185,6 +185,13 @@ Tensor empty(c10::IntArrayRef sizes, std::optional<at::ScalarType> type,
   return empty_strided(sizes, model.strides(), type, layout, device, is_pinned);
 }
 
+// PyTorch warns that a kernel takes the place of another, which here is the purpose.
+class Quiet final : c10::WarningHandler {
+  void process(const c10::Warning& /*warning*/) override {}
+
+  c10::WarningUtils::WarningHandlerGuard guard_{this};
+};
+
 // Its kernels stay registered for as long as it lives.
 torch::Library& cuda_kernels() {
   static auto* const library =
@@ -198,6 +205,7 @@ torch::Library& cuda_kernels() {
 // `name` is as in "add.Tensor". A name that this build of PyTorch lacks is passed over.
 extern "C" void ctc_device_add_operator(const char* name, int rule) {
   using namespace ctc::emulated_device;
+  const Quiet quiet;
   const std::string whole = name;
   const std::size_t point = whole.find('.');
   const auto op = c10::Dispatcher::singleton().findSchema(
@@ -209,6 +217,7 @@ extern "C" void ctc_device_add_operator(const char* name, int rule) {
 // Call this last, so that these take the place of the others.
 extern "C" void ctc_device_add_own_operators() {
   using namespace ctc::emulated_device;
+  const Quiet quiet;
   cuda_kernels()
       .impl("empty.memory_format", empty)
       .impl("empty_strided", empty_strided)
