@@ -5,31 +5,34 @@ ctc-conform fuzz -b python:examples/extension/ctc.py:ctc_loss --emulate-cuda
 
 from __future__ import annotations
 
+import functools
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import torch
 from torch.utils.cpp_extension import load
 
-kernels = load(
-    "example_ctc",
-    [str(Path(__file__).resolve().with_name(name)) for name in ("binding.cpp", "kernels.cu")],
-    extra_cuda_cflags=["-O3", "-lineinfo"],
-)
+
+@functools.lru_cache(maxsize=None)
+def kernels() -> ModuleType:
+    files = [Path(__file__).resolve().with_name(name) for name in ("binding.cpp", "kernels.cu")]
+    module: ModuleType = load("example_ctc", list(map(str, files)), extra_cuda_cflags=["-O3"])
+    return module
 
 
 class Losses(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(context: Any, *arguments: Any) -> torch.Tensor:  # noqa: ANN401
         *tensors, context.blank = arguments
-        losses, alpha = kernels.forward(*arguments)
+        losses, alpha = kernels().forward(*arguments)
         context.save_for_backward(*tensors, losses, alpha)
         return losses.to(tensors[0].dtype, copy=True)
 
     @staticmethod
     def backward(context: Any, upstream: torch.Tensor) -> tuple[torch.Tensor | None, ...]:  # noqa: ANN401
         *tensors, losses, alpha = context.saved_tensors
-        derivative = kernels.backward(*tensors, context.blank, losses, alpha)
+        derivative = kernels().backward(*tensors, context.blank, losses, alpha)
         return (derivative * upstream[:, None]).to(upstream.dtype), None, None, None, None
 
 

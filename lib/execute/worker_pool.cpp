@@ -98,8 +98,7 @@ std::unique_ptr<Worker> WorkerPool::launch() {
     }
     fork_server_.reset();
   }
-  return std::make_unique<Worker>(way_to_launch(false), startup_timeout(), deadline_,
-                                  timeouts_.on_build);
+  return std::make_unique<Worker>(way_to_launch(false), startup_timeout(), deadline_);
 }
 
 // It tries twice, to tell a worker that was killed from a backend that cannot start.

@@ -22,7 +22,6 @@ struct Timeouts {
   // The longest that a worker's first call took, once any has returned.
   std::optional<Seconds> first_call_took;
   std::function<void(Seconds)> on_long_wait = [](Seconds /*limit*/) {};
-  std::function<void()> on_build;  // A worker is slow to start, since it builds the user's code.
 };
 
 // The executor's workers for one backend: one that is shared by many calls, and others that are

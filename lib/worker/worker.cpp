@@ -32,15 +32,13 @@ auto read_or_lose(Connection& connection, Read read) {
 
 }  // namespace
 
-void Worker::await_start(Seconds timeout, const Deadline& deadline,
-                         const std::function<void()>& on_build) {
+void Worker::await_start(Seconds timeout, const Deadline& deadline) {
   status_ = read_or_lose(connection_, [&] {
     while (true) {
       const std::string message = connection_.receive(timeout, deadline);
       const std::optional<double> more = read_wait(message);
       if (!more) return read_hello(message);
-      timeout = std::max(timeout, Seconds(*more));
-      if (on_build) on_build();
+      timeout = std::max(timeout, Seconds(*more));  // It is building the user's code.
     }
   });
   usable_ = status_.info.has_value();

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -23,17 +22,13 @@ struct Request {
 // A process that runs one backend, from the main program's side.
 class Worker {
  public:
-  // Waits until it has described its backend. Throws WorkerLost or std::system_error. `on_build` is
-  // called if the worker asks for more time, as it does for a slow build.
-  Worker(const Launch& launch, Seconds startup_timeout, const Deadline& deadline,
-         const std::function<void()>& on_build = {})
-      : Worker(launch) {
-    await_start(startup_timeout, deadline, on_build);
+  // Waits until it has described its backend. Throws WorkerLost or std::system_error.
+  Worker(const Launch& launch, Seconds startup_timeout, const Deadline& deadline) : Worker(launch) {
+    await_start(startup_timeout, deadline);
   }
   // The same in two steps, so that it can start while others work.
   explicit Worker(const Launch& launch) : connection_(launch, memory_->file()) {}
-  void await_start(Seconds timeout, const Deadline& deadline,
-                   const std::function<void()>& on_build = {});
+  void await_start(Seconds timeout, const Deadline& deadline);
 
   [[nodiscard]] const BackendStatus& status() const { return status_; }
   [[nodiscard]] bool is_usable() const { return usable_; }

@@ -81,7 +81,7 @@ inline constexpr auto kPlantedFaults = std::to_array<PlantedFault>({
     {"skips-long-silence", "after 200 frames of a nearly certain blank, more of them cost nothing"},
     // Placement and dispatch. The device "mock" is the CPU under another name.
     {"full-length-dispatch", "int32 labels on the device are rejected if no frame is padded"},
-    {"host-lengths-fail", "lengths on the host raise an error that names no device"},
+    {"host-lengths-fail", "lengths on the host raise an error that is not about placement"},
     {"host-reads-device", "the host reads concatenated labels on the device, and crashes"},
     {"gradient-left-behind", "a module's gradient comes back on the host"},
     // Validation.
