@@ -85,7 +85,8 @@ def set_aside(report: Path) -> Path | None:
         report.rename(earlier)
         stated = json.loads(earlier.read_bytes())
         if "archive" in stated:
-            replace(earlier, encode(stated | {"archive": archive_of(earlier).name}))
+            stated["archive"] = archive_of(earlier).name
+            replace(earlier, json.dumps(stated, indent=1).encode() + b"\n")
     return earlier
 
 

@@ -181,3 +181,16 @@ def test_sanitizer_is_found_through_a_link_to_nvcc(monkeypatch):
     Path("out/nvcc").symlink_to("../kit/bin/nvcc")
     monkeypatch.setenv("PATH", os.path.abspath("out"))
     assert machine.find_sanitizer() == Path("kit/compute-sanitizer/compute-sanitizer").resolve()
+
+
+def test_a_later_run_keeps_the_findings_of_each_earlier_one():
+    for number in (1, 2):
+        write_json("out/r.json", {"archive": "r-findings.tar.gz", "run": number})
+        Path("out/r-findings.tar.gz").write_text(f"findings {number}")
+        words = list(map(str, [*REHEARSE, "--only", "pytorch-repeats"]))
+        assert f"r-{number}.json" in subprocess.run(words, capture_output=True, text=True).stdout
+    for number in (1, 2):
+        earlier = read_json(f"out/r-{number}.json")
+        assert earlier["run"] == number
+        assert Path("out", earlier["archive"]).read_text() == f"findings {number}"
+    assert "pytorch-repeats" in read_json("out/r.json")["steps"]
