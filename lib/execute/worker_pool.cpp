@@ -196,6 +196,9 @@ std::vector<Outcome> WorkerPool::run_on(std::unique_ptr<Worker>& worker,
   if (!worker->is_usable()) worker.reset();
 
   for (Outcome& outcome : outcomes) {
+    // Here, so that a call that killed its worker is labelled too.
+    if (std::string& path = outcome.reply.path; status_.info->conventions.emulates_cuda)
+      path.insert(0, path.empty() ? "emulated" : "emulated-");
     const std::optional<std::string> shortage = shortages_.behind(outcome);
     if (!shortage) continue;
     shortfalls_.insert(*shortage);
