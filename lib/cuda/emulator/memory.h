@@ -103,7 +103,6 @@ struct Buffer {
   std::size_t first;
   std::size_t end;
   std::uint32_t made_at = 0;     // The tick. Earlier accesses to these addresses were to another.
-  bool is_pinned = false;        // It is the host's, and kManaged.
   bool is_variable = false;      // A __device__ variable.
   bool host_has_address = true;  // Of a variable, only by cudaGetSymbolAddress.
 };

@@ -33,9 +33,10 @@ const Buffer* buffer_to_free(void* address, CodeAddress code) {
   return nullptr;
 }
 
+// Managed memory counts too.
 bool is_pinned(const void* address) {
   const Buffer* buffer = nearest_buffer(address);
-  return buffer != nullptr && buffer->is_pinned;
+  return buffer != nullptr && buffer->kind == kManaged;
 }
 
 // Rows of `width` bytes, whose starts are a pitch apart.
@@ -127,9 +128,7 @@ cudaError_t cudaMallocManaged(void** address, std::size_t bytes, unsigned /*flag
 cudaError_t cudaHostAlloc(void** address, std::size_t bytes, unsigned /*flags*/) {
   using namespace emulator;
   forbid_in_capture("cudaMallocHost", __builtin_return_address(0));
-  const cudaError_t status = allocate(address, bytes, kManaged, "a pinned buffer");
-  if (status == cudaSuccess && bytes > 0) nearest_buffer(*address)->is_pinned = true;
-  return status;
+  return allocate(address, bytes, kManaged, "a pinned buffer");
 }
 
 cudaError_t cudaFree(void* address) {

@@ -2,5 +2,5 @@
 __launch_bounds__(64) __global__ void idle() {}
 
 void run(int* values, cudaStream_t stream) {
-  idle<<<1, 65, 0, stream>>>();
-}  // Fault: a launch over the limits
+  idle<<<1, 65, 0, stream>>>();  // Fault: a launch over the limits
+}

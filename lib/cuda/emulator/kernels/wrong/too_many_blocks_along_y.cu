@@ -2,5 +2,5 @@
 __global__ void idle() {}
 
 void run(int* values, cudaStream_t stream) {
-  idle<<<dim3(1, 65536), 1, 0, stream>>>();
-}  // Fault: a launch over the limits
+  idle<<<dim3(1, 65536), 1, 0, stream>>>();  // Fault: a launch over the limits
+}

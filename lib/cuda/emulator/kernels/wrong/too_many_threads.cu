@@ -2,5 +2,5 @@
 __global__ void idle() {}
 
 void run(int* values, cudaStream_t stream) {
-  idle<<<1, 1025, 0, stream>>>();
-}  // Fault: a launch over the limits
+  idle<<<1, 1025, 0, stream>>>();  // Fault: a launch over the limits
+}
