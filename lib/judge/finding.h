@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "contract/outcome.h"
 #include "judge/excerpt.h"
@@ -68,7 +69,7 @@ struct Finding {
   std::string inherited_from;           // The baseline, if it has this finding too.
   std::string help;                     // The declaration that would explain it, if one would.
   std::string site;                     // See SourceFault.
-  std::string origin;                   // Likewise. Reports do not keep it.
+  std::vector<std::string> origins;     // Likewise. Reports do not keep them.
   std::string death;                    // See Outcome.
   // The built-in entry that matches it. That gives it a name, but it still fails.
   const KnownFinding* recognised = nullptr;
