@@ -57,7 +57,9 @@ int ctc_conform_loss_device_f32(int frames, int batch, int classes, int label_wi
                        classes, batch, losses.data(), workspace, options);
   cudaFree(workspace);
   if (status != CTC_STATUS_SUCCESS) return CTC_CONFORM_INVALID;
-  cudaMemcpy(loss, losses.data(), batch * sizeof(float), cudaMemcpyHostToDevice);
+  // A plain cudaMemcpy would use the default stream, and may return before the losses arrive.
+  cudaMemcpyAsync(loss, losses.data(), batch * sizeof(float), cudaMemcpyHostToDevice,
+                  options.stream);
   if (rows > 0) scale_rows<<<rows, 32, 0, options.stream>>>(gradient, grad_output, batch, classes);
   return CTC_CONFORM_OK;
 }

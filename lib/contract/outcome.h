@@ -33,7 +33,7 @@ struct SourceFault {
   std::string site;            // The same for every hit: "a race at ctc.cu:41 and ctc.cu:44".
   std::string message;         // It completes "the backend …".
   std::optional<Phase> phase;  // When the kernel ran, if that was before the call's last phase.
-  std::string origin;          // If given, faults with the same origin are one bug.
+  std::vector<std::string> origins;  // Faults that share one, such as a line, are one bug.
   bool is_warning = false;
   bool spoils_values = false;  // The outputs were seen to depend on it.
 };

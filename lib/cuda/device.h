@@ -60,10 +60,10 @@ void reclaim(const std::byte* start, std::size_t bytes, Stream stream);
 // What the emulator has found since it was last asked; on a GPU, nothing. Any that are not taken
 // make the next wait throw KernelFault.
 struct FaultInSource {
-  std::string site;     // "a race at ctc.cu:41 and ctc.cu:44"
-  std::string message;  // It completes "the backend …".
-  bool halts = false;   // As on a GPU, nothing ran after it.
-  std::string origin;   // The same for faults that are likely to have one cause.
+  std::string site;                  // "a race at ctc.cu:41 and ctc.cu:44"
+  std::string message;               // It completes "the backend …".
+  bool halts = false;                // As on a GPU, nothing ran after it.
+  std::vector<std::string> origins;  // Faults that share one are likely to have one cause.
   bool is_warning = false;
   bool depends_on_order = false;  // A race of threads, whose values may follow from their order.
 };

@@ -1,5 +1,7 @@
 #include "findings/symptom.h"
 
+#include <algorithm>
+
 #include "contract/torch_dispatch.h"
 
 namespace ctc {
@@ -32,13 +34,14 @@ Symptom::Symptom(const Finding& finding, const std::string& code_path, bool call
       path(path_family(code_path)),
       error(finding.error_gist()),
       site(finding.site),
-      origin(finding.origin),
+      origins(finding.origins),
       invalid_call(call_is_invalid) {}
 
 bool Symptom::explains(const Symptom& other) const {
   if (invalid_call != other.invalid_call) return false;
   if (!site.empty() || !other.site.empty())
-    return site == other.site || (!origin.empty() && origin == other.origin);
+    return site == other.site ||
+           std::ranges::find_first_of(origins, other.origins) != origins.end();
   // What a stray access does is a matter of luck, and a dead worker reports no path.
   if (family == Family::memory) {
     return other.family == Family::memory || other.family == Family::value ||

@@ -27,7 +27,7 @@ struct Symptom {
   std::string path;
   std::string error;  // The gist of a rejection's message.
   std::string site;
-  std::string origin;  // See SourceFault.
+  std::vector<std::string> origins;  // See SourceFault.
   bool invalid_call;
 
   Symptom(const Finding& finding, const std::string& code_path, bool call_is_invalid);

@@ -179,5 +179,18 @@ TEST(Generator, SendsFewOverlongLabelsToABackendThatFaultsOnThem) {
   EXPECT_LT(20 * few, overlong({}));
 }
 
+TEST(Generator, HasOneThinCasePastTheLimitOfAGridWhereItsCapAllows) {
+  const auto count_past_limit = [](const Caps& caps) {
+    const Generator generator(1, Profile::standard, {}, caps);
+    int count = 0;
+    for (std::uint64_t index = 0; index < 200; ++index)
+      count +=
+          extent_of(generator.generate(index).problem()).measure(Measure::total_frames) > 65'535;
+    return count;
+  };
+  EXPECT_EQ(count_past_limit({{Measure::total_frames, 64}}), 0);
+  EXPECT_EQ(count_past_limit({{Measure::total_frames, 64}, {Measure::thin_frames, 1 << 17}}), 1);
+}
+
 }  // namespace
 }  // namespace ctc

@@ -125,7 +125,7 @@ Verdict judge(Reference& reference, const Call& call, const Outcome& outcome,
                                 .phase = fault.phase.value_or(outcome.phase),
                                 .message = "the backend " + fault.message,
                                 .site = fault.site,
-                                .origin = fault.origin});
+                                .origins = fault.origins});
   }
   const std::vector<Violation> violations = find_violations(reference.problem(), call);
   if (violations.empty()) {

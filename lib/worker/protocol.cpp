@@ -34,7 +34,9 @@ std::optional<Placement> read_placement(const std::optional<JsonField>& field) {
 SourceFault read_source_fault(const JsonField& field) {
   SourceFault fault{field.require("site").text(), field.require("message").text()};
   if (const auto phase = field.find("phase")) fault.phase = phase->named<Phase>();
-  if (const auto origin = field.find("origin")) fault.origin = origin->text();
+  if (const auto origins = field.find("origins")) {
+    for (const JsonField& origin : origins->items()) fault.origins.push_back(origin.text());
+  }
   if (const auto warns = field.find("is_warning")) fault.is_warning = warns->flag();
   if (const auto spoils = field.find("spoils_values")) fault.spoils_values = spoils->flag();
   return fault;
@@ -130,7 +132,7 @@ std::string reply_message(const Reply& reply) {
     Json& entry = message["source_faults"].emplace_back(
         Json{{"site", fault.site}, {"message", fault.message}});
     if (fault.phase) entry["phase"] = name_of(*fault.phase);
-    if (!fault.origin.empty()) entry["origin"] = fault.origin;
+    if (!fault.origins.empty()) entry["origins"] = fault.origins;
     if (fault.is_warning) entry["is_warning"] = true;
     if (fault.spoils_values) entry["spoils_values"] = true;
   }

@@ -48,7 +48,10 @@ class DevicePlugin final : public DeviceBackend {
     };
     const auto note_faults = [&] {
       buffers.reclaim();
-      std::ranges::move(gpu::take_faults_in_source(), std::back_inserter(run.faults));
+      const std::vector<gpu::FaultInSource> faults = gpu::take_faults_in_source();
+      // A graph whose capture was halted lacks some work, so its next replay says nothing.
+      if (std::ranges::none_of(run.faults, &gpu::FaultInSource::halts))
+        std::ranges::copy(faults, std::back_inserter(run.faults));
     };
     enqueue_or_replay(in.call, stream, in.input, on_device[0], enqueue, note_faults);
     note_faults();

@@ -62,7 +62,7 @@ class Trials {
 SourceFault source_fault_of(const gpu::FaultInSource& fault, bool spoils_values) {
   return {.site = fault.site,
           .message = fault.message,
-          .origin = fault.origin,
+          .origins = fault.origins,
           .is_warning = fault.is_warning,
           .spoils_values = spoils_values};
 }

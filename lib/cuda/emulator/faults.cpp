@@ -39,6 +39,8 @@ bool follows_from_a_race(const Noted& noted, const std::vector<Noted>& all) {
 
 void note_fault(const Sighting& sighting, const std::function<std::string()>& describe) {
   const OutsideKernel outside;
+  // What the host does after a halt rests on results that never came.
+  if (found.is_halted) return;
   if (!found.sightings.insert(sighting).second || found.faults.size() == kMostFaults) return;
   std::set lines{source_line(sighting.code)};
   if (sighting.other != nullptr) lines.insert(source_line(sighting.other));
@@ -50,9 +52,11 @@ void note_fault(const Sighting& sighting, const std::function<std::string()>& de
     earlier.rank = std::max(earlier.rank, sighting.rank);
     return;
   }
+  std::vector origins(lines.begin(), lines.end());
+  if (sighting.origin != nullptr) origins.emplace_back(sighting.origin);
   const FaultInSource fault{.site = site,
                             .message = describe(),
-                            .origin = sighting.origin != nullptr ? sighting.origin : place,
+                            .origins = std::move(origins),
                             .is_warning = sighting.is_warning,
                             .depends_on_order = std::string_view(sighting.kind) == kRace};
   found.faults.push_back({fault, sighting.kind, std::move(lines), sighting.rank});

@@ -19,7 +19,7 @@ struct Sighting {
   const char* kind;
   CodeAddress code;
   CodeAddress other = nullptr;   // A second place, as of a race's earlier access.
-  const char* origin = nullptr;  // See FaultInSource. Without one, the lines serve.
+  const char* origin = nullptr;  // See FaultInSource. Its lines are origins too.
   int rank = 0;                  // The hit of the highest rank describes its site.
   bool is_warning = false;
 

@@ -24,7 +24,7 @@ bool note_shuffle(unsigned thread, unsigned source_lane, CodeAddress code) {
                     running_grid().kernel->name + ": " +
                     describe_thread(thread, ticks.block_starts.size() - 1) + " reads lane " +
                     std::to_string(source_lane) + ", which takes no part in the shuffle",
-         .origin = line});
+         .origins = {line}});
   }
   return std::ranges::count(absent_lanes.varied_sites, site) > 0;
 }
