@@ -13,6 +13,7 @@
 #include "base/scratch_folder.h"
 #include "contract/nvcc_flags.h"
 #include "cuda/driver.h"
+#include "cuda/emulator/passes.h"
 #include "cuda/emulator/rewriter.h"
 
 namespace ctc {
@@ -33,7 +34,7 @@ const Words kChecked{"-g1",
                      "-fno-math-errno",
                      "-fno-strict-aliasing",
                      "-fno-threadsafe-statics",
-                     "-fsanitize=thread"};
+                     "-fsanitize=thread,alignment,object-size"};
 
 fs::path installed(const char* folder) {
   return running_program().parent_path().parent_path() / folder;
@@ -77,12 +78,19 @@ std::string host_object(const std::string& file, const Words& users_flags, bool 
     preprocess = preprocess + Words{"-isystem", folder};
   if (is_cuda_file(file)) preprocess.emplace_back("-D__CUDACC__");
   if (is_checked) preprocess = preprocess + Words{"-include", "cuda_runtime.h"};
-  const std::string text = output_file_of(compiler, preprocess + flags + Words{file});
+  namespace emulator = gpu::emulator;
+  std::string text =
+      output_file_of(compiler, preprocess + flags + Words{emulator::kFlagOfHostPass, file});
   if (!is_checked) return cached_object(compiler, text, flags);
+  if (is_cuda_file(file) && emulator::needs_device_pass(text)) {
+    const Words device_pass = preprocess + Words{emulator::kFlagOfDevicePass} + flags + Words{file};
+    text = emulator::merge_passes(text, output_file_of(compiler, device_pass));
+  }
   // GCC would move a read below the test that should have come before it, and so hide the fault.
-  if (text.find("ctc_emulator_is_built_by_clang") == std::string::npos)
-    flags.emplace_back("-fno-tree-sink");
-  return cached_object(compiler, gpu::emulator::rewrite_cuda(text), flags + kChecked);
+  flags = flags + (text.find("ctc_emulator_is_built_by_clang") == std::string::npos
+                       ? Words{"-fno-tree-sink", "--param=tsan-distinguish-volatile=1"}
+                       : Words{"-mllvm", "-tsan-distinguish-volatile"});
+  return cached_object(compiler, emulator::rewrite_cuda(text), flags + kChecked);
 }
 
 // `link` gives the library's contents. It is called once in each run, since only the linker knows

@@ -5,20 +5,17 @@ from __future__ import annotations
 import dataclasses
 
 import torch
-from ctc_conform_worker.contract import Pace, Reply, UnsupportedError
+from ctc_conform_worker.contract import Pace, Reply
 from ctc_conform_worker.invocation import Backend, Invocation
 
-from .cuda_module import needs_a_driver
 from .device import Device
+from .variations import try_variations
+from .watched_call import WatchedCall
 
 # As for a CUDA file; see lib/backends/gpu/device_backend.cpp.
-_CAPS = {"total_frames": 2**14, "cells": 2_500_000}
+_CAPS = {"total_frames": 2**14, "thin_frames": 2**17, "cells": 2_500_000}
 _MOST_CELLS = 20_000_000
 _SECONDS_FOR_A_CELL = 1e-4
-
-
-class HaltedError(Exception):
-    """A fault left the outputs half written, so their values say nothing."""
 
 
 class EmulatedBackend:
@@ -45,26 +42,9 @@ class EmulatedBackend:
         # Even a tiny frame may get a whole block of threads.
         cells = invocation.batch * (invocation.frames * (invocation.classes + states + 100) + 1000)
         invocation.ask_for_time(_SECONDS_FOR_A_CELL * cells)
-        invocation.before_backward.append(lambda: self._collect(invocation, reply))
+        call = WatchedCall(self._backend, self._device, invocation, reply)
         try:
-            self._backend.run(invocation, reply)
-        except Exception as error:
-            if needs_a_driver(error):
-                raise UnsupportedError(f"it looks for a real GPU: {error}") from None
-            raise
+            call.run()
+            try_variations(call)
         finally:
-            self._collect(invocation, reply)
-
-    def _collect(self, invocation: Invocation, reply: Reply) -> None:
-        """After each pass. What it raises comes before any error that the pass raised."""
-        findings = self._device.take_findings()
-        if findings.declined:
-            raise UnsupportedError(findings.declined)
-        phase = "backward" if invocation.in_backward() else "forward"
-        for fault in findings.faults:
-            noted = reply.source_faults = reply.source_faults or []
-            if all(fault["site"] != other["site"] for other in noted):
-                noted.append({**fault, "phase": phase})
-        if findings.has_halted:
-            setattr(reply, "gradient" if phase == "backward" else "loss", None)
-            raise HaltedError("a kernel failed")
+            reply.source_faults = call.source_faults() or None

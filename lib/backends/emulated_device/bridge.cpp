@@ -6,19 +6,43 @@
 
 #include "cuda/emulator/faults.h"
 #include "cuda/emulator/memory.h"
+#include "cuda/emulator/streams.h"
 
 namespace emulator = ctc::gpu::emulator;
 
 namespace {
 
+using ctc::gpu::FaultInSource;
+using nlohmann::json;
+
 std::string declined;
+
+// The keys are those of Fault in device.py.
+json faults_json(const std::vector<FaultInSource>& faults) {
+  json all = json::array();
+  for (const FaultInSource& fault : faults) {
+    all.push_back({{"site", fault.site},
+                   {"message", fault.message},
+                   {"origin", fault.origin},
+                   {"is_warning", fault.is_warning},
+                   {"halts", fault.halts},
+                   {"depends_on_order", fault.depends_on_order}});
+  }
+  return all;
+}
 
 }  // namespace
 
 void* ctc_bridge_reserve(std::size_t bytes, bool is_pinned) {
   try {
-    return emulator::reserve(bytes, is_pinned ? emulator::kManaged : 0, "a tensor's storage");
-  } catch (const std::bad_alloc&) {
+    std::byte* const start =
+        emulator::reserve(bytes, is_pinned ? emulator::kManaged : 0, "a tensor's storage");
+    if (!is_pinned) return start;
+    emulator::nearest_buffer(start)->is_pinned = true;
+    emulator::mark_written(start, bytes);  // The CPU's operators would fill it unseen.
+    return start;
+  } catch (const emulator::NoRoom& lack) {
+    emulator::note_lack(lack.what());
     return nullptr;
   }
 }
@@ -27,16 +51,19 @@ void ctc_bridge_release(void* start) { emulator::release(start); }
 
 bool ctc_bridge_is_pinned(const void* address) {
   const emulator::Buffer* buffer = emulator::nearest_buffer(address);
-  return buffer != nullptr && buffer->kind == emulator::kManaged;
+  return buffer != nullptr && buffer->is_pinned;
 }
 
 void ctc_bridge_name(const void* start, const char* name) {
   emulator::nearest_buffer(start)->name = name;
 }
 
-void ctc_bridge_note_access(CUstream_st* /*stream*/, const void* start, std::size_t bytes,
+void ctc_bridge_note_access(CUstream_st* stream, const void* start, std::size_t bytes,
                             bool writes) {
-  if (writes && emulator::space.has(start)) emulator::mark_written(start, bytes);
+  if (!emulator::space.has(start)) return;
+  emulator::note_access_on_stream(stream, writes ? emulator::Use::write : emulator::Use::read,
+                                  start, bytes, nullptr);
+  if (writes) emulator::mark_written(start, bytes);
 }
 
 void ctc_bridge_decline(const char* reason) {
@@ -44,17 +71,20 @@ void ctc_bridge_decline(const char* reason) {
 }
 
 const char* ctc_bridge_take_findings() {
-  nlohmann::json findings{{"faults", nlohmann::json::array()}, {"has_halted", false}};
+  json findings{{"faults", json::array()},
+                {"undefined_values", faults_json(ctc::gpu::take_undefined_values())},
+                {"declined", std::exchange(declined, "")},
+                {"shortage", ""}};
   try {
-    for (const ctc::gpu::FaultInSource& fault : emulator::take_faults()) {
-      findings["faults"].push_back({{"site", fault.site}, {"message", fault.message}});
-      if (fault.halts) findings["has_halted"] = true;
-    }
-  } catch (const std::exception& lack) {
-    ctc_bridge_decline(lack.what());
+    findings["faults"] = faults_json(emulator::take_faults());
+  } catch (const ctc::gpu::Unsupported& lack) {
+    findings["shortage"] = lack.what();
   }
-  findings["declined"] = std::exchange(declined, "");
   static std::string text;
-  text = findings.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  text = findings.dump(-1, ' ', false, json::error_handler_t::replace);
   return text.c_str();
+}
+
+void ctc_bridge_vary(bool reverses_threads, const char* sites) {
+  ctc::gpu::vary({reverses_threads, json::parse(sites)});
 }

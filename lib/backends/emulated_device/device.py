@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import torch
 from ctc_conform_worker.contract import UnavailableError, UnsupportedError
@@ -20,10 +20,23 @@ _OLDEST_PYTORCH = "2.6"
 
 
 @dataclass
+class Fault:
+    """As FaultInSource in lib/cuda/device.h."""
+
+    site: str
+    message: str
+    origin: str
+    is_warning: bool
+    halts: bool
+    depends_on_order: bool
+
+
+@dataclass
 class Findings:
-    faults: list[dict[str, Any]]  # As in Reply.source_faults.
-    has_halted: bool  # A GPU would have run nothing after the last fault.
-    declined: str  # Why the call is unsupported, if it is.
+    faults: list[Fault]
+    undefined_values: list[Fault]  # Each is a fault only if an output depends on it.
+    declined: str  # What the device lacks, which makes the call unsupported.
+    shortage: str  # What the emulator lacks to run a kernel, which makes the run incomplete.
 
 
 class Device:
@@ -63,7 +76,14 @@ class Device:
 
     def take_findings(self) -> Findings:
         """Those since this was last called. The device is then as good as new."""
-        return Findings(**json.loads(self._emulator.ctc_bridge_take_findings()))
+        found = json.loads(self._emulator.ctc_bridge_take_findings())
+        for key in ("faults", "undefined_values"):
+            found[key] = [Fault(**fields) for fields in found[key]]
+        return Findings(**found)
+
+    def vary(self, reverses_threads: bool = False, undefined_values: Iterable[str] = ()) -> None:
+        """Makes other choices for what CUDA leaves open, until this is next called."""
+        self._emulator.ctc_bridge_vary(reverses_threads, json.dumps([*undefined_values]).encode())
 
     def _load(self, library: str) -> ctypes.PyDLL:
         self.builder.libraries.append(library)

@@ -23,6 +23,7 @@ def run_script(device: Device, site: str, words: list[str]) -> None:
         try:
             runpy.run_path(words[0], run_name="__main__")
         finally:
-            for fault in device.take_findings().faults:
-                if fault["site"] == site:
-                    sys.exit(f"emulator: the code {fault['message']}\nThe fault is there.")
+            findings = device.take_findings()
+            for fault in (*findings.faults, *findings.undefined_values):
+                if fault.site == site:
+                    sys.exit(f"emulator: the code {fault.message}\nThe fault is there.")

@@ -50,7 +50,7 @@ class Invocation:
         self.zero_infinity = bool(zero_infinity)
         # Adds seconds to this call's timeout, for work such as compiling.
         self.ask_for_time = ask_for_time
-        self.before_backward: list[Callable[[], None]] = []  # Called as the forward pass ends.
+        self.before_backward: Callable[[], None] = lambda: None
         self._memory = map_memory(memory_size)
         # The memory that holds the inputs, and the offset in shared memory that it starts from.
         self._inputs = memoryview(self._memory), 0
@@ -60,8 +60,7 @@ class Invocation:
 
     def begin_backward(self) -> None:
         """In shared memory, so that the phase is known even after a crash."""
-        for action in self.before_backward:
-            action()
+        self.before_backward()
         self._memory[self._backward_flag] = 1
 
     def begin_forward(self) -> None:

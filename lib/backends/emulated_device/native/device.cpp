@@ -27,7 +27,7 @@ class Allocator final : public c10::Allocator {
 
   c10::DataPtr allocate(std::size_t bytes) override {
     void* const start = bytes == 0 ? nullptr : ctc_bridge_reserve(bytes, is_pinned_);
-    if (bytes > 0 && start == nullptr) decline("the room for another tensor");
+    TORCH_CHECK(bytes == 0 || start != nullptr, "the emulated device has no room for a tensor");
     return {start, start, ctc_bridge_release, is_pinned_ ? Device(c10::kCPU) : emulated_device()};
   }
 

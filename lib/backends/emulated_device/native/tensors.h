@@ -62,7 +62,8 @@ void for_each_run(const Tensor& tensor, const char* start, std::int64_t axis, co
 
 // Tells the emulator that an operator on the current stream has used the tensor's elements.
 inline void note_access(const Tensor& tensor, bool writes) {
-  if (!tensor.defined() || !tensor.is_cuda() || tensor.numel() == 0) return;
+  if (!tensor.defined() || tensor.numel() == 0) return;
+  if (!tensor.is_cuda() && !ctc_bridge_is_pinned(tensor.const_data_ptr())) return;
   cudaStream_t stream = c10::cuda::getCurrentCUDAStream();
   const auto note = [&](const void* start, std::size_t bytes) {
     ctc_bridge_note_access(stream, start, bytes, writes);

@@ -24,4 +24,7 @@ void ctc_bridge_decline(const char* reason);
 
 // JSON with all that was found since this was last called. The text lasts until the next call.
 const char* ctc_bridge_take_findings();
+
+// As ctc::gpu::vary. `sites` is a list in JSON.
+void ctc_bridge_vary(bool reverses_threads, const char* sites);
 }
