@@ -23,7 +23,7 @@ json faults_json(const std::vector<FaultInSource>& faults) {
   for (const FaultInSource& fault : faults) {
     all.push_back({{"site", fault.site},
                    {"message", fault.message},
-                   {"origin", fault.origin},
+                   {"origins", fault.origins},
                    {"is_warning", fault.is_warning},
                    {"halts", fault.halts},
                    {"depends_on_order", fault.depends_on_order}});

@@ -25,7 +25,7 @@ class Fault:
 
     site: str
     message: str
-    origin: str
+    origins: list[str]
     is_warning: bool
     halts: bool
     depends_on_order: bool

@@ -45,7 +45,7 @@ class WatchedCall:
             {
                 "site": site,
                 "message": fault.message,
-                "origin": fault.origin,
+                "origins": fault.origins,
                 "is_warning": fault.is_warning,
                 "phase": self.phases[site],
                 "spoils_values": site in self.spoiling_values,
