@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "findings/separate_faults.h"
 #include "report/finding_text.h"
 
 namespace ctc {
@@ -34,7 +35,7 @@ bool explains(const Lookalikes& general, const Lookalikes& special) {
   if (general.group.backend() != special.group.backend() ||
       !general.symptom.explains(special.symptom))
     return false;
-  if (share_a_law(general, special)) return true;
+  if (!general.symptom.site.empty() || share_a_law(general, special)) return true;
   if (general.obeys_a_law()) return false;
   if (general.symptom.phase == special.symptom.phase)
     return std::ranges::includes(special.traits, general.traits);
@@ -67,13 +68,21 @@ const Finding* first_unexplained(const Result& result) {
 }
 
 // One for each call that diverged: its first failure, since the others may follow from that.
+// Separate faults in the source do not, so each of them counts.
 std::vector<Lookalikes> sort_failures(const std::vector<ReportRow>& rows) {
   std::vector<Lookalikes> sorts;
   std::map<std::vector<std::string>, std::size_t> places;
+  std::vector<std::pair<std::size_t, const Finding*>> failures;
   for (std::size_t i = 0; i < rows.size(); ++i) {
+    const Finding* first = first_unexplained(*rows[i].result);
+    if (rows[i].bug != nullptr || first == nullptr) continue;
+    failures.emplace_back(i, first);
+    for (const Finding* fault : separate_faults(*rows[i].result)) {
+      if (fault != first && fault->recognised == nullptr) failures.emplace_back(i, fault);
+    }
+  }
+  for (const auto& [i, failure] : failures) {
     const Result& result = *rows[i].result;
-    const Finding* failure = first_unexplained(result);
-    if (rows[i].bug != nullptr || failure == nullptr) continue;
     const auto [place, is_first] = places.try_emplace(
         {result.backend, failure->signature, failure->error_gist(), failure->site}, sorts.size());
     if (is_first) {
