@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "contract/suiting.h"
+#include "findings/separate_faults.h"
 #include "findings/widening.h"
 #include "judge/habits.h"
 #include "reduce/corners.h"
@@ -309,22 +310,10 @@ class Investigation {
 
 }  // namespace
 
-std::vector<Finding> separate_faults(const Observation& seen) {
-  std::vector<Finding> faults;
-  for (const Finding& finding : seen.result.verdict.findings) {
-    if (finding.site.empty() || finding.is_understood() || is_warning(finding.kind)) continue;
-    const auto explains = [&](const Finding& earlier) {
-      return Symptom(earlier, "", false).explains({finding, "", false});
-    };
-    if (std::ranges::none_of(faults, explains)) faults.push_back(finding);
-  }
-  return faults;
-}
-
 void focus_on(const Symptom& symptom, Observation& seen) {
   if (!seen.failure || symptom.site.empty()) return;
-  for (const Finding& fault : separate_faults(seen)) {
-    if (symptom.explains({fault, seen.result.path, seen.is_invalid})) seen.failure = fault;
+  for (const Finding* fault : separate_faults(seen.result)) {
+    if (symptom.explains({*fault, seen.result.path, seen.is_invalid})) seen.failure = *fault;
   }
 }
 

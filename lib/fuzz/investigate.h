@@ -17,9 +17,7 @@ struct ShrinkSettings {
   std::function<void(std::size_t calls, Seconds left)> on_progress = [](std::size_t, Seconds) {};
 };
 
-// The failures of a call that lie in the source and share no origin. Each is its own bug.
-[[nodiscard]] std::vector<Finding> separate_faults(const Observation& seen);
-// Makes the call's failure the one that `symptom` explains, if it is among those.
+// Of the call's separate faults, makes the one that `symptom` explains its failure.
 void focus_on(const Symptom& symptom, Observation& seen);
 
 // Takes a failure to a bug: finds the earlier calls that it needs, shrinks it, confirms it in a

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "findings/separate_faults.h"
 #include "fuzz/investigate.h"
 
 namespace ctc {
@@ -27,11 +28,11 @@ Bug* Triage::handle(std::size_t backend, std::uint64_t index, Observation& seen,
       investigations_ >= kMostInvestigations * lists_.size() || deadline.has_passed();
   // A call may show several bugs. One that is new is investigated, and other new ones wait for
   // their next hit.
-  if (const std::vector<Finding> faults = separate_faults(seen); faults.size() > 1) {
+  if (const auto faults = separate_faults(seen.result); faults.size() > 1) {
     std::optional<Finding> unexplained;
-    for (const Finding& fault : faults) {
-      seen.failure = fault;
-      if (!count_in(list.find_cause(seen, by_symptom_alone)) && !unexplained) unexplained = fault;
+    for (const Finding* fault : faults) {
+      seen.failure = *fault;
+      if (!count_in(list.find_cause(seen, by_symptom_alone)) && !unexplained) unexplained = *fault;
     }
     if (!unexplained) return nullptr;
     seen.failure = unexplained;

@@ -216,6 +216,7 @@ def test_races_in_two_kernels_are_two_bugs_in_two_folders():
     first, second = read_json("out.json")["bugs"]
     assert "in first" in first["message"] and "in second" in second["message"]
     assert first["file"] != second["file"]
+    assert "2 new bugs" in run(status=1).stdout
 
 
 def test_stores_of_the_same_value_are_a_warning():
