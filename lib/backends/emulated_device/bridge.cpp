@@ -38,7 +38,6 @@ void* ctc_bridge_reserve(std::size_t bytes, bool is_pinned) {
     std::byte* const start =
         emulator::reserve(bytes, is_pinned ? emulator::kManaged : 0, "a tensor's storage");
     if (!is_pinned) return start;
-    emulator::nearest_buffer(start)->is_pinned = true;
     emulator::mark_written(start, bytes);  // The CPU's operators would fill it unseen.
     return start;
   } catch (const emulator::NoRoom& lack) {
@@ -51,7 +50,7 @@ void ctc_bridge_release(void* start) { emulator::release(start); }
 
 bool ctc_bridge_is_pinned(const void* address) {
   const emulator::Buffer* buffer = emulator::nearest_buffer(address);
-  return buffer != nullptr && buffer->is_pinned;
+  return buffer != nullptr && buffer->kind == emulator::kManaged;
 }
 
 void ctc_bridge_name(const void* start, const char* name) {
