@@ -38,9 +38,9 @@ FAULTS = {
     "race-in-block": (FRAME_BARRIER, "__syncwarp();", "a race", STORE),
     "race-in-grid": (
         "if (place > length ||",
-        "if (place == 0) ((float*)alpha)[0] = 0;\n  if (place > length ||",
+        "if (place == 0) ((float*)alpha)[0] = n;\n  if (place > length ||",
         "a race",
-        "((float*)alpha)[0] = 0",
+        "((float*)alpha)[0] = n",
     ),
     "divergent-barrier": (
         FRAME_BARRIER,
@@ -176,7 +176,9 @@ def test_an_accepted_race_leaves_the_values_judged_and_hides_no_other_line():
 def plant_kernels(kernels, launches):
     """They run once the losses are written."""
     source = plant("  const int places =", launches + "\n  const int places =")
-    Path("ctc.cu").write_text(source.replace("unsigned blocks_for", kernels + "\nunsigned blocks_for"))
+    Path("ctc.cu").write_text(
+        source.replace("unsigned blocks_for", kernels + "\nunsigned blocks_for")
+    )
 
 
 def findings(*flags, status):
@@ -203,7 +205,7 @@ def test_a_race_that_makes_the_values_wrong_is_one_finding():
         "add_zero<<<1, 3, 0, stream>>>(loss);",
     )
     (race,) = findings(status=1)
-    assert re.search("a race within one warp .* outputs change", race["message"])
+    assert re.search("within one warp; the outputs change", race["message"])
 
 
 def test_races_in_two_kernels_are_two_bugs_in_two_folders():
@@ -228,7 +230,9 @@ def test_stores_of_the_same_value_are_a_warning():
     findings("--strict", status=1)
 
 
-@pytest.mark.parametrize("used", ["fmaxf(own, other)", "fminf(own, other)", "own + 0 * other", "own"])
+@pytest.mark.parametrize(
+    "used", ["fmaxf(own, other)", "fminf(own, other)", "own + 0 * other", "own"]
+)
 def test_a_value_from_an_absent_lane_is_a_fault_only_if_it_reaches_an_output(used):
     plant_kernels(
         f"""__global__ void alone(float* loss) {{

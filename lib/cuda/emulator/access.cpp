@@ -70,7 +70,8 @@ std::string Attempt::describe() const { return verb_of(use) + (" " + describe_ad
   });
 }
 
-void check_device_access(const Attempt& attempt, std::size_t alignment) {
+// Most of the time goes here. What it seldom calls is marked noinline.
+[[gnu::flatten]] void check_device_access(const Attempt& attempt, std::size_t alignment) {
   if (!turn.in_kernel) return check_host_access(attempt);
   if (attempt.use != Use::read) settle_store();
   if (attempt.use == Use::write) {

@@ -78,7 +78,7 @@ void note_misuse(const char* kind, CodeAddress code, const std::string& what) {
 void halt_device() { found.is_halted = true; }
 bool is_halted() { return found.is_halted; }
 
-void note_lack(const char* what, CodeAddress code) {
+[[gnu::noinline]] void note_lack(const char* what, CodeAddress code) {
   const OutsideKernel outside;
   if (found.lack.empty())
     found.lack = what + (code == nullptr ? "" : ", as at " + source_line(code));

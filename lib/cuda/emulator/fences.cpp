@@ -99,7 +99,7 @@ void fence(Scope scope) {
   advance_clock();
 }
 
-bool has_fenced() {
+[[gnu::noinline]] bool has_fenced() {
   if (signalling.fences.empty()) return false;
   const Moment now;
   return std::ranges::any_of(
@@ -107,14 +107,14 @@ bool has_fenced() {
       [&](const Fence& fence) { return now.follows(fence); });
 }
 
-void send_signal(std::size_t word) {
+[[gnu::noinline]] void send_signal(std::size_t word) {
   if (signalling.fences.empty() || signalling.fences.back().tick < ticks.block_start) return;
   const OutsideKernel outside;
   signalling.signals[word].emplace_back();
   advance_clock();
 }
 
-void observe(std::size_t word) {
+[[gnu::noinline]] void observe(std::size_t word) {
   const OutsideKernel outside;
   const auto signals = signalling.signals.find(word);
   const Observation seen{ticks.now, turn.thread, word,

@@ -69,7 +69,7 @@ void* map_zeros(std::size_t bytes) {
   return address;
 }
 
-void* map_zeros_in_kernel(std::size_t bytes) {
+[[gnu::noinline]] void* map_zeros_in_kernel(std::size_t bytes) {
   if (void* const address = map_zeros(bytes)) return address;
   note_lack(kNoAddresses);
   abandon_grid();

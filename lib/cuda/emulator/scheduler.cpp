@@ -302,9 +302,9 @@ std::string describe_turn(CodeAddress code) {
          describe_thread(turn.thread, scheduler.block());
 }
 
-void yield() { scheduler.let_others_run(); }
+[[gnu::noinline]] void yield() { scheduler.let_others_run(); }
 
-void abandon_grid() {
+[[gnu::noinline]] void abandon_grid() {
   halt_device();
   while (true) scheduler.own().fiber->suspend();
 }

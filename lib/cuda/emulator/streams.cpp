@@ -145,7 +145,7 @@ void do_or_capture(const std::shared_ptr<Queue>& queue, std::function<void(Queue
 
 }  // namespace
 
-const Work* UnorderedWork::launch_of(const Access& access) const {
+[[gnu::noinline]] const Work* UnorderedWork::launch_of(const Access& access) const {
   for (const std::span<const Work> stream : launches) {
     const auto launch = std::ranges::lower_bound(stream, access.tick, {}, &Work::last_tick);
     if (launch != stream.end() && launch->first_tick <= access.tick) return &*launch;

@@ -98,9 +98,9 @@ std::string Conflict::describe_accesses() const {
 }
 
 std::string Conflict::describe() const {
-  constexpr std::array kReaches{"within one warp ", "within one block ", "across the grid "};
-  return "has a race " +
-         (kReaches.at(static_cast<std::size_t>(reach_from(earlier))) + describe_accesses());
+  constexpr std::array kReaches{"within one warp", "within one block", "across the grid"};
+  return "has a race " + describe_accesses() + "; the race lies " +
+         kReaches.at(static_cast<std::size_t>(reach_from(earlier)));
 }
 
 void check_for_races(const Attempt& attempt, Access own, std::size_t word) {

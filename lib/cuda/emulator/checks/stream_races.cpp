@@ -89,7 +89,7 @@ void check_present_range() {
   check_against_ranges(work.use, work.address, work.bytes);
 }
 
-void check_against_other_streams(const Attempt& attempt) {
+[[gnu::noinline]] void check_against_other_streams(const Attempt& attempt) {
   check_against_ranges(attempt.use, attempt.address, attempt.bytes);
 }
 

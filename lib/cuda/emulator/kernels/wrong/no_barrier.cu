@@ -1,4 +1,4 @@
-// Says: within one block at
+// Says: within one block
 // Says: in mirror: thread 32 of block 0 writes byte 128 of the 256 in __shared__ kept, and thread
 // 31
 __global__ void mirror(int* values) {
