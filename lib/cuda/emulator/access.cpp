@@ -42,15 +42,12 @@ Mode mode_of(const Attempt& attempt) {
 bool holds_a_value(const Attempt& attempt, std::size_t word, std::uint8_t flags) {
   if ((flags & kShared) == 0) return (flags & kWritten) != 0;
   Access& write = space.histories[word].write;
-  if (write.tick >= ticks.block_start) return true;
-  if (write.tick < ticks.launch_start) count_shared_memory(attempt);
+  if (write.tick() >= ticks.block_start) return true;
+  if (write.tick() < ticks.launch_start) count_shared_memory(attempt);
   // What an earlier block left would make the result depend on that.
   auto* const first = static_cast<char*>(const_cast<void*>(attempt.address));
   std::memset(first + (word * kWordBytes - space.offset_of(first)), 0xFF, kWordBytes);
-  if (attempt.use != Use::read) {
-    write = {};
-    write.tick = ticks.block_start & ((1U << Access::kTickBits) - 1);
-  }
+  if (attempt.use != Use::read) write = {ticks.block_start, 0, 0, Mode::plain, 0};
   return false;
 }
 
@@ -82,27 +79,24 @@ std::string Attempt::describe() const { return verb_of(use) + (" " + describe_ad
   share_turns();
   const std::size_t start = space.offset_of(attempt.address);
   if ((start & (alignment - 1)) != 0) refuse_misaligned(attempt.address, alignment, attempt.code);
-  Access own{};
-  own.tick = ticks.now & ((1U << Access::kTickBits) - 1);
-  own.thread = turn.thread % kMostThreads;
-  own.mode_bits = static_cast<unsigned>(mode_of(attempt)) & 3U;
-  own.code = reinterpret_cast<std::uintptr_t>(attempt.code) % kCodeRange;
+  const Mode mode = mode_of(attempt);
   // One word will do, since a struct is copied with its padding.
   bool is_written = attempt.bytes == 0;
   for (std::size_t at = start, end = start + attempt.bytes; at < end; at = start_of_next_word(at)) {
     const std::size_t word = at / kWordBytes;
-    own.bytes = bytes_in_word(at, end) & kBytesInBounds;
+    const Access own(ticks.now, turn.thread, bytes_in_word(at, end), mode,
+                     reinterpret_cast<std::uintptr_t>(attempt.code));
     const std::uint8_t flags = space.flags[word];
-    if ((flags & own.bytes) != own.bytes) return note_out_of_bounds(attempt);
+    if ((flags & own.bytes()) != own.bytes()) return note_out_of_bounds(attempt);
     is_written = holds_a_value(attempt, word, flags) || is_written;
     if (attempt.use != Use::read) space.flags[word] = flags | kWritten;
     check_for_races(attempt, own, word);
   }
   if (attempt.use != Use::write && !is_written) note_access(kUnwrittenRead, attempt);
   if (!unordered_work.ranges.empty()) check_against_other_streams(attempt);
-  if (own.mode() == Mode::plain) {
+  if (mode == Mode::plain) {
     if (attempt.use == Use::read) remember_plain_read(attempt);
-  } else if (own.is_atomic() && attempt.use == Use::write) {
+  } else if (mode == Mode::atomic && attempt.use == Use::write) {
     send_signal(start / kWordBytes);
   } else if (attempt.use == Use::read && (space.flags[start / kWordBytes] & kHasMoreHistory) != 0) {
     observe(start / kWordBytes);

@@ -40,8 +40,8 @@ struct Clock {
   std::array<LaneTicks, kMostThreads> met{};
 
   [[nodiscard]] bool is_before(const Access& earlier, unsigned thread, bool in_shared) const {
-    if (earlier.tick < block_start) return in_shared || earlier.tick < ordered_until;
-    return is_before_in_block(earlier.tick, earlier.thread, thread, last_barrier, met[thread]);
+    if (earlier.tick() < block_start) return in_shared || earlier.tick() < ordered_until;
+    return is_before_in_block(earlier.tick(), earlier.thread(), thread, last_barrier, met[thread]);
   }
 
   [[nodiscard]] bool is_spent() const { return now >= (1U << Access::kTickBits) - kMostThreads; }
@@ -80,7 +80,7 @@ struct Clock {
 
   // How many blocks ran before its own, for an access of this launch.
   [[nodiscard]] std::size_t block_of(const Access& access) const {
-    return std::ranges::upper_bound(block_starts, access.tick) - block_starts.begin() - 1;
+    return std::ranges::upper_bound(block_starts, access.tick()) - block_starts.begin() - 1;
   }
 };
 inline Clock ticks;

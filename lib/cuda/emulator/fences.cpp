@@ -20,10 +20,12 @@ struct Moment {
   LaneTicks met = ticks.met[thread];
 
   // For something in the same block.
+  [[nodiscard]] bool follows(std::uint32_t its_tick, unsigned its_thread) const {
+    return its_tick <= tick && is_before_in_block(its_tick, its_thread, thread, last_barrier, met);
+  }
   template <class Event>
   [[nodiscard]] bool follows(const Event& event) const {
-    return event.tick <= tick &&
-           is_before_in_block(event.tick, event.thread, thread, last_barrier, met);
+    return follows(event.tick, event.thread);
   }
 };
 
@@ -59,9 +61,11 @@ std::span<const Moment> signals_seen(const Observation& seen) {
 // Whether a fence lies between the access and one of the signals, as far as `reader` can tell.
 bool is_published(const Access& access, std::span<const Moment> signals, std::size_t reader) {
   const std::size_t block = ticks.block_of(access);
-  for (const Fence& fence : since<Fence>(access.tick, signalling.fences)) {
+  for (const Fence& fence : since<Fence>(access.tick(), signalling.fences)) {
     if (fence.block != block) break;
-    if (!fence.follows(access) || (fence.scope == Scope::block && reader != block)) continue;
+    if (!fence.follows(access.tick(), access.thread()) ||
+        (fence.scope == Scope::block && reader != block))
+      continue;
     for (const Moment& signal : since(fence.tick + 1, signals)) {
       if (signal.block != block) break;
       if (signal.follows(fence)) return true;
@@ -72,8 +76,7 @@ bool is_published(const Access& access, std::span<const Moment> signals, std::si
 
 // The latest come first, since they most often settle the matter.
 auto observations_between(const Access& access, const Moment& moment) {
-  const std::uint32_t first =
-      std::max<std::uint32_t>(access.tick, ticks.block_starts[moment.block]);
+  const std::uint32_t first = std::max(access.tick(), ticks.block_starts[moment.block]);
   const auto later = since<Observation>(first, signalling.observations);
   return later.first(later.size() - since(moment.tick + 1, later).size()) | std::views::reverse;
 }
@@ -149,7 +152,7 @@ bool is_ordered_by_signals(const Access& earlier, std::size_t word) {
       std::size_t& followed = signals_followed[seen.word];
       if (followed >= seen.signals) continue;
       const auto fresh = signals_seen(seen).subspan(std::exchange(followed, seen.signals));
-      std::ranges::copy(since(earlier.tick, fresh), std::back_inserter(moments));
+      std::ranges::copy(since(earlier.tick(), fresh), std::back_inserter(moments));
     }
   }
   return false;

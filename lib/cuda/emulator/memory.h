@@ -26,18 +26,28 @@ enum class Use { read, write, atomic };
 // How an access is made. From `block_atomic` on they are atomic, for a block or for the device.
 enum class Mode { plain, is_volatile, block_atomic, atomic };
 
-struct Access {
+// It is packed by hand, since the compiler's code for bit-fields takes a third longer.
+class Access {
+ public:
   static constexpr unsigned kTickBits = 25;
   static constexpr unsigned kCodeBits = 23;
 
-  std::uint64_t tick : kTickBits;  // See clock.h.
-  std::uint64_t thread : 10;
-  std::uint64_t bytes : 4;  // A bit for each.
-  std::uint64_t mode_bits : 2;
-  std::uint64_t code : kCodeBits;  // The low bits of its address.
+  Access() = default;
+  Access(std::uint32_t tick, unsigned thread, unsigned bytes, Mode mode, std::uint64_t code)
+      : bits_(bytes | static_cast<unsigned>(mode) << 4U | thread << 6U |
+              std::uint64_t{tick} << 16U | code << (16 + kTickBits)) {}
 
-  [[nodiscard]] Mode mode() const { return static_cast<Mode>(mode_bits); }
+  [[nodiscard]] unsigned bytes() const { return bits_ & 0xFU; }  // A bit for each.
+  [[nodiscard]] Mode mode() const { return static_cast<Mode>(bits_ >> 4U & 3U); }
+  [[nodiscard]] unsigned thread() const { return bits_ >> 6U & 0x3FFU; }
+  // See clock.h.
+  [[nodiscard]] std::uint32_t tick() const { return bits_ >> 16U & ((1U << kTickBits) - 1); }
+  // The low bits of its address.
+  [[nodiscard]] std::uint64_t code() const { return bits_ >> (16 + kTickBits); }
   [[nodiscard]] bool is_atomic() const { return mode() >= Mode::block_atomic; }
+
+ private:
+  std::uint64_t bits_ = 0;
 };
 
 // Two accesses that are not ordered stand for all of their kind: any later thread differs from one.

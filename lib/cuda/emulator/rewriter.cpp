@@ -7,6 +7,12 @@ namespace {
 
 const std::string kEmulator = " ::ctc::gpu::emulator::";
 
+std::string joined(Tokens::Texts parts) {
+  std::string whole;
+  for (const std::string_view part : parts) whole += part;
+  return whole;
+}
+
 class Rewriter : Tokens {
  public:
   using Tokens::Tokens;
@@ -104,7 +110,8 @@ class Rewriter : Tokens {
       const std::string name = at(i).text;
       const std::string type = at(i).text += "_shared_type";
       const std::string address =
-          is_dynamic ? "dynamic_shared()" : "static_shared(\"" + name + "\", sizeof(" + type + "))";
+          is_dynamic ? "dynamic_shared()"
+                     : joined({"static_shared(\"", name, "\", sizeof(", type, "))"});
       insert_after(end, " static " + reference_to(address, type, name));
     }
   }
@@ -166,9 +173,9 @@ class Rewriter : Tokens {
       const std::string name = at(i).text;
       const std::string initial = (at(i).text += "_initial") + arguments;
       const std::string type = "decltype(" + initial + ")";
-      const std::string address = "device_variable(\"" + name + "\", &" + initial + ", sizeof " +
-                                  initial + (is_managed ? ", true)" : ", false)");
-      insert_after(end, prefix + (only_declares ? type + "& " + name + ";"
+      const std::string address = joined({"device_variable(\"", name, "\", &", initial, ", sizeof ",
+                                          initial, is_managed ? ", true)" : ", false)"});
+      insert_after(end, prefix + (only_declares ? joined({type, "& ", name, ";"})
                                                 : reference_to(address, type, name)));
     }
   }

@@ -147,8 +147,8 @@ void do_or_capture(const std::shared_ptr<Queue>& queue, std::function<void(Queue
 
 [[gnu::noinline]] const Work* UnorderedWork::launch_of(const Access& access) const {
   for (const std::span<const Work> stream : launches) {
-    const auto launch = std::ranges::lower_bound(stream, access.tick, {}, &Work::last_tick);
-    if (launch != stream.end() && launch->first_tick <= access.tick) return &*launch;
+    const auto launch = std::ranges::lower_bound(stream, access.tick(), {}, &Work::last_tick);
+    if (launch != stream.end() && launch->first_tick <= access.tick()) return &*launch;
   }
   return nullptr;
 }

@@ -11,8 +11,8 @@ namespace {
 enum class Reach { warp, block, grid };
 
 Reach reach_from(const Access& earlier) {
-  if (earlier.tick < ticks.block_start) return Reach::grid;
-  return earlier.thread / kWarpSize == turn.thread / kWarpSize ? Reach::warp : Reach::block;
+  if (earlier.tick() < ticks.block_start) return Reach::grid;
+  return earlier.thread() / kWarpSize == turn.thread / kWarpSize ? Reach::warp : Reach::block;
 }
 
 // By PTX's memory model, two atomics do not race, and nor does a volatile load with one.
@@ -29,7 +29,7 @@ bool are_both_strong(const Access& own, Use use, const Access& earlier, Use earl
 [[gnu::noinline]] void examine(const Conflict& conflict, Access own, std::size_t word) {
   const auto& [attempt, earlier, earlier_use] = conflict;
   const OutsideKernel outside;
-  if (earlier.tick < ticks.launch_start)
+  if (earlier.tick() < ticks.launch_start)
     return check_against_earlier_launch(attempt, earlier, earlier_use);
   if (are_both_strong(own, attempt.use, earlier, earlier_use)) return;
   const Sighting sighting = conflict.sighting();
@@ -45,17 +45,18 @@ bool are_both_strong(const Access& own, Use use, const Access& earlier, Use earl
 }
 
 bool is_superseded(const Access& earlier, const Access& own, bool in_shared) {
-  if (earlier.tick < ticks.ordered_until) return true;
-  if (earlier.tick < ticks.launch_start)
+  if (earlier.tick() < ticks.ordered_until) return true;
+  if (earlier.tick() < ticks.launch_start)
     return in_shared || unordered_work.launch_of(earlier) == nullptr;
   if (!ticks.is_before(earlier, turn.thread, in_shared)) return false;
-  return (earlier.bytes & ~own.bytes) == 0 || (in_shared && earlier.tick < ticks.last_barrier);
+  return (earlier.bytes() & ~own.bytes()) == 0 ||
+         (in_shared && earlier.tick() < ticks.last_barrier);
 }
 
 void add_to_pair(AccessPair& pair, const Access& own, bool in_shared) {
   if (is_superseded(pair[0], own, in_shared)) {
     pair[0] = own;
-  } else if (pair[1].thread / kWarpSize == pair[0].thread / kWarpSize ||
+  } else if (pair[1].thread() / kWarpSize == pair[0].thread() / kWarpSize ||
              is_superseded(pair[1], own, in_shared)) {
     pair[1] = own;  // Best from another warp, which no __syncwarp can order.
   }
@@ -69,8 +70,8 @@ MoreHistory& more_history_of(std::size_t word) {
 }
 
 void replace_write(Access& latest, const Access& own, std::size_t word, bool in_shared) {
-  if (latest.bytes != 0 && !is_superseded(latest, own, in_shared)) {
-    Access& kept = more_history_of(word).writes[std::countr_zero(std::uint64_t{latest.bytes})];
+  if (latest.bytes() != 0 && !is_superseded(latest, own, in_shared)) {
+    Access& kept = more_history_of(word).writes[std::countr_zero(latest.bytes())];
     if (is_superseded(kept, latest, in_shared)) kept = latest;
   }
   latest = own;
@@ -81,7 +82,7 @@ void replace_write(Access& latest, const Access& own, std::size_t word, bool in_
 // Of all addresses with those low bits, it is the nearest.
 CodeAddress Conflict::earlier_code() const {
   const auto here = reinterpret_cast<std::uintptr_t>(attempt.code);
-  const std::uintptr_t ahead = (earlier.code - here + kCodeRange / 2) % kCodeRange;
+  const std::uintptr_t ahead = (earlier.code() - here + kCodeRange / 2) % kCodeRange;
   return static_cast<const char*>(attempt.code) + ahead - kCodeRange / 2;
 }
 
@@ -93,7 +94,7 @@ Sighting Conflict::sighting() const {
 
 std::string Conflict::describe_accesses() const {
   return "at " + describe_turn(attempt.code) + attempt.describe() + ", and " +
-         describe_thread(earlier.thread, ticks.block_of(earlier)) + verb_of(earlier_use) +
+         describe_thread(earlier.thread(), ticks.block_of(earlier)) + verb_of(earlier_use) +
          " it at " + source_line(earlier_code()) + ", with no barrier between";
 }
 
@@ -107,7 +108,7 @@ void check_for_races(const Attempt& attempt, Access own, std::size_t word) {
   const std::uint8_t flags = space.flags[word];
   const bool in_shared = (flags & kShared) != 0;
   const auto check = [&](const Access& earlier, Use use) {
-    if ((earlier.bytes & own.bytes) != 0 && !ticks.is_before(earlier, turn.thread, in_shared))
+    if ((earlier.bytes() & own.bytes()) != 0 && !ticks.is_before(earlier, turn.thread, in_shared))
       examine({attempt, earlier, use}, own, word);
   };
   WordHistory& history = space.histories[word];

@@ -8,7 +8,7 @@ namespace {
 
 bool is_written_in_this_launch(std::size_t word, unsigned bytes) {
   const auto hits = [&](const Access& write) {
-    return write.tick >= ticks.launch_start && (write.bytes & bytes) != 0;
+    return write.tick() >= ticks.launch_start && (write.bytes() & bytes) != 0;
   };
   const WordHistory* history = space.histories.find(word);
   if (history != nullptr && hits(history->write)) return true;

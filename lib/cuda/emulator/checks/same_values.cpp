@@ -24,12 +24,14 @@ void add_storer(const Conflict& conflict) {
   for (std::size_t at = start; at < start + conflict.attempt.bytes; at = start_of_next_word(at)) {
     Storers& storers = storers_by_word[at / kWordBytes];
     // Unless the earlier store was one of those already counted, the value is a new one.
-    if (storers.latest_tick != conflict.earlier.tick || !storers.threads[conflict.earlier.thread])
+    if (storers.latest_tick != conflict.earlier.tick() ||
+        !storers.threads[conflict.earlier.thread()])
       storers = {conflict.earlier};
     if (storers.latest_tick < ticks.block_start) storers.threads.reset();
-    if (conflict.earlier.tick >= ticks.block_start) storers.threads.set(conflict.earlier.thread);
+    if (conflict.earlier.tick() >= ticks.block_start)
+      storers.threads.set(conflict.earlier.thread());
     storers.threads.set(turn.thread);
-    storers.latest_tick = space.histories[at / kWordBytes].write.tick;
+    storers.latest_tick = space.histories[at / kWordBytes].write.tick();
   }
 }
 
@@ -81,8 +83,8 @@ bool knows_same_value(std::size_t word, bool in_shared) {
   if (entry == storers_by_word.end()) return false;
   const Storers& storers = entry->second;
   const Access& latest = space.histories[word].write;
-  if (storers.latest_tick != latest.tick || !storers.threads[latest.thread]) return false;
-  return (latest.tick >= ticks.block_start && storers.threads[turn.thread]) ||
+  if (storers.latest_tick != latest.tick() || !storers.threads[latest.thread()]) return false;
+  return (latest.tick() >= ticks.block_start && storers.threads[turn.thread]) ||
          ticks.is_before(storers.first, turn.thread, in_shared) ||
          ticks.is_before(latest, turn.thread, in_shared);
 }

@@ -67,7 +67,7 @@ void check_against_launches(Use use, const std::byte* address, std::size_t bytes
     if (history == nullptr) continue;
     const auto check = [&](std::span<const Access> accesses, Use earlier_use) {
       for (const Access& earlier : accesses) {
-        if ((earlier.bytes & bytes_in_word(at, start + bytes)) == 0) continue;
+        if ((earlier.bytes() & bytes_in_word(at, start + bytes)) == 0) continue;
         if (const Work* launch = unordered_work.launch_of(earlier))
           note_stream_race(use, address + (at - start), *launch, earlier_use);
       }
