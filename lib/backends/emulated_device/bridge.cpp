@@ -66,6 +66,10 @@ void ctc_bridge_note_access(CUstream_st* stream, const void* start, std::size_t 
   if (writes) emulator::mark_written(start, bytes);
 }
 
+void ctc_bridge_mark_written(const void* start, std::size_t bytes) {
+  emulator::mark_written(start, bytes);
+}
+
 void ctc_bridge_decline(const char* reason) {
   if (declined.empty()) declined = reason;
 }

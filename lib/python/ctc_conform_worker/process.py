@@ -83,6 +83,11 @@ def remove_openmp_marker() -> None:
         os.remove(f"/dev/shm/__KMP_REGISTERED_LIB_{os.getpid()}_{os.getuid()}")
 
 
+def let_arithmetic_errors_kill() -> None:
+    """gmpy2, which SymPy and so PyTorch may import, reports any SIGFPE as an error of its own."""
+    signal.signal(signal.SIGFPE, signal.SIG_DFL)
+
+
 def settle_in() -> None:
     for descriptor in (SOCKET, MEMORY, LIFELINE):
         os.set_inheritable(descriptor, False)

@@ -86,6 +86,7 @@ def answer_requests(backend: Backend, line: Line, runs_user_code: bool) -> None:
     map_memory = functools.lru_cache(1)(functools.partial(mmap.mmap, process.MEMORY))
     for request in line.requests:
         invocation = Invocation(request, backend.info, map_memory, line.ask_for_time)
+        process.let_arithmetic_errors_kill()
         inputs = invocation.inputs_of_its_own() if runs_user_code else contextlib.nullcontext()
         with extra_time.allowances(invocation, runs_user_code), inputs:
             reply = answer(backend, invocation)

@@ -69,7 +69,12 @@ inline void note_access(const Tensor& tensor, bool writes) {
     ctc_bridge_note_access(stream, start, bytes, writes);
   };
   if (tensor.is_non_overlapping_and_dense()) return note(tensor.const_data_ptr(), tensor.nbytes());
-  for_each_run(tensor, static_cast<const char*>(tensor.const_data_ptr()), 0, note);
+  // The emulator remembers each run. That costs too much for a large slice, and a small case shows
+  // the same race.
+  constexpr std::int64_t kMostElementsInRuns = 4096;
+  const auto* start = static_cast<const char*>(tensor.const_data_ptr());
+  if (tensor.numel() <= kMostElementsInRuns) return for_each_run(tensor, start, 0, note);
+  if (writes) for_each_run(tensor, start, 0, ctc_bridge_mark_written);
 }
 
 inline Tensor& copy(Tensor& to, const Tensor& from, bool non_blocking) {

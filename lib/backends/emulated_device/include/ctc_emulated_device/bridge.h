@@ -18,6 +18,8 @@ void ctc_bridge_name(const void* start, const char* name);
 
 // For work on `stream` that the emulator did not run itself.
 void ctc_bridge_note_access(CUstream_st* stream, const void* start, std::size_t bytes, bool writes);
+// The same for a write, with no check against other streams.
+void ctc_bridge_mark_written(const void* start, std::size_t bytes);
 
 // Makes the call `unsupported`, even if the user's code catches the error that follows.
 void ctc_bridge_decline(const char* reason);
