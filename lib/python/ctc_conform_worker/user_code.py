@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import ast
 import dataclasses
-import os
 import sys
 import traceback
 import types
 from pathlib import Path
 
+from . import triton_checks
 from .contract import BackendInfo, Pace, UnavailableError, device_type
 
 # What takes a second or so in loops of Python, and in Triton's interpreter.
@@ -25,6 +25,7 @@ def run_file(file: str) -> types.ModuleType:
     except OSError as error:
         raise UnavailableError(f"cannot read {file}: {error.strerror}") from error
     sys.path.insert(0, str(path.parent))
+    triton_checks.install()
     # Under its own name, so that a sibling that imports it gets the same module.
     name = path.stem
     while name in sys.modules:
@@ -48,7 +49,7 @@ def guess_pace(info: BackendInfo) -> Pace:
     """For a backend that runs the user's code, which may be any speed."""
     pace = info.pace or Pace({}, own_shape_every=1)
     caps = {} if "cuda" in map(device_type, info.devices) else _CAPS_FOR_PYTHON
-    if os.environ.get("TRITON_INTERPRET") == "1":
+    if triton_checks.is_interpreting():
         caps = _CAPS_FOR_TRITON_INTERPRETER
         pace = dataclasses.replace(pace, suite_caps=caps)
     return dataclasses.replace(pace, caps={**pace.caps, **caps}, is_guess=True)
