@@ -47,7 +47,8 @@ def watch(invocation: Invocation, reply: Reply) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        findings.obstacle = findings.obstacle or interpreter_errors.want_of_a_gpu(error)
+        if "triton" in sys.modules and not findings.obstacle:
+            findings.obstacle = interpreter_errors.want_of_a_gpu(error, is_interpreting())
         if findings.faults or not findings.obstacle:
             raise
     finally:

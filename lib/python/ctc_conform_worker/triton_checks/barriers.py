@@ -20,12 +20,12 @@ from .access import Kind
 from .history import History, Race, Touch
 from .source_lines import Line
 
-_SEVERAL = -1  # For an element: more than one has stored the same value there.
+_SEVERAL = -1  # For an element: more than one has written there.
 
 
 class _Conflict(NamedTuple):
-    index: int  # type: ignore[assignment]
-    rival: int  # The index of the touch that writes.
+    own: int  # The index of the touch.
+    rival: int  # The index of a touch that writes.
     racing: np.ndarray  # Which of the touch's cells.
     rival_elements: np.ndarray  # For each of the touch's cells.
     harms_only_blocks: bool = False
@@ -51,12 +51,13 @@ def find(history: History, name_of: Callable[[int], str]) -> Iterable[Race]:
         if Kind.LOAD in kinds and len(kinds) > 1:
             conflicts = itertools.chain(conflicts, _sweep(touches, stretch[::-1], writers, True))
         for conflict in conflicts:
-            touch, rival = touches[conflict.index], touches[conflict.rival]
-            is_load, is_before = touch.access.kind is Kind.LOAD, conflict.index < conflict.rival
+            touch, rival = touches[conflict.own], touches[conflict.rival]
+            is_load, is_before = touch.access.kind is Kind.LOAD, conflict.own < conflict.rival
             # A reduction, say, has waited for every element's load before it gave its result.
             if is_before and touch.access.exchanges < rival.access.exchanges:
                 continue
-            key = touch.access.line, rival.access.line, is_load, is_before, conflict[-1]
+            lines = touch.access.line, rival.access.line
+            key = *lines, is_load, is_before, conflict.harms_only_blocks
             if key not in races and (is_load or not _is_overwritten(history, conflict)):
                 races[key] = _race(history, conflict, name_of)
             if is_load:
@@ -71,13 +72,15 @@ def _sweep(
     only_loads: bool = False,
 ) -> Iterator[_Conflict]:
     """Holds each of some touches against the latest writes, in the order of `indices`."""
-    written: dict[bool, list[np.ndarray]] = {}
+    writes: dict[bool, list[Touch]] = {}  # By whether they are atomic.
     for index in indices:
         access, cells, _, values = touch = touches[index]
-        is_atomic, elements = access.semantics.is_atomic, touch.elements
-        is_checked = access.kind is Kind.LOAD or not only_loads
-        is_repeat: np.ndarray | bool = False
-        for are_atomic in written if is_checked else ():
+        is_atomic, is_load, elements = (
+            access.semantics.is_atomic,
+            access.kind is Kind.LOAD,
+            touch.elements,
+        )
+        for are_atomic in writes if is_load or not only_loads else ():
             writers = all_writers[are_atomic]
             rivals = writers.touch[cells]
             if (is_atomic and are_atomic) or not rivals.any():
@@ -85,41 +88,42 @@ def _sweep(
             theirs = writers.element[cells]
             racing = (rivals > 0) & (theirs != elements)
             if access.kind is Kind.STORE and not are_atomic:
-                is_repeat = racing & (writers.value[cells] == values)
-                racing &= ~is_repeat
-            elif not only_loads:
-                racing &= theirs != _SEVERAL
+                racing &= writers.value[cells] != values
+            elif is_load and not (are_atomic or only_loads) and _SEVERAL in theirs[racing]:
+                racing &= (theirs != _SEVERAL) | ~_is_among(touch, writes[False])
             for rival in np.unique(rivals[racing]).tolist() if racing.any() else ():
                 yield _Conflict(index, rival - 1, racing & (rivals == rival), theirs)
             # Every thread loads a scalar for itself.
-            if access.kind is Kind.LOAD and access.is_scalar and not racing.any():
+            if is_load and access.is_scalar and not racing.any():
                 yield _Conflict(index, int(rivals.max()) - 1, rivals > 0, theirs, True)
-        if access.kind is Kind.LOAD:
+        if is_load:
             continue
 
+        writes.setdefault(is_atomic, []).append(touch)
         writers = all_writers[is_atomic]
-        written.setdefault(is_atomic, []).append(cells)
+        is_shared = (writers.touch[cells] > 0) & (writers.element[cells] != elements)
         writers.touch[cells], writers.element[cells] = index + 1, elements
-        if is_atomic or only_loads:
-            continue
         writers.value[cells] = values
-        theirs = writers.element[cells]
-        if (is_shared := theirs != elements).any():
-            racing = writers.value[cells] != values
-            if racing.any():
-                yield _Conflict(index, index, racing, theirs)
-            writers.element[cells[is_shared]] = _SEVERAL
-        if is_repeat is not False:
-            writers.element[cells[is_repeat]] = _SEVERAL
-    for are_atomic, all_cells in written.items():
-        all_writers[are_atomic].touch[np.concatenate(all_cells)] = 0
+        theirs = writers.element[cells]  # Where a cell is there twice, the later element's.
+        writers.element[cells[is_shared | (theirs != elements)]] = _SEVERAL
+        if not (is_atomic or only_loads) and (racing := writers.value[cells] != values).any():
+            yield _Conflict(index, index, racing, theirs)
+    for are_atomic, made in writes.items():
+        all_writers[are_atomic].touch[np.concatenate([touch.cells for touch in made])] = 0
+
+
+def _is_among(touch: Touch, others: list[Touch]) -> np.ndarray:
+    """For each of its cells, whether the same element has touched that cell in one of `others`."""
+    own, *theirs = (item.cells << 32 | item.elements for item in (touch, *others))
+    found: np.ndarray = np.isin(own, np.concatenate(theirs))
+    return found
 
 
 def _is_overwritten(history: History, conflict: _Conflict) -> bool:
-    """Whether the program stores to those cells again after a barrier, before anything reads them."""
-    own = history.touches[conflict.index]
+    """Whether the program overwrites those cells after a barrier, before anything reads them."""
+    own = history.touches[conflict.own]
     cells = own.cells[conflict.racing]
-    for index in range(conflict.index + 1, len(history.touches)):
+    for index in range(conflict.own + 1, len(history.touches)):
         access, later_cells, *_ = history.touches[index]
         is_touched = np.isin(cells, later_cells)
         if access.program != own.access.program or (
@@ -134,15 +138,13 @@ def _is_overwritten(history: History, conflict: _Conflict) -> bool:
 
 
 def _race(history: History, conflict: _Conflict, name_of: Callable[[int], str]) -> Race:
-    touch, rival = history.touches[conflict.index], history.touches[conflict.rival]
+    touch, rival = history.touches[conflict.own], history.touches[conflict.rival]
     first = int(np.argmax(conflict.racing))
     place, program = history.describe(touch.cells[first]), name_of(touch.access.program)
     one, other = touch.access, rival.access
     who = one.element_name(touch.elements[first])
-    rival_element = conflict.rival_elements[first]
-    if rival_element == _SEVERAL:
-        rival_element = rival.elements[rival.cells == touch.cells[first]][0]
-    who_else = other.element_name(rival_element)
+    element = conflict.rival_elements[first]
+    who_else = "another element" if element == _SEVERAL else other.element_name(element)
     if one is other:
         details = f"in {program}, {who} and {who_else} store different values to {place}"
         return Race(f"a race within a block at {one.line}", details)
@@ -153,11 +155,17 @@ def _race(history: History, conflict: _Conflict, name_of: Callable[[int], str]) 
         (who_else, other.kind, other.line),
         (who, one.kind, one.line),
     ]
-    is_before = conflict.index < conflict.rival
+    is_before = conflict.own < conflict.rival
     (who, kind, line), (who_next, next_kind, next_line) = steps[::-1] if is_before else steps
     details = (
         f"in {program}, {who} {kind.value} {place} at {line}, and {who_next} {next_kind.value} it "
         f"at {next_line}, with no tl.debug_barrier() between"
     )
-    site = f"a missing barrier {'before' if is_before else 'after'} {other.line}"
-    return Race(site, details, harms_only_blocks=conflict.harms_only_blocks)
+    race = Race(_site(other.line, is_before), details, harms_only_blocks=conflict.harms_only_blocks)
+    between = (access for access, *_ in history.touches[conflict.own + 1 : conflict.rival])
+    race.mended_with = {_site(access.line) for access in between if access.kind is not Kind.LOAD}
+    return race
+
+
+def _site(write: Line, is_before: bool = False) -> str:
+    return f"a missing barrier {'before' if is_before else 'after'} {write}"

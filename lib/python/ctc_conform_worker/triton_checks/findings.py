@@ -11,16 +11,21 @@ if TYPE_CHECKING:
     from ..invocation import Invocation
     from .interpreter_errors import Obstacle
 
+_SECONDS_UNASKED = 0.5
+# The main program grants a call only a few requests for time, so we make one, for all its launches.
+_SECONDS_TO_ASK = 60
+
 
 class Findings:
-    # A launch outside any call, as when a file warms its kernel up, reports to one that nobody reads.
+    # Nobody reads the one that is current between calls, as when a file warms its kernel up.
     current: ClassVar[Findings]
 
     def __init__(self, invocation: Invocation | None = None) -> None:
         self._invocation = invocation
         self.faults: dict[str, dict[str, str]] = {}  # By site, as Reply.source_faults has them.
         self.obstacle: Obstacle | None = None
-        self._spare_seconds = 0.0
+        self._own_seconds = 0.0
+        self._has_asked = False
 
     def add(self, site: str, kernel: str, details: str) -> None:
         """Keeps the first fault at each site."""
@@ -30,16 +35,14 @@ class Findings:
 
     @contextlib.contextmanager
     def own_time(self, most_seconds: float) -> Iterator[None]:
-        """For the checks' own work, which must not make the kernel time out.
-
-        What is left over serves the next launch, so a host that launches for ever still times out.
-        """
-        if self._invocation and self._spare_seconds < most_seconds:
-            self._invocation.ask_for_time(most_seconds - self._spare_seconds)
-            self._spare_seconds = most_seconds
+        """For the checks' own work, which must not make the kernel time out."""
+        needs_more = self._own_seconds + most_seconds > _SECONDS_UNASKED
+        if self._invocation and needs_more and not self._has_asked:
+            self._has_asked = True
+            self._invocation.ask_for_time(_SECONDS_TO_ASK + 8 * most_seconds)
         start = time.monotonic()
         yield
-        self._spare_seconds -= time.monotonic() - start
+        self._own_seconds += time.monotonic() - start
 
 
 Findings.current = Findings()

@@ -49,7 +49,7 @@ class History:
         return Touch(access, cells, entries, values[part.entries].view(self.value_type))
 
 
-@dataclass
+@dataclass(eq=False)
 class Race:
     """All that two lines have between them in one storage."""
 
@@ -58,9 +58,11 @@ class Race:
     # If one side is a load: the entries that may get another value, by the access's number. Such a
     # race is harmless if the kernel throws those values away.
     loaded: dict[int, list[np.ndarray]] = field(default_factory=dict)
-    # The load is a scalar, and the store was made by the first thread. So that thread gets the right
+    # The load is a scalar, and the first thread made the store. So that thread gets the right
     # value, and the race can only harm what a block does with it.
     harms_only_blocks: bool = False
+    # The sites of other races whose barrier would mend this one too.
+    mended_with: set[str] = field(default_factory=set)
 
     def add_load(self, load: Touch, racing: np.ndarray) -> None:
         self.loaded.setdefault(load.access.number, []).append(load.entries[racing])

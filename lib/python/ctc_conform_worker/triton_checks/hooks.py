@@ -31,8 +31,8 @@ Method = Callable[..., Any]
 _EXCHANGES = ("create_dot", "create_gather", "create_histogram", "create_trans")
 # Those that came with 3.9. Each ends in a plain load or store, which is not told its semantics.
 _ATOMIC_LOADS_AND_STORES = ("create_atomic_load", "create_atomic_store", "create_atomic_poll")
-# The time that each analysis or replay of a launch may take, as a multiple of the launch's own.
-_TIME_FACTOR = 4
+# The time that a launch's checks and replays may take, as a multiple of the launch's own.
+_TIME_FACTOR = 8
 
 
 @functools.lru_cache(maxsize=None)
@@ -112,14 +112,10 @@ class _Hooks:
         launch, start = Launch(kernel, findings), time.monotonic()
         try:
             run(launch)
-            allowance = _TIME_FACTOR * (time.monotonic() - start)
-            with findings.own_time(allowance):
-                races = launch.races()
             executor.pre_run_hooks = []  # They may change the tensors.
-            for race in races:
-                with findings.own_time(allowance):
-                    if race.site not in findings.faults and replay.does_harm(race, launch.log, run):
-                        findings.add(race.site, kernel, race.details)
+            with findings.own_time(_TIME_FACTOR * (time.monotonic() - start)):
+                for race in replay.harmful(launch.races(), launch.log, run, findings.faults):
+                    findings.add(race.site, kernel, race.details)
         except Exception as error:
             findings.obstacle = findings.obstacle or interpreter_errors.obstacle_in_launch(error)
             raise

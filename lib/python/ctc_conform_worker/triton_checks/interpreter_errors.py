@@ -38,18 +38,20 @@ def obstacle_in_launch(error: Exception) -> Obstacle | None:
         return None
     line = _users_line([*traceback.extract_stack(), *frames])
     if isinstance(cause, CannotInterpretError):
-        return _obstacle(line, f"cannot run {line}: {cause}")
+        return _obstacle(line, f"Triton's interpreter cannot run {line}: {cause}")
     text = f"{type(cause).__name__}: {cause}".partition("\n")[0][:_MOST_CHARACTERS]
-    return _obstacle(line, f"stopped at {line} with an error that may be its own ({text})")
+    words = f"Triton's interpreter stopped at {line} with an error that may be its own"
+    return _obstacle(line, f"{words} ({text})")
 
 
-def want_of_a_gpu(error: Exception) -> Obstacle | None:
-    """For host code that asks Triton about the device."""
+def want_of_a_gpu(error: Exception, is_interpreting: bool) -> Obstacle | None:
+    """For a launch outside the interpreter, or host code that asks Triton about the device."""
     frames = traceback.extract_tb(error.__traceback__)
     if path_in_triton(frames[-1].filename) != "runtime/driver.py":
         return None
     line = _users_line(frames)
-    return _obstacle(line, f"cannot run {line}: that line needs a GPU's driver")
+    advice = "even in its interpreter" if is_interpreting else "unless TRITON_INTERPRET=1 is set"
+    return _obstacle(line, f"Triton finds no GPU, and needs one at {line} {advice}")
 
 
 def _is_the_kernels(error: BaseException, innermost: traceback.FrameSummary) -> bool:
@@ -72,5 +74,5 @@ def _users_line(frames: list[traceback.FrameSummary]) -> Line:
     return Line(frame.filename, frame.lineno or 0)
 
 
-def _obstacle(line: Line, words: str) -> Obstacle:
-    return Obstacle(f"Triton's interpreter {words}", linecache.getline(*line).strip())
+def _obstacle(line: Line, summary: str) -> Obstacle:
+    return Obstacle(summary, linecache.getline(*line).strip())

@@ -91,7 +91,7 @@ class Memory:
                     raise CannotInterpretError("it cannot follow a pointer into a GPU's memory")
                 if entries.size:
                     parts.append(Part(self._storage_at(address, size), address, entries))
-        return [part for part in parts if np.size(part.entries)]  # type: ignore[arg-type]
+        return [part for part in parts if addresses[part.entries].size]
 
     def _storage_at(self, address: int, size: int) -> Storage:
         for storage in self._storages:
@@ -106,7 +106,10 @@ class Memory:
 
         found = {}
         for tensor in gc.get_objects():
-            if type(tensor) in (torch.Tensor, torch.nn.Parameter) and tensor.layout == torch.strided:
+            if (
+                type(tensor) in (torch.Tensor, torch.nn.Parameter)
+                and tensor.layout == torch.strided
+            ):
                 memory = tensor.untyped_storage()
                 found[memory.data_ptr()] = memory.nbytes(), tensor.is_cpu
         return found

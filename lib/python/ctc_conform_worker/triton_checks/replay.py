@@ -8,6 +8,8 @@ its value from the log, and every access is compared with the log.
 from __future__ import annotations
 
 import contextlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Callable
 
 import numpy as np
@@ -22,8 +24,29 @@ class _Decided(BaseException):
     """Ends the replay. The interpreter would catch an Exception."""
 
 
-def does_harm(race: Race, log: list[Access], run: Callable[[Listener], None]) -> bool:
-    """`run` launches the kernel again."""
+def harmful(
+    races: list[Race], log: list[Access], run: Callable[[Listener], None], known: Iterable[str]
+) -> Iterator[Race]:
+    """The first at each site that does harm, unless the site is known. `run` launches again."""
+    sites = set(known)
+    # A right kernel may have many harmless races, so they are first tried together.
+    for harms_only_blocks in (False, True):
+        loads = [
+            race for race in races if race.loaded and race.harms_only_blocks == harms_only_blocks
+        ]
+        together = Race("", "", defaultdict(list), harms_only_blocks)
+        for race in loads:
+            for number, entries in race.loaded.items():
+                together.loaded[number] += entries
+        if len(loads) > 1 and not _does_harm(together, log, run):
+            races = [race for race in races if race not in loads]
+    for race in sorted(races, key=lambda race: bool(race.mended_with)):
+        if sites.isdisjoint({race.site, *race.mended_with}) and _does_harm(race, log, run):
+            sites.add(race.site)
+            yield race
+
+
+def _does_harm(race: Race, log: list[Access], run: Callable[[Listener], None]) -> bool:
     if not race.loaded:
         return True
     # Both ways, since tl.maximum or tl.minimum would drop one of them.
@@ -78,8 +101,11 @@ class _Replay(Listener):
             entries = np.concatenate(self._race.loaded[logged.number])
             if results.dtype.kind == "f":
                 results[entries] = self._direction * np.inf
-            else:  # An integer may count a loop, so it changes by little.
-                results[entries] += np.array(self._direction).astype(results.dtype)
+            else:
+                # An integer may count a loop, so it changes by little. Two loads in a row change
+                # by different amounts, since the kernel may only compare them.
+                change = self._direction * (1 + logged.number % 3)
+                results[entries] += np.array(change).astype(results.dtype)
 
 
 def _is_same(access: Access, logged: Access) -> bool:
@@ -89,4 +115,4 @@ def _is_same(access: Access, logged: Access) -> bool:
         assert access.operands is not None and logged.operands is not None
         if not np.array_equal(bits(access.operands), bits(logged.operands)):
             return False
-    return np.array_equal(access.addresses, logged.addresses)
+    return bool(np.array_equal(access.addresses, logged.addresses))
