@@ -13,7 +13,7 @@ import types
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from . import user_code
+from . import triton_checks, user_code
 from .contract import UnavailableError
 from .extension import add_extension
 
@@ -89,6 +89,7 @@ def load_backend(arguments: argparse.Namespace) -> Backend:
     backend: Backend = _adapter(name).make_backend(arguments.threads, *more)
     if arguments.setup or arguments.file:
         backend.info.pace = user_code.guess_pace(backend.info)
+        backend.info.interprets_triton = triton_checks.is_interpreting()
     if device:
         backend = _module("emulated_device.backend").EmulatedBackend(backend, device)
     return backend

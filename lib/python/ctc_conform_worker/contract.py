@@ -133,6 +133,7 @@ class BackendInfo:
     limits: list[str] = field(default_factory=list)
     arrays: str = ""
     missing_parameters: list[str] = field(default_factory=list)
+    interprets_triton: bool = False
     pace: Pace | None = None
 
     def exclude(self, reason: str, **when: object) -> None:
@@ -172,6 +173,7 @@ class Reply:
     loss: Placement | None = None
     gradient: Placement | None = None
     spoils_worker: bool = False
+    shortage: str | None = None  # Why our own tools could not judge it. The run is incomplete.
     memory_faults: list[str] | None = None  # Each completes "the backend …".
     # What a checker saw in the backend's source. Each has the fields of SourceFault in outcome.h.
     source_faults: list[dict[str, Any]] | None = None

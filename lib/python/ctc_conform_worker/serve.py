@@ -10,7 +10,7 @@ import socket
 import sys
 from typing import TYPE_CHECKING, Any
 
-from . import catalog, extra_time, process
+from . import catalog, extra_time, process, triton_checks
 from .contract import Call, Reply, SkippedError, UnavailableError, UnsupportedError, is_host
 from .device_error import note_device_error
 from .user_code import error_text
@@ -65,7 +65,8 @@ def _error_left_on_device(backend: Backend, call: Call, reply: Reply) -> str:
 def answer(backend: Backend, invocation: Invocation) -> dict[str, Any]:
     reply = Reply()
     try:
-        backend.run(invocation, reply)
+        with triton_checks.watch(invocation, reply):
+            backend.run(invocation, reply)
         if reply.seconds is None:
             reply.seconds = invocation.seconds_for(lambda: backend.run(invocation, Reply()))
     except UnsupportedError as reason:
