@@ -108,6 +108,7 @@ Json backend_info_json(const BackendInfo& info) {
                 {"blank", name_of(conventions.blank)},
                 {"needs_usual_pad_value", conventions.needs_usual_pad_value},
                 {"is_sanitized", conventions.is_sanitized},
+                {"interprets_triton", conventions.interprets_triton},
                 {"follows_torch_dispatch", conventions.follows_torch_dispatch},
                 {"emulates_cuda", conventions.emulates_cuda},
                 {"precision", precisions},
@@ -159,6 +160,8 @@ BackendInfo read_backend_info(const JsonField& field) {
     conventions.needs_usual_pad_value = needs->flag();
   if (const auto sanitized = stated.find("is_sanitized"))
     conventions.is_sanitized = sanitized->flag();
+  if (const auto interprets = stated.find("interprets_triton"))
+    conventions.interprets_triton = interprets->flag();
   if (const auto taken = stated.find("also_taken")) conventions.also_taken = read_choices(*taken);
   if (const auto exclusions = stated.find("exclusions")) {
     for (const JsonField& item : exclusions->items())

@@ -51,6 +51,7 @@ struct Conventions {
   std::optional<double> frame_pad_value;
   bool needs_usual_pad_value = false;
   bool is_sanitized = false;            // It was built with AddressSanitizer.
+  bool interprets_triton = false;       // It runs with TRITON_INTERPRET set.
   bool follows_torch_dispatch = false;  // Its path on a GPU is the one of torch_dispatch.h.
   bool emulates_cuda = false;           // Its device `cuda` is the emulator.
   double infeasible_loss = kInfinity;

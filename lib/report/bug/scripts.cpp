@@ -39,6 +39,7 @@ Json users_code_view(const Bug& bug) {
   view["lacks_gradient"] = !bug.conventions().usual_call.requires_grad;
   view["takes_log_probs"] = bug.conventions().takes_log_probs;
   view["is_sanitized"] = bug.conventions().is_sanitized;
+  view["interprets_triton"] = bug.conventions().interprets_triton;
   return view;
 }
 
@@ -220,6 +221,8 @@ std::optional<std::string> why_cannot_show(const Bug& bug, const ExpectedBehavio
         (name == "sanitized" && bug.conventions().is_sanitized))
       return why;
   }
+  if (!bug.cause.site.empty())
+    return "only ctc-conform's checks of each access can see this fault";
   if (suited(expected.problem, bug.conventions()))
     return "the time ran out before its case was put in the form that the backend takes";
   if (bug.result.path == "cpu-fallback" && expected.check == Check::placement)
