@@ -115,6 +115,7 @@ class Reports(ProgramTest):
         page = self.report_on("tl.store(target + i, value)")
         self.assertFalse(page.with_name("repro.py").exists())
         self.assertIn("There is no repro.py", page.read_text())
+        self.assertNotIn("CUDA", page.read_text())
         self.assertIn(
             "an access out of bounds at mine.py:8, in copy: in program 0, element 1 of the block "
             "stores to index 1 of the 1 in target",

@@ -4,7 +4,7 @@ A GPU spreads a block's elements over threads, and Triton adds no barrier for gl
 it that an element with the same index is on the same thread in every block, and that a scalar is
 stored by the thread of element 0.
 
-A site names only the line of the write, so that one missing barrier is one bug, however many loads
+A site names only the line of the write, which is where the barrier belongs, however many loads
 depend on it.
 """
 
@@ -75,11 +75,8 @@ def _sweep(
     writes: dict[bool, list[Touch]] = {}  # By whether they are atomic.
     for index in indices:
         access, cells, _, values = touch = touches[index]
-        is_atomic, is_load, elements = (
-            access.semantics.is_atomic,
-            access.kind is Kind.LOAD,
-            touch.elements,
-        )
+        is_atomic, is_load = access.semantics.is_atomic, access.kind is Kind.LOAD
+        elements = touch.elements
         for are_atomic in writes if is_load or not only_loads else ():
             writers = all_writers[are_atomic]
             rivals = writers.touch[cells]
@@ -162,6 +159,7 @@ def _race(history: History, conflict: _Conflict, name_of: Callable[[int], str]) 
         f"at {next_line}, with no tl.debug_barrier() between"
     )
     race = Race(_site(other.line, is_before), details, harms_only_blocks=conflict.harms_only_blocks)
+    race.cause = "missing barriers"
     between = (access for access, *_ in history.touches[conflict.own + 1 : conflict.rival])
     race.mended_with = {_site(access.line) for access in between if access.kind is not Kind.LOAD}
     return race

@@ -27,11 +27,13 @@ class Findings:
         self._own_seconds = 0.0
         self._has_asked = False
 
-    def add(self, site: str, kernel: str, details: str) -> None:
-        """Keeps the first fault at each site."""
+    def add(self, site: str, kernel: str, details: str, cause: str = "") -> None:
+        """Keeps the first fault at each site. A kernel's faults with one `cause` are one bug."""
         phase = "backward" if self._invocation and self._invocation.in_backward() else "forward"
         message = f"has {site}, in {kernel}: {details}"
-        self.faults.setdefault(site, {"site": site, "message": message, "phase": phase})
+        origin = f"{cause} in {kernel}" if cause else site
+        fault = {"site": site, "message": message, "phase": phase, "origin": origin}
+        self.faults.setdefault(site, fault)
 
     @contextlib.contextmanager
     def own_time(self, most_seconds: float) -> Iterator[None]:

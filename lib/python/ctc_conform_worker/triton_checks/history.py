@@ -61,6 +61,7 @@ class Race:
     # The load is a scalar, and the first thread made the store. So that thread gets the right
     # value, and the race can only harm what a block does with it.
     harms_only_blocks: bool = False
+    cause: str = ""  # If given, the kernel's other races with this cause are the same bug.
     # The sites of other races whose barrier would mend this one too.
     mended_with: set[str] = field(default_factory=set)
 

@@ -115,7 +115,7 @@ class _Hooks:
             executor.pre_run_hooks = []  # They may change the tensors.
             with findings.own_time(_TIME_FACTOR * (time.monotonic() - start)):
                 for race in replay.harmful(launch.races(), launch.log, run, findings.faults):
-                    findings.add(race.site, kernel, race.details)
+                    findings.add(race.site, kernel, race.details, race.cause)
         except Exception as error:
             findings.obstacle = findings.obstacle or interpreter_errors.obstacle_in_launch(error)
             raise
