@@ -128,6 +128,7 @@ std::string argument_for(const Bug& bug, const ExpectedBehaviour& expected) {
   const std::vector<Violation> violations = find_violations(problem, expected.call);
   Json view{{name_of(expected.check), true},
             {"violation", violations.empty() ? "" : violations.front().message},
+            {"language", bug.conventions().interprets_triton ? "Triton" : "CUDA"},
             {"blank", problem.blank},
             {"scores", problem.kind == InputKind::scores},
             {"zero_infinity", problem.zero_infinity}};

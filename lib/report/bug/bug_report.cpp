@@ -150,6 +150,7 @@ class Writer {
               {"expected", expected_words(bug_, expected_)},
               {"argument", trimmed(argument_for(bug_, expected_))},
               {"is_emulated", is_emulated(bug_.result.path)},
+              {"interprets_triton", bug_.conventions().interprets_triton},
               {"reproduced", bug_.reproduced},
               {"cut_short", bug_.cut_short},
               {"trigger", bug_.sentence()},

@@ -221,7 +221,7 @@ std::optional<std::string> why_cannot_show(const Bug& bug, const ExpectedBehavio
         (name == "sanitized" && bug.conventions().is_sanitized))
       return why;
   }
-  if (!bug.cause.site.empty())
+  if (!bug.cause.site.empty() && bug.conventions().interprets_triton)
     return "only ctc-conform's checks of each access can see this fault";
   if (suited(expected.problem, bug.conventions()))
     return "the time ran out before its case was put in the form that the backend takes";
