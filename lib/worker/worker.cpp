@@ -18,7 +18,7 @@ constexpr Seconds kShortestPause{2e-4};
 constexpr Seconds kLongestPause{5e-3};
 
 constexpr std::size_t kMostRepliesKept = 2048;
-constexpr int kMostWaits = 4;  // For one call.
+constexpr int kMostWaits = 16;  // For one call. Later requests for time get none.
 
 // What `read` returns. If it meets a malformed message, the worker counts as crashed.
 template <class Read>
@@ -58,8 +58,8 @@ Reply Worker::await_reply(Seconds timeout, const Deadline& give_up) {
     for (int waits = 0;; ++waits) {
       const std::string message = connection_.receive(timeout, give_up);
       const std::optional<double> more = read_wait(message);
-      if (!more || waits == kMostWaits) return reply_in(message);
-      timeout += Seconds(*more);
+      if (!more) return reply_in(message);
+      if (waits < kMostWaits) timeout += Seconds(*more);
     }
   });
 }

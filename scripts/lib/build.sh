@@ -12,11 +12,15 @@ source "$root/scripts/lib/libtorch.sh"
 test_packages=(make:make procps:pgrep python3:python3)
 test_packages+=(python3-jsonschema python3-junitparser python3-markdown-it python3-numpy python3-pytest)
 test_packages+=(python3-cloudpickle fish:fish zsh:zsh)
-! grep -qsx ID=debian /etc/os-release || test_packages+=(chromium:chromium)
+debians_backends=()
+if grep -qsx ID=debian /etc/os-release; then
+  test_packages+=(chromium:chromium)
+  debians_backends+=(torch-emulated)
+fi
 
 # shellcheck disable=SC2034 # Each is for the script that runs a check, and for .ci/run.
 {
-  readonly tested_frameworks=(torch torch-emulated torch@1.13.1 tensorflow optax keras paddle)
+  readonly tested_frameworks=(torch torch@1.13.1 tensorflow optax keras paddle "${debians_backends[@]}")
   readonly lint_packages=(git:git clang-format-14:clang-format-14 clang-tidy-14:clang-tidy-14 shellcheck:shellcheck)
   readonly fuzzer_packages=(clang-14:clang++-14 libclang-rt-14-dev)
 }

@@ -176,7 +176,9 @@ def test_an_accepted_race_leaves_the_values_judged_and_hides_no_other_line():
 def plant_kernels(kernels, launches):
     """They run once the losses are written."""
     source = plant("  const int places =", launches + "\n  const int places =")
-    Path("ctc.cu").write_text(source.replace("unsigned blocks_for", kernels + "\nunsigned blocks_for"))
+    Path("ctc.cu").write_text(
+        source.replace("unsigned blocks_for", kernels + "\nunsigned blocks_for")
+    )
 
 
 def findings(*flags, status):
@@ -228,7 +230,9 @@ def test_stores_of_the_same_value_are_a_warning():
     findings("--strict", status=1)
 
 
-@pytest.mark.parametrize("used", ["fmaxf(own, other)", "fminf(own, other)", "own + 0 * other", "own"])
+@pytest.mark.parametrize(
+    "used", ["fmaxf(own, other)", "fminf(own, other)", "own + 0 * other", "own"]
+)
 def test_a_value_from_an_absent_lane_is_a_fault_only_if_it_reaches_an_output(used):
     plant_kernels(
         f"""__global__ void alone(float* loss) {{

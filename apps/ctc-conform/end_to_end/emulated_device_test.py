@@ -60,6 +60,13 @@ def test_the_flags_are_refused_where_they_would_do_nothing():
 
 
 class TestPyTorchsKernel:
+    @pytest.fixture(autouse=True)
+    def kernel(self, python):
+        is_debian = "ID=debian" in Path("/etc/os-release").read_text().splitlines()
+        is_required = is_debian and os.environ.get("CTC_TEST_FRAMEWORKS") == "required"
+        if not is_required and not (python.parents[2] / "torch-emulated").exists():
+            pytest.skip("it needs LossCTC.cu, which scripts/test installs on Debian")
+
     def test_the_placement_cases_run_and_are_labelled_emulated(self, python):
         flags = "-b", f"torch-emulated@{python}", "--known", "built-in", "--json", "out.json"
         conform("run", CASES / "reports", CASES / "gpu-questions", *flags, status=0)
@@ -111,8 +118,12 @@ class TestExtensions:
 
     def test_check_takes_it_from_a_process_with_no_gpu(self, python, monkeypatch):
         monkeypatch.setenv("CTC_CONFORM_PROGRAM", str(PROGRAM))
-        monkeypatch.setenv("PYTHONPATH", os.pathsep.join(map(str, [SOURCE / "lib/python", EXAMPLE])))
-        test = "import ctc, ctc_conform; ctc_conform.check(ctc.ctc_loss, cases=20, emulate_cuda=True)"
+        monkeypatch.setenv(
+            "PYTHONPATH", os.pathsep.join(map(str, [SOURCE / "lib/python", EXAMPLE]))
+        )
+        test = (
+            "import ctc, ctc_conform; ctc_conform.check(ctc.ctc_loss, cases=20, emulate_cuda=True)"
+        )
         execute(python, "-B", "-c", test, status=0)
 
     def test_a_race_in_an_extension_of_setup_py_is_found_at_its_lines(self, python):
@@ -123,7 +134,9 @@ class TestExtensions:
         Path("mine").mkdir()
         Path("mine/__init__.py").touch()
         function = (EXAMPLE / "ctc.py").read_text().replace("kernels().", "example_ctc.")
-        Path("ctc.py").write_text("from mine import example_ctc\n" + function.replace("from __f", "#"))
+        Path("ctc.py").write_text(
+            "from mine import example_ctc\n" + function.replace("from __f", "#")
+        )
         extension = f"mine.example_ctc={EXAMPLE}/binding.cpp,kernels.cu,-arch=sm_80,--use_fast_math"
 
         backend = f"python:ctc.py:ctc_loss@{python}"
@@ -138,7 +151,7 @@ class TestExtensions:
 
 
 INLINE = '''\
-import os, torch
+import os, torch, torch.nn.functional as F
 from torch.utils.cpp_extension import load_inline
 
 SOURCE = """
@@ -150,11 +163,12 @@ __global__ void peek(const int64_t* lengths, int64_t index, int64_t* to) { *to =
 
 void misuse(const at::Tensor& lengths, std::string how) {
   int64_t* data = lengths.data_ptr<int64_t>();
-  const at::Tensor to = lengths.new_empty({1});
+  const at::Tensor output = lengths.new_empty({1});
+  int64_t* to = output.data_ptr<int64_t>();
   if (how == "host") TORCH_CHECK(data[0] >= 0);
-  if (how == "past-end") peek<<<1, 1>>>(data, lengths.numel(), to.data_ptr<int64_t>());
-  if (how == "stream") peek<<<1, 1, 0, c10::cuda::getStreamFromPool()>>>(data, 0, to.data_ptr<int64_t>());
-  if (how == "wrong-side") peek<<<1, 1>>>(lengths.cpu().data_ptr<int64_t>(), 0, to.data_ptr<int64_t>());
+  if (how == "past-end") peek<<<1, 1>>>(data, lengths.numel(), to);
+  if (how == "stream") peek<<<1, 1, 0, c10::cuda::getStreamFromPool()>>>(data, 0, to);
+  if (how == "wrong-side") peek<<<1, 1>>>(lengths.cpu().data_ptr<int64_t>(), 0, to);
 }
 TORCH_LIBRARY(mine, library) { library.def("misuse", misuse); }
 """
@@ -170,7 +184,7 @@ def ctc_loss(log_probs, targets, input_lengths, target_lengths, **options):
     if how == "mixed":
         log_probs = log_probs + torch.zeros(log_probs.shape)
     torch.ops.mine.misuse(input_lengths + 0, how)
-    return torch.nn.functional.ctc_loss(log_probs, targets, input_lengths, target_lengths, **options)
+    return F.ctc_loss(log_probs, targets, input_lengths, target_lengths, **options)
 '''
 
 

@@ -24,8 +24,13 @@ class EmulatedBackend:
         torch.set_num_threads(1)  # The emulator cannot follow an extension's parallel_for.
         self.info = info = backend.info
         info.emulates_cuda = True
-        info.limits.insert(0, "emulated: cuda is the emulator on the CPU, and gives no GPU's result")
-        info.largest = {**info.largest, "cells": min(info.largest.get("cells", _MOST_CELLS), _MOST_CELLS)}
+        info.limits.insert(
+            0, "emulated: cuda is the emulator on the CPU, and gives no GPU's result"
+        )
+        info.largest = {
+            **info.largest,
+            "cells": min(info.largest.get("cells", _MOST_CELLS), _MOST_CELLS),
+        }
         pace = info.pace or Pace({}, own_shape_every=1)
         caps = {name: min(most, pace.caps.get(name, most)) for name, most in _CAPS.items()}
         info.pace = dataclasses.replace(pace, caps={**pace.caps, **caps})

@@ -1,4 +1,4 @@
-#include "ctc_emulated_device/bridge.h"
+#include <ctc_emulated_device/bridge.h>
 
 #include <nlohmann/json.hpp>
 

@@ -54,7 +54,7 @@ def _compile_flags() -> list[str]:
     # Our stand-ins come first, so that they hide PyTorch's headers of the same names.
     folders = [_HERE / "include", *cpp_extension.include_paths(), sysconfig.get_path("include")]
     # Before 2.9, pybind11 shares its types only with a module that names PyTorch's compiler.
-    pybind11 = getattr(cpp_extension, "_get_pybind11_abi_build_flags", list)()
+    pybind11: list[str] = getattr(cpp_extension, "_get_pybind11_abi_build_flags", list)()
     return [
         "-std=c++20",
         f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.compiled_with_cxx11_abi())}",

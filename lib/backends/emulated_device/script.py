@@ -14,7 +14,7 @@ from .device import Device
 def run_script(device: Device, site: str, words: list[str]) -> None:
     """If the emulator finds a fault at `site`, this ends as a script does that shows its fault."""
     with tempfile.TemporaryDirectory() as folder:
-        # A script whose call may crash makes it in a second interpreter, which needs the device too.
+        # A script whose call may crash makes it in a second Python, which needs the device too.
         launcher = Path(folder, "python")
         own_command = [sys.executable, *sys.argv[: sys.argv.index("--script") + 1]]
         launcher.write_text(f'#!/bin/sh\nshift  # The -u.\nexec {shlex.join(own_command)} "$@"\n')

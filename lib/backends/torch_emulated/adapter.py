@@ -22,8 +22,8 @@ def load_kernel(device: Device, file: str | None) -> None:
     if not Path(file).is_file():
         raise UnavailableError(
             f"there is no file {file}",
-            "give -b torch-emulated:PATH/LossCTC.cu, or run scripts/install-backend torch-emulated, "
-            "with @VERSION for another version",
+            "give -b torch-emulated:PATH/LossCTC.cu, or run scripts/install-backend "
+            "torch-emulated, with @VERSION for another version",
         )
     files = [str(Path(file).absolute()), str(Path(__file__).with_name("register_kernels.cpp"))]
     # As in PyTorch's own build. Without it, the file includes the header of every operator.

@@ -13,8 +13,9 @@ install_framework() {
   # shellcheck disable=SC2016 # The dollars are apt's.
   mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' 'Component: main' \
     "Release: $(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)" 2>/dev/null | head -n 1)
-  [[ -n $mirror && -f $keyring ]] && grep -qsx ID=debian /etc/os-release ||
+  if [[ -z $mirror || ! -f $keyring ]] || ! grep -qsx ID=debian /etc/os-release; then
     give_up "this system's apt has no Debian mirror" "$by_hand"
+  fi
 
   mkdir -p "$folder"/apt/{lists/partial,cache} && cd "$folder/apt" || return
   local apt=(-o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=-

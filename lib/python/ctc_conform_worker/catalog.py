@@ -62,7 +62,11 @@ def prepare_pytorch(arguments: argparse.Namespace) -> Any:  # noqa: ANN401
     """Does what must come before the user's code. Returns the emulated device, if there is one."""
     if arguments.emulator or arguments.extension:
         _require("torch", "run scripts/install-backend torch, or give @PATH of another Python")
-    device = _emulated_device(arguments.emulator, arguments.backend, arguments.kernel) if arguments.emulator else None
+    device = (
+        _emulated_device(arguments.emulator, arguments.backend, arguments.kernel)
+        if arguments.emulator
+        else None
+    )
     for extension in arguments.extension:
         add_extension(*extension)
     return device

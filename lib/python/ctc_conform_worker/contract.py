@@ -175,7 +175,6 @@ class Reply:
     spoils_worker: bool = False
     shortage: str | None = None  # Why our own tools could not judge it. The run is incomplete.
     memory_faults: list[str] | None = None  # Each completes "the backend …".
-    shortage: str | None = None  # What our own code lacked for this call; see outcome.h.
     # What a checker saw in the backend's source. Each has the fields of SourceFault in outcome.h.
     source_faults: list[dict[str, Any]] | None = None
     fell_back_in: str | None = None  # The first phase that ran on the CPU, though not asked to.

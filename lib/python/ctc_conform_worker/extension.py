@@ -40,7 +40,9 @@ def add_extension(name: str, files: Sequence[str], flags: Sequence[str]) -> None
         flag[:2] + os.path.abspath(flag[2:]) if flag.startswith(("-I", "-L")) else flag
         for flag in flags
     ]
-    for_linker = [flag for flag in flags if flag.startswith(_FOR_THE_LINKER) and flag != "-lineinfo"]
+    for_linker = [
+        flag for flag in flags if flag.startswith(_FOR_THE_LINKER) and flag != "-lineinfo"
+    ]
     try:
         library = cpp_extension.load(
             name.rpartition(".")[2],
