@@ -50,12 +50,13 @@ bool is_about_placement(std::string_view message, const Call& call) {
   const auto has = [&](const std::string& phrase) {
     return words.find(' ' + phrase + ' ') != std::string::npos;
   };
-  if (std::ranges::any_of(std::array{"cuda error", "cudnn error", "internal assert"}, has))
-    return false;
+  if (has("cuda error") || has("cudnn error")) return false;
   const auto is_a_place = [&](const std::string& name) {
     const auto follows = [&](const char* word) { return has(word + (' ' + name)); };
     const auto precedes = [&](const char* word) { return has(name + ' ' + word); };
-    return std::ranges::any_of(std::array{"on", "on the", "on a", "device", "is", "got"},
+    return has("k" + name) ||
+           std::ranges::any_of(std::array{"on", "on the", "on a", "device", "is", "be", "got",
+                                          "supports", "requires"},
                                follows) ||
            std::ranges::any_of(std::array{"tensor", "tensors", "backend", "device", "memory",
                                           "float", "double", "int", "long"},

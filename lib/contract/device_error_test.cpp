@@ -34,7 +34,9 @@ TEST(DeviceErrors, OnlyAnErrorAboutPlacementIsOne) {
         "Expected tensor for argument #2 'targets' to be on GPU", "targets must be a CUDA tensor",
         "Expected tensor to have CPU Backend, but got tensor with CUDA Backend",
         "Expected targets.is_cuda() to be true, but got false.", "got torch.cuda.IntTensor",
-        "Expected a.device() == b.device() to be true", "but got CUDAIntType instead"})
+        "Expected a.device() == b.device() to be true", "but got CUDAIntType instead",
+        "x.is_cuda() INTERNAL ASSERT FAILED at \"ctc.cpp\":9", "it only supports CUDA",
+        "Expected x.device() == torch::kCPU"})
     EXPECT_TRUE(is_about_placement(error, call)) << error;
   for (const std::string error :
        {"CUDA error: invalid configuration argument", "CUDA error: invalid device function",

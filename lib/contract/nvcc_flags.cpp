@@ -67,31 +67,46 @@ const std::set<std::string_view> kDroppedWithValue{"arch",
                                                    "static-global-template-stub",
                                                    "default-stream"};
 
-const std::set<std::string_view> kDropped{
-    // For nvcc alone.
-    "use_fast_math", "lineinfo", "generate-line-info", "G", "device-debug", "debug",
-    "expt-relaxed-constexpr", "expt-extended-lambda", "extended-lambda", "restrict",
-    "extra-device-vectorization", "res-usage", "resource-usage", "allow-unsupported-compiler",
-    "forward-unknown-to-host-compiler", "forward-unknown-to-host-linker", "keep", "src-in-ptx",
-    "dlto", "disable-warnings", "all-warnings",
-    // The emulator stands in for these libraries.
-    "lcuda", "lcudart", "lcudart_static", "lcudadevrt", "lc10_cuda", "ltorch_cuda",
-    // These would reach the kernels' arithmetic, which nvcc keeps from the host's compiler.
-    "ffast-math", "ffinite-math-only", "funsafe-math-optimizations", "flto", "s"};
+const std::set<std::string_view> kDropped{"use_fast_math",
+                                          "lineinfo",
+                                          "generate-line-info",
+                                          "G",
+                                          "device-debug",
+                                          "debug",
+                                          "expt-relaxed-constexpr",
+                                          "expt-extended-lambda",
+                                          "extended-lambda",
+                                          "restrict",
+                                          "extra-device-vectorization",
+                                          "res-usage",
+                                          "resource-usage",
+                                          "allow-unsupported-compiler",
+                                          "forward-unknown-to-host-compiler",
+                                          "forward-unknown-to-host-linker",
+                                          "keep",
+                                          "src-in-ptx",
+                                          "dlto",
+                                          "disable-warnings",
+                                          "all-warnings"};
+
+const std::set<std::string_view> kNotForEmulator{
+    // It stands in for these libraries.
+    "-lcuda", "-lcudart", "-lcudart_static", "-lcudadevrt", "-lc10_cuda", "-ltorch_cuda",
+    // These would reach the kernels, which nvcc keeps from the host's compiler.
+    "-ffast-math", "-ffinite-math-only", "-funsafe-math-optimizations", "-flto", "-s"};
 
 std::string_view without_dashes(std::string_view flag) {
   return flag.substr(std::min(flag.find_first_not_of('-'), flag.size()));
 }
 
-// The levels of optimisation and of debugging data are the emulator's to choose.
 bool is_dropped(std::string_view flag) {
-  return kDropped.contains(without_dashes(flag)) || flag.starts_with("-O") ||
-         flag.starts_with("-g") ||
-         (flag.starts_with("-t") && flag.find_first_not_of("0123456789", 2) == std::string::npos);
+  const bool counts_threads =
+      flag.starts_with("-t") && flag.find_first_not_of("0123456789", 2) == std::string::npos;
+  return kDropped.contains(without_dashes(flag)) || counts_threads;
 }
 
 // "-Wall,-O3" and "'-fPIC' -Wall" are both lists.
-Words host_compilers_flags(std::string list) {
+Words words_in(std::string list) {
   std::ranges::replace_if(
       list, [](char letter) { return letter == ',' || letter == '\'' || letter == '"'; }, ' ');
   std::istringstream words(list);
@@ -105,7 +120,7 @@ bool takes_next_word(std::string_view flag) {
          (kTranslated.contains(flag) || kDroppedWithValue.contains(without_dashes(flag)));
 }
 
-Words emulator_flags(const Words& flags) {
+Words host_flags(const Words& flags) {
   Words kept;
   for (std::size_t i = 0; i < flags.size(); ++i) {
     const std::string name = flags[i].substr(0, flags[i].find('='));
@@ -124,10 +139,19 @@ Words emulator_flags(const Words& flags) {
     const auto translated = kTranslated.find(name);
     if (translated == kTranslated.end()) continue;
     const Words words = translated->second == kPassedOn
-                            ? host_compilers_flags(value)
+                            ? words_in(value)
                             : Words{std::string(translated->second) + value};
-    std::ranges::remove_copy_if(words, std::back_inserter(kept), is_dropped);
+    kept.insert(kept.end(), words.begin(), words.end());
   }
+  return kept;
+}
+
+Words emulator_flags(const Words& flags) {
+  Words kept = host_flags(flags);
+  // The levels of optimisation and of debugging data are the emulator's to choose.
+  std::erase_if(kept, [](const std::string& flag) {
+    return kNotForEmulator.contains(flag) || flag.starts_with("-O") || flag.starts_with("-g");
+  });
   return kept;
 }
 

@@ -9,9 +9,12 @@ namespace ctc {
 // Whether the flag's value is the next word, as after -gencode or -I.
 [[nodiscard]] bool takes_next_word(std::string_view flag);
 
-// The flags that the host's compiler gets for an emulated build. It leaves out those that only
-// steer nvcc's code for a GPU, and those that would take away the emulator's checks, such as -O3. A
-// flag that it does not know is kept, so that the compiler can name it.
+// nvcc's flags as a C++ compiler takes them, without those that only steer the code for a GPU. A
+// flag that this does not know is kept, so that the compiler can name it.
+[[nodiscard]] Words host_flags(const Words& flags);
+
+// The same for an emulated build. It also leaves out the flags that would take away the emulator's
+// checks or change the kernels' arithmetic, such as -O3 and -ffast-math.
 [[nodiscard]] Words emulator_flags(const Words& flags);
 
 }  // namespace ctc

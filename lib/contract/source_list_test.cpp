@@ -32,6 +32,11 @@ TEST(NvccFlags, TheHostCompilersAreUnpackedAndCannotChangeTheKernelsArithmetic) 
               ElementsAre("-DA", "-fPIC"));
 }
 
+TEST(NvccFlags, ARealBuildKeepsAllThatTheHostsCompilerTakes) {
+  EXPECT_THAT(host_flags({"-O3", "-arch=sm_80", "-fopenmp", "-Xcompiler=-ffast-math", "-mavx2"}),
+              ElementsAre("-O3", "-fopenmp", "-ffast-math", "-mavx2"));
+}
+
 TEST(SourceLists, AFlagMayHoldACommaOrHaveItsValueApart) {
   const SourceList sources = read_source_list(
       kFile + R"(,-DSIZES={1\,2},-gencode=arch=compute_80,code=sm_80,-arch,sm_80,)" + kFile);

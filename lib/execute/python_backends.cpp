@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "contract/backend_description.h"
 #include "contract/backend_name.h"
+#include "contract/nvcc_flags.h"
 #include "contract/source_list.h"
 #include "worker/child_process.h"
 
@@ -144,6 +145,15 @@ void use_installed_source(const BackendDescription& backend, BackendName& parts)
       installed_backends_folder() / (backend.name + version) / backend.installed_source;
 }
 
+// PyTorch builds in a folder of its own, and a bug report's script runs in another.
+std::string with_absolute_path(const std::string& flag) {
+  for (const std::string start : {"-I", "-L", "-isystem=", "-include="}) {
+    if (flag.starts_with(start) && flag != start)
+      return start + fs::absolute(flag.substr(start.size())).string();
+  }
+  return flag;
+}
+
 // From "NAME=FILE,FILE,FLAG", as the worker reads it.
 std::string extension_json(const std::string& extension) {
   return at_place("--extension " + extension, [&] {
@@ -155,7 +165,10 @@ std::string extension_json(const std::string& extension) {
       throw InputError("", "it starts with no module's name", "write it as NAME=FILE.cpp,FILE.cu");
     SourceList list = read_source_list(extension.substr(name.size() + 1));
     for (std::string& file : list.files) file = fs::absolute(file);
-    return compact_json(Json::array({name, list.files, list.flags}));
+    std::ranges::transform(list.flags, list.flags.begin(), with_absolute_path);
+    const Words host = host_flags(list.flags);
+    const Json flags{{"cuda", list.flags}, {"host", host}, {"link", host}};
+    return compact_json(Json::array({name, list.files, flags}));
   });
 }
 

@@ -212,3 +212,29 @@ def test_load_inline(python, monkeypatch, how, status, words):
     assert result["status"] == {0: "pass", 1: "diverged", 3: "unsupported"}[status]
     assert words in str(result)
     assert {finding["phase"] for finding in result["findings"]} <= {"forward"}
+
+
+FALLS_BACK = """
+import torch
+from torch.utils.cpp_extension import load
+
+def build():
+    try:
+        load("mine", ["mine.cu"])
+    except Exception:
+        pass
+
+%s
+def ctc_loss(log_probs, *others, **options):
+    build()
+    return torch.nn.functional.ctc_loss(log_probs, *others, **options)
+"""
+
+
+@pytest.mark.parametrize("on_import", ["build()", ""])
+def test_an_extension_that_does_not_build_is_neither_a_pass_nor_a_finding(python, on_import):
+    Path("mine.cu").write_text("#include <cub/cub.cuh>\n")
+    Path("mine.py").write_text(FALLS_BACK % on_import)
+    result, finished = run(f"python:mine.py:ctc_loss@{python}", "--emulate-cuda", status=3)
+    assert result["status"] == "skipped"
+    assert "mine.cu:1" in finished.stderr and "no CUB" in finished.stderr

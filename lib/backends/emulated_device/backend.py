@@ -20,6 +20,8 @@ _SECONDS_FOR_A_CELL = 1e-4
 
 class EmulatedBackend:
     def __init__(self, backend: Backend, device: Device) -> None:
+        if device.builder.failure:
+            raise device.builder.failure
         self._backend, self._device = backend, device
         torch.set_num_threads(1)  # The emulator cannot follow an extension's parallel_for.
         self.info = info = backend.info

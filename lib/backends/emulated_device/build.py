@@ -7,6 +7,7 @@ import sysconfig
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NoReturn
 
 import torch
 from ctc_conform_worker.contract import UnavailableError
@@ -22,6 +23,12 @@ class Builder:
     prefix: Path  # The folder that has our bin and lib.
     # Our own libraries, which every later one is linked to.
     libraries: list[str] = field(default_factory=list)
+    # It is kept, since code that catches it would go on to test a fallback in place of its kernel.
+    failure: UnavailableError | None = None
+
+    def fail(self, problem: str, remedy: str = "") -> NoReturn:
+        self.failure = self.failure or UnavailableError(problem, remedy)
+        raise self.failure
 
     def build(
         self,
@@ -32,6 +39,8 @@ class Builder:
         is_checked: bool = True,
     ) -> str:
         """The path of the library. Flags are written as for nvcc."""
+        if self.failure:
+            raise self.failure
         command = [str(self.prefix / "bin" / "ctc-conform-emulator-build")]
         command += [] if is_checked else ["--unchecked"]
         command += ["--files", *files]
@@ -46,7 +55,7 @@ class Builder:
                 printed, _ = process.communicate()
         if process.returncode != 0:
             problem, _, remedy = printed.partition("\n")
-            raise UnavailableError(problem or f"the build ended with {process.returncode}", remedy)
+            self.fail(problem or f"the build ended with {process.returncode}", remedy)
         return printed
 
 

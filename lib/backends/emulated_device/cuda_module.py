@@ -39,6 +39,15 @@ class Event(torch.Event):  # type: ignore[misc]
         return made
 
 
+class Properties(types.SimpleNamespace):
+    def __getattr__(self, name: str) -> NoReturn:
+        raise MissingPropertyError(f"the emulated device has no property {name}")
+
+
+class MissingPropertyError(AttributeError):
+    """Code may catch it, or give getattr a default."""
+
+
 def _stream(stream_id: int) -> Stream:
     device_type = torch.accelerator.current_stream().device_type
     return Stream(stream_id=stream_id, device_index=0, device_type=device_type)
@@ -63,6 +72,7 @@ def replace(properties: dict[str, Any], decline: Callable[[str], NoReturn]) -> N
     for name in [name for name in vars(torch._C) if name.startswith(_DRIVER_PREFIX)]:
         delattr(torch._C, name)
     torch._C._has_cudnn = False
+    torch.version.cuda = properties["cuda_version"]
 
     replacements = {
         **dict.fromkeys(("is_available", "is_initialized", "is_bf16_supported"), _always(True)),
@@ -73,7 +83,8 @@ def replace(properties: dict[str, Any], decline: Callable[[str], NoReturn]) -> N
         "get_rng_state": _always(torch.zeros(0, dtype=torch.uint8)),
         "device_count": _always(1),
         "current_device": _always(0),
-        "get_device_properties": _always(types.SimpleNamespace(**properties)),
+        "get_device_properties": _always(Properties(**properties)),
+        "mem_get_info": _always((properties["total_memory"],) * 2),
         "is_current_stream_capturing": _always(False),
         "synchronize": lambda device=None: torch.accelerator.synchronize(),
         "Stream": Stream,
@@ -98,6 +109,7 @@ def needs_a_driver(error: BaseException) -> bool:
         f"cannot import name '{_DRIVER_PREFIX}",
         "Tried to instantiate dummy base class",
         "not compiled with CUDA",
+        "Storage device not recognized: cuda",
         "Found no NVIDIA driver",
         "No CUDA GPUs are available",
         "no CUDA-capable device",
@@ -105,4 +117,4 @@ def needs_a_driver(error: BaseException) -> bool:
         "libcuda.so",
         "0 active drivers",  # Triton's.
     )
-    return any(phrase in str(error) for phrase in phrases)
+    return isinstance(error, MissingPropertyError) or any(phrase in str(error) for phrase in phrases)

@@ -42,6 +42,11 @@ class Operators(unittest.TestCase):
             self.assertTrue(out.is_cuda)
             assert_close(out.cpu(), self.x.exp())
 
+    def test_an_output_may_not_overlap_an_input(self):
+        row = torch.arange(4.0, device="cuda")
+        self.assertRaisesRegex(RuntimeError, "single memory location", row[1:].add_, row[:-1])
+        self.assertEqual(row.add_(row).tolist(), [0, 2, 4, 6])
+
     def test_resizing_keeps_the_values(self):
         tensor = torch.arange(3, device="cuda").resize_(5)
         self.assertEqual(tensor[:3].tolist(), [0, 1, 2])
@@ -108,6 +113,8 @@ class CudaModule(unittest.TestCase):
         self.assertEqual(torch.cuda.device_count(), 1)
         self.assertIn("emulated", torch.cuda.get_device_name())
         self.assertGreaterEqual(torch.cuda.get_device_capability(), (8, 0))
+        self.assertTrue(torch.version.cuda and torch.cuda.mem_get_info()[0])
+        self.assertIsInstance(torch.ones(1, device="cuda"), torch.cuda.FloatTensor)
 
     def test_streams_events_and_pinned_memory(self):
         side = torch.cuda.Stream()

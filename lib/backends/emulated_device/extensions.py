@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
 import hashlib
 import importlib.machinery
@@ -15,7 +16,6 @@ from pathlib import Path
 from typing import Any, Callable
 
 import torch
-from ctc_conform_worker.contract import UnavailableError
 from torch.utils import cpp_extension
 
 from .build import Builder
@@ -33,6 +33,8 @@ def build_with(builder: Builder) -> None:
 
     cpp_extension._jit_compile = compile_and_load
     cpp_extension.load_inline = _load_inline
+    # Code often looks at this before it builds its kernels.
+    cpp_extension.CUDA_HOME = cpp_extension.CUDA_HOME or str(builder.prefix)
     # A precompiled header would be for another compiler, and belongs to the user's installation.
     unneeded: Callable[..., None] = lambda *_: None  # noqa: E731
     cpp_extension._check_and_build_extension_h_precompiler_headers = unneeded
@@ -42,7 +44,7 @@ def build_with(builder: Builder) -> None:
 def _compile_and_load(builder: Builder, given: dict[str, Any]) -> types.ModuleType | str:
     name = given["name"]
     if given["is_standalone"]:
-        raise UnavailableError(f"{name} is a program, and the emulator builds only libraries")
+        builder.fail(f"{name} is a program, and the emulator builds only libraries")
 
     def flags(parameter: str) -> list[str]:
         # PyTorch gives them to a shell, so one item may hold several words.
@@ -56,6 +58,13 @@ def _compile_and_load(builder: Builder, given: dict[str, Any]) -> types.ModuleTy
         host_flags=common + flags("extra_cflags"),
         link_flags=flags("extra_ldflags"),
     )
+    try:
+        ctypes.PyDLL(library)
+    except OSError as error:
+        builder.fail(
+            f"{name} does not load: {str(error).replace(f'{library}: ', '')}",
+            "the emulated device lacks the functions of libtorch_cuda and of CUDA's libraries",
+        )
     if not given["is_python_module"]:
         torch.ops.load_library(library)
         return library

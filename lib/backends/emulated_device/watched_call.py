@@ -56,6 +56,9 @@ class WatchedCall:
     def _end_pass(self) -> None:
         """What this raises takes the place of any error that the pass raised."""
         findings = self.device.take_findings()
+        if failure := self.device.builder.failure:
+            self.reply.shortage = "; ".join(filter(None, (str(failure), failure.remedy)))
+            raise SkippedError("its extension was not built")
         if findings.declined:
             raise UnsupportedError(findings.declined)
         if findings.shortage:

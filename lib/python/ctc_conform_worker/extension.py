@@ -4,16 +4,12 @@ from __future__ import annotations
 
 import ctypes
 import importlib.machinery
-import os
 import shlex
 import sys
 from collections.abc import Sequence
 
 from .contract import UnavailableError
 
-# A C++ compiler knows these. The other flags may be for nvcc alone.
-_FOR_EVERY_FILE = ("-D", "-U", "-I", "-O", "-std=", "-isystem")
-_FOR_THE_LINKER = ("-l", "-L", "-Wl,")
 
 
 class _Finder:
@@ -32,29 +28,25 @@ class _Finder:
         return importlib.machinery.ModuleSpec(name, loader, origin=self._library)
 
 
-def add_extension(name: str, files: Sequence[str], flags: Sequence[str]) -> None:
+def add_extension(name: str, files: Sequence[str], flags: dict[str, list[str]]) -> None:
+    """`flags` has those for the files of `cuda`, for those of the `host`, and to `link`."""
+    import torch
     from torch.utils import cpp_extension
 
-    # PyTorch builds in a folder of its own, and gives the flags to a shell.
-    flags = [
-        flag[:2] + os.path.abspath(flag[2:]) if flag.startswith(("-I", "-L")) else flag
-        for flag in flags
-    ]
-    for_linker = [
-        flag for flag in flags if flag.startswith(_FOR_THE_LINKER) and flag != "-lineinfo"
-    ]
+    quoted = {use: list(map(shlex.quote, words)) for use, words in flags.items()}  # For a shell.
     try:
         library = cpp_extension.load(
             name.rpartition(".")[2],
             list(files),
-            extra_cflags=[shlex.quote(flag) for flag in flags if flag.startswith(_FOR_EVERY_FILE)],
-            extra_cuda_cflags=[shlex.quote(flag) for flag in flags if flag not in for_linker],
-            extra_ldflags=list(map(shlex.quote, for_linker)),
+            extra_cflags=quoted["host"],
+            extra_cuda_cflags=quoted["cuda"],
+            extra_ldflags=quoted["link"],
             is_python_module=False,
         )
     except UnavailableError as error:
         raise UnavailableError(f"--extension {name}: {error}", error.remedy) from None
     except (OSError, RuntimeError) as error:
-        remedy = "to build CUDA with no GPU, add --emulate-cuda"
+        lacks_gpu = any(file.endswith(".cu") for file in files) and not torch.cuda.is_available()
+        remedy = "to build CUDA with no GPU, add --emulate-cuda" if lacks_gpu else ""
         raise UnavailableError(f"--extension {name}: {error}", remedy) from None
     sys.meta_path.insert(0, _Finder(name, library))

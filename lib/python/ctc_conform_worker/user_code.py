@@ -41,6 +41,8 @@ def run_file(file: str) -> types.ModuleType:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == str(path)]
         place = f"{file}, line {lines[-1]}" if lines else file
+        if isinstance(error, UnavailableError):
+            raise UnavailableError(f"{place}: {error}", error.remedy) from error
         raise UnavailableError(f"{place}: {error_text(error)}", remedy) from error
     return module
 

@@ -182,7 +182,7 @@ extern "C" void ctc_device_start() {
   c10::SetAllocator(c10::kCUDA, &device_allocator(), UINT8_MAX);
 }
 
-// The fields are those that torch.cuda.get_device_properties has.
+// The fields are those that torch.cuda.get_device_properties has, and the version of CUDA.
 extern "C" const char* ctc_device_properties() {
   const cudaDeviceProp& device = *at::cuda::getCurrentDeviceProperties();
   static const std::string json =
@@ -192,7 +192,11 @@ extern "C" const char* ctc_device_properties() {
                R"(, "max_threads_per_multi_processor": )", device.maxThreadsPerMultiProcessor,
                R"(, "max_threads_per_block": )", device.maxThreadsPerBlock,
                R"(, "shared_memory_per_block": )", device.sharedMemPerBlock,
-               R"(, "shared_memory_per_block_optin": )", device.sharedMemPerBlockOptin, "}");
+               R"(, "shared_memory_per_block_optin": )", device.sharedMemPerBlockOptin,
+               R"(, "shared_memory_per_multiprocessor": )", device.sharedMemPerMultiprocessor,
+               R"(, "regs_per_multiprocessor": )", device.regsPerMultiprocessor,
+               R"(, "L2_cache_size": )", device.l2CacheSize, R"(, "cuda_version": ")",
+               CTC_CUDA_VERSION / 1000, ".", CTC_CUDA_VERSION % 1000 / 10, R"("})");
   return json.c_str();
 }
 

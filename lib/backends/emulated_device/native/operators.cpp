@@ -97,7 +97,7 @@ class HostCall {
       if (stack_[i].isDevice()) stack_[i] = c10::Device(c10::kCPU);
       change_tensors(stack_[i], [&](const Tensor& tensor) {
         check_device(tensor, argument, op_, rule);
-        Tensor view = host_view(tensor);
+        Tensor view = views_.of(tensor);
         if (argument.alias_info() != nullptr && argument.alias_info()->isWrite()) {
           outputs_.push_back({tensor, view});
         } else {
@@ -120,8 +120,9 @@ class HostCall {
       }
     }
     for (std::size_t i = first_; i < stack_.size(); ++i) {
-      // A number for the host, as from item(), is one that it has waited for.
-      if (stack_[i].isScalar()) c10::cuda::getCurrentCUDAStream().synchronize();
+      // The host has waited for a number, as from item(), and for a size, as from nonzero().
+      if (stack_[i].isScalar() || op_.hasTag(at::Tag::dynamic_output_shape))
+        c10::cuda::getCurrentCUDAStream().synchronize();
       change_tensors(stack_[i], [&](const Tensor& result) {
         const auto is_result = [&](const Output& output) { return output.view.is_same(result); };
         const auto output = std::find_if(outputs_.begin(), outputs_.end(), is_result);
@@ -133,6 +134,7 @@ class HostCall {
   const OperatorHandle& op_;
   Stack& stack_;
   std::size_t first_;
+  HostViews views_;
   std::vector<Output> outputs_;
 };
 

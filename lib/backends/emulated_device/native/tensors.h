@@ -5,7 +5,7 @@
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/DeviceGuard.h>
 
-#include <cstring>
+#include <map>
 
 #include "device.h"
 
@@ -32,22 +32,37 @@ inline Tensor new_tensor(c10::IntArrayRef sizes, c10::IntArrayRef strides, at::S
   return tensor;
 }
 
-// The same memory, for PyTorch's CPU kernels. They are not instrumented, and so may touch it. If
-// one has to enlarge the tensor, it gets new memory on the host.
-inline Tensor host_view(const Tensor& tensor) {
-  if (!tensor.defined() || !tensor.is_cuda()) return tensor;
-  const c10::Storage& own = tensor.storage();
-  c10::Storage alias(c10::Storage::use_byte_size_t(), own.nbytes(),
-                     c10::DataPtr(own.mutable_data(), c10::Device(c10::kCPU)),
-                     c10::GetCPUAllocator(), /*resizable=*/true);
-  Tensor view = at::detail::make_tensor<c10::TensorImpl>(
-      std::move(alias), c10::DispatchKeySet(c10::DispatchKey::CPU), tensor.dtype());
-  view.unsafeGetTensorImpl()->set_sizes_and_strides(tensor.sizes(), tensor.strides(),
-                                                    tensor.storage_offset());
-  view._set_conj(tensor.is_conj());
-  view._set_neg(tensor.is_neg());
-  return view;
-}
+// The tensors of one operator as PyTorch's CPU kernels need them, in the same memory. Those kernels
+// are not instrumented, and so may touch it. If one enlarges a tensor, it gets new memory on the
+// host.
+class HostViews {
+ public:
+  Tensor of(const Tensor& tensor) {
+    if (!tensor.defined() || !tensor.is_cuda()) return tensor;
+    Tensor view = at::detail::make_tensor<c10::TensorImpl>(
+        alias_of(tensor.storage()), c10::DispatchKeySet(c10::DispatchKey::CPU), tensor.dtype());
+    view.unsafeGetTensorImpl()->set_sizes_and_strides(tensor.sizes(), tensor.strides(),
+                                                      tensor.storage_offset());
+    view._set_conj(tensor.is_conj());
+    view._set_neg(tensor.is_neg());
+    return view;
+  }
+
+ private:
+  // Views of one storage share an alias, so that PyTorch still refuses an output that overlaps an
+  // input.
+  c10::Storage alias_of(const c10::Storage& own) {
+    c10::Storage& alias = aliases_[own.unsafeGetStorageImpl()];
+    if (!alias) {
+      alias = c10::Storage(c10::Storage::use_byte_size_t(), own.nbytes(),
+                           c10::DataPtr(own.mutable_data(), c10::Device(c10::kCPU)),
+                           c10::GetCPUAllocator(), /*resizable=*/true);
+    }
+    return alias;
+  }
+
+  std::map<const c10::StorageImpl*, c10::Storage> aliases_;
+};
 
 // Calls `use` with the start and the bytes of each run of adjacent elements, from `axis` on.
 template <class Use>
@@ -79,7 +94,8 @@ inline void note_access(const Tensor& tensor, bool writes) {
 
 inline Tensor& copy(Tensor& to, const Tensor& from, bool non_blocking) {
   note_access(from, false);
-  host_view(to).copy_(host_view(from));
+  HostViews views;
+  views.of(to).copy_(views.of(from));
   note_access(to, true);
   if (to.is_cuda() != from.is_cuda() && !non_blocking)
     c10::cuda::getCurrentCUDAStream().synchronize();
