@@ -1,4 +1,4 @@
-#include "ctc_emulated_device/bridge.h"
+#include <ctc_emulated_device/bridge.h>
 
 #include <nlohmann/json.hpp>
 
@@ -63,6 +63,10 @@ void ctc_bridge_note_access(CUstream_st* stream, const void* start, std::size_t 
   emulator::note_access_on_stream(stream, writes ? emulator::Use::write : emulator::Use::read,
                                   start, bytes, nullptr);
   if (writes) emulator::mark_written(start, bytes);
+}
+
+void ctc_bridge_mark_written(const void* start, std::size_t bytes) {
+  emulator::mark_written(start, bytes);
 }
 
 void ctc_bridge_decline(const char* reason) {

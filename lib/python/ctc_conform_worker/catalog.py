@@ -13,7 +13,7 @@ import types
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from . import user_code
+from . import triton_checks, user_code
 from .contract import UnavailableError
 from .extension import add_extension
 
@@ -62,7 +62,11 @@ def prepare_pytorch(arguments: argparse.Namespace) -> Any:  # noqa: ANN401
     """Does what must come before the user's code. Returns the emulated device, if there is one."""
     if arguments.emulator or arguments.extension:
         _require("torch", "run scripts/install-backend torch, or give @PATH of another Python")
-    device = _emulated_device(arguments.emulator, arguments.backend, arguments.kernel) if arguments.emulator else None
+    device = (
+        _emulated_device(arguments.emulator, arguments.backend, arguments.kernel)
+        if arguments.emulator
+        else None
+    )
     for extension in arguments.extension:
         add_extension(*extension)
     return device
@@ -89,6 +93,7 @@ def load_backend(arguments: argparse.Namespace) -> Backend:
     backend: Backend = _adapter(name).make_backend(arguments.threads, *more)
     if arguments.setup or arguments.file:
         backend.info.pace = user_code.guess_pace(backend.info)
+        backend.info.interprets_triton = triton_checks.is_interpreting()
     if device:
         backend = _module("emulated_device.backend").EmulatedBackend(backend, device)
     return backend
