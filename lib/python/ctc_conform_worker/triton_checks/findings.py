@@ -32,7 +32,7 @@ class Findings:
         phase = "backward" if self._invocation and self._invocation.in_backward() else "forward"
         message = f"has {site}, in {kernel}: {details}"
         origin = f"{cause} in {kernel}" if cause else site
-        fault = {"site": site, "message": message, "phase": phase, "origin": origin}
+        fault = {"site": site, "message": message, "phase": phase, "origins": [origin]}
         self.faults.setdefault(site, fault)
 
     @contextlib.contextmanager
