@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shlex
 import shutil
 import tempfile
@@ -11,13 +12,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Union
 
-from ._loader import Function, is_being_loaded, write_loader
+from ._loader import Function, file_of_function, is_being_loaded, write_loader
 from ._program import error_of, find_program, run_program
 
 File = Union[str, "os.PathLike[str]"]
 
 _DEFAULT_CASES = 1000
 _MOST_CASE_CHARACTERS = 2000
+_GOOD_VERDICTS = ("passed", "nothing-new")
 _PROSE = ("format", "version", "name", "description")
 
 
@@ -38,13 +40,18 @@ def check(
     `baseline` are as the program's flags, and `flags` adds any that both `run` and `fuzz` take.
 
     Raises AssertionError for a new bug, whose files are kept under `out`, or else in the temporary
-    folder. Raises RuntimeError if the function could not be tested.
+    folder. Raises RuntimeError if the function could not be tested as it is now, or declined over
+    half of its calls.
     """
     __tracebackhide__ = True  # For pytest.
     if not callable(function):
         raise TypeError(f"check takes a function, not {function!r}")
     if is_being_loaded():
         return
+    if baseline and _is_named_by(baseline, function):
+        raise ValueError(
+            f"the baseline {baseline} is the function itself, and shares every finding"
+        )
     common = [*flags, *(["--baseline", baseline] if baseline else [])]
     for file in [known] if isinstance(known, (str, os.PathLike)) else known or []:
         common += ["--known", os.fspath(file)]
@@ -59,7 +66,8 @@ def check(
     bugs = []
     try:
         common = ["-b", write_loader(function, folder), *common]
-        bugs = _new_bugs("fuzz", *common, *campaign, "--out", folder) or _run_suite(common, folder)
+        bugs = _new_bugs("fuzz", "-q", *common, *campaign, "--out", folder)
+        bugs = bugs or _run_suite(common, folder)
     finally:
         if not bugs:
             shutil.rmtree(folder)
@@ -67,17 +75,27 @@ def check(
         raise AssertionError("\n\n".join(_bug_text(bug, common) for bug in bugs))
 
 
+def _is_named_by(backend: str, function: Function) -> bool:
+    """The program cannot tell, since it is given another file that loads the function."""
+    parts = re.match(r"python:(.*?\.py):([^@]*)", backend)
+    return (
+        parts is not None
+        and Path(parts[1]).resolve() == file_of_function(function).resolve()
+        and parts[2] == getattr(function, "__qualname__", None)
+    )
+
+
 def _new_bugs(*arguments: object) -> list[dict[str, Any]]:
     finished = run_program(*arguments, "--json", "-")
-    bugs = json.loads(finished.stdout or "{}").get("bugs", [])
-    new = [bug for bug in bugs if bug["status"] == "diverged"]
-    if finished.returncode != 0 and not new:
+    report = json.loads(finished.stdout or "{}")
+    new = [bug for bug in report.get("bugs", []) if bug["status"] == "diverged"]
+    if not new and (report.get("verdict") not in _GOOD_VERDICTS or finished.returncode != 0):
         raise error_of(finished)
     return new
 
 
 def _run_suite(common: list[str], folder: Path) -> list[dict[str, Any]]:
-    bugs = _new_bugs("run", *common)[:1]
+    bugs = _new_bugs("run", "-q", *common)[:1]
     if not bugs:
         return []
     return _new_bugs("shrink", bugs[0]["file"], *common, "-o", folder / "case.json") or bugs

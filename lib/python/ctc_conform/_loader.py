@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import functools
+import json
 import os
 import pickle
 import sys
@@ -11,15 +11,23 @@ import types
 from pathlib import Path
 from typing import Any, Callable
 
+from ._state import Restoration, take_snapshot
+
 Function = Callable[..., Any]
 
-_LOADED = "loaded_by_ctc_conform"  # The __name__ of the function's own file, while it is loaded.
+_STATE_FILE = "function.pickle"
+_CHANGES_FILE = ".changes.json"  # Hidden, or `run` would take it for a case.
 
 
 def is_being_loaded() -> bool:
     """A script that checks its own function is run again by whatever loads that function."""
-    names = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(None))
-    return "ctc_conform_worker" in sys.modules or _LOADED in names
+    codes = (frame.f_code for frame, _ in traceback.walk_stack(None))
+    return "ctc_conform_worker" in sys.modules or load_function.__code__ in codes
+
+
+def file_of_function(function: Function) -> Path:
+    module = sys.modules.get(getattr(function, "__module__", None) or "")
+    return Path(getattr(module, "__file__", None) or "function").absolute()
 
 
 def write_loader(function: Function, folder: Path) -> str:
@@ -29,52 +37,40 @@ def write_loader(function: Function, folder: Path) -> str:
     accepted for `-b python:FILE.py:FUNCTION` holds here too.
     """
     module = sys.modules.get(getattr(function, "__module__", None) or "")
-    source = Path(getattr(module, "__file__", None) or "function").absolute()
+    stem = file_of_function(function).stem
     name = getattr(function, "__name__", "")
     name = name if name.isidentifier() else "function"
+    (folder / _STATE_FILE).write_bytes(take_snapshot(function))
 
     lines = ['"""Loads the function that ctc_conform.check was given."""', ""]
     if isinstance(getattr(module, "torch", None), types.ModuleType):
         lines.append("import torch  # First, so that it is loaded once for all workers.")
     lines += [
-        "import functools, importlib, operator, pickle, runpy, sys, types",
+        "import functools, os, pickle, sys",
         f"sys.path[:] = {[os.path.abspath(entry) for entry in sys.path]!r}",
-        f"if __name__ == {source.stem!r}: del sys.modules[__name__]  # The original has this name.",
-        f"_function = {_by_name(function, module, source) or _by_value(function)}",
+        f"if __name__ == {stem!r}: del sys.modules[__name__]  # The original has this name.",
+        "from ctc_conform._loader import load_function",
+        "_function = load_function(os.path.dirname(os.path.realpath(__file__)))",
     ]
-    # It may have been declared elsewhere than in the function's own file.
+    # A library's function is sent by its name alone.
     if hasattr(function, "ctc_conform"):
         lines += [
             "_function = functools.wraps(_function)(functools.partial(_function))",
             f"_function.ctc_conform = pickle.loads({pickle.dumps(function.ctc_conform)!r})",
         ]
-    file = folder / f"{source.stem}.py"
+    file = folder / f"{stem}.py"
     file.write_text("\n".join([*lines, f"{name} = _function", ""]), encoding="utf-8")
     return f"python:{file}:{name}@{sys.executable}"
 
 
-def _by_name(function: Function, module: types.ModuleType | None, source: Path) -> str | None:
-    """Code that imports the function, if it can. Unlike a pickle, that picks up a later fix."""
-    path = getattr(function, "__qualname__", "")
-    found: object = functools.reduce(
-        lambda owner, name: getattr(owner, name, None), path.split("."), module
-    )
-    if module is None or found is not function or not source.is_file():
-        return None
-    is_in_package = module.__name__ != "__main__" and source.with_name("__init__.py").exists()
-    if is_in_package or source.suffix != ".py":
-        owner = f"importlib.import_module({module.__name__!r})"
-    else:
-        owner = f"types.SimpleNamespace(**runpy.run_path({str(source)!r}, None, {_LOADED!r}))"
-    return f"operator.attrgetter({path!r})({owner})"
-
-
-def _by_value(function: Function) -> str:
-    import cloudpickle
-
-    try:
-        return f"pickle.loads({cloudpickle.dumps(function)!r})"
-    except Exception as error:
-        raise TypeError(
-            f"{function!r} cannot be sent to a worker ({error}); define it at the top of a file"
-        ) from error
+def load_function(folder: str) -> Function:
+    """The first load notes what the test had changed. Later ones set only that, to see a fix."""
+    notes = Path(folder, _CHANGES_FILE)
+    changed = json.loads(notes.read_bytes()) if notes.exists() else None
+    restoration = Restoration(pickle.loads(Path(folder, _STATE_FILE).read_bytes()), changed)
+    function = restoration.function()
+    if changed is None:
+        draft = notes.with_suffix(f".{os.getpid()}")
+        draft.write_text(json.dumps(sorted(restoration.changed)))
+        draft.replace(notes)
+    return function
