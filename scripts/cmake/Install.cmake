@@ -33,10 +33,14 @@ if(TARGET ctc_cuda)
   export_part(cuda ctc_cuda ctc_cuda_device ctc_cuda_driver)
 endif()
 
-install(DIRECTORY lib/base lib/case lib/cpu DESTINATION ${headers_folder} COMPONENT Development
-        FILES_MATCHING PATTERN "*.h" PATTERN samples EXCLUDE)
-install(FILES lib/cuda/ctc_loss.h lib/cuda/device.h DESTINATION ${headers_folder}/cuda
-        COMPONENT Development)
+# The headers that docs/setup.md and examples/consumer name, with those that they include.
+foreach(header IN ITEMS base/enum_names.h base/json.h base/json_field.h base/numbers.h
+                        case/call.h case/call_fields.h case/case.h case/case_reader.h case/dtype.h
+                        case/input_kinds.h case/problem.h cpu/evaluation.h cpu/fast.h
+                        cuda/ctc_loss.h cuda/device.h)
+  cmake_path(GET header PARENT_PATH folder)
+  install(FILES lib/${header} DESTINATION ${headers_folder}/${folder} COMPONENT Development)
+endforeach()
 
 set(config "${PROJECT_BINARY_DIR}/package/ctc-conform-config")
 configure_file(scripts/cmake/PackageConfig.cmake "${config}.cmake" @ONLY)

@@ -1,5 +1,6 @@
 """Files that release 0.1 wrote or read must always open, with nothing lost."""
 
+import json
 import math
 import shutil
 from pathlib import Path
@@ -12,9 +13,11 @@ FAULTY = "selftest:skip-over-repeat"
 FINDING = "findings/wrong-loss-83d0922f"
 
 
-@pytest.fixture(autouse=True)
-def beside_the_released_files(in_empty_folder):
-    shutil.copytree(RELEASE / "files", ".", dirs_exist_ok=True)
+# The reports changed while the version was 0.1.0. These are its first and its last.
+@pytest.fixture(autouse=True, params=["files", "later-files"])
+def beside_the_released_files(in_empty_folder, request):
+    for folder in ("files", request.param):
+        shutil.copytree(RELEASE / folder, ".", dirs_exist_ok=True)
 
 
 def output_of(*arguments, status):
@@ -57,8 +60,11 @@ def test_captured_case_with_its_array():
 
 
 def test_saved_finding_replays_and_its_known_entry_covers_it():
+    (saved,) = read_json(f"{FINDING}/finding.json")["results"]
     (result,) = output_of("run", "findings", "-b", FAULTY, status=1)["results"]
-    assert_holds(result["findings"][0], {"kind": "wrong-loss", "expected": "inf"})
+    assert_holds(
+        result["findings"][0], {"kind": "wrong-loss", "expected": saved["findings"][0]["expected"]}
+    )
     report = output_of("run", "findings", "-b", FAULTY, "--known", "known.json", status=0)
     (entry,) = read_json("known.json")["findings"]
     assert_holds(report["known_seen"], [{key: entry[key] for key in ("id", "reason", "trigger")}])
@@ -98,3 +104,31 @@ def test_shards_merge():
     assert result["trigger"] == shards[0]["results"][0]["trigger"]
     rows = [row for shard in shards for row in shard["coverage"]]
     assert sum(row["cases"] for row in merged["coverage"]) == sum(row["cases"] for row in rows)
+
+
+def test_race_of_the_emulator_keeps_its_site():
+    race = RELEASE / "later-files/race.json"
+    assert_holds(output_of("merge", race, status=1), read_json(race))
+    entry = output_of(
+        "accept", race, "--known", "new.json", "--reason", "A planted race.", status=0
+    )
+    (old,) = read_json(RELEASE / "later-files/known-race.json")["findings"]
+    assert entry == {key: value for key, value in old.items() if key != "case"}
+    conform(
+        "run", "utf-16.json", "-b", "cpu", "--known", race.with_name("known-race.json"), status=0
+    )
+
+
+def test_counts_that_a_report_lacks_are_estimated_and_said_to_be():
+    first, last = (RELEASE / folder / "shard-1.json" for folder in ("files", "later-files"))
+    assert "estimate" in output_of("merge", first, status=2)["warnings"][0]
+    report = read_json(last)
+    counted = report["summary"].pop("values")[FAULTY]["compared"]
+    Path("uncounted.json").write_text(json.dumps(report))
+    estimated = output_of("merge", "uncounted.json", status=2)["summary"]["compared"]
+    assert estimated == pytest.approx(counted, rel=0.02)
+
+
+def test_diff_sees_one_bug_in_every_release():
+    diff = output_of("diff", RELEASE / "files/shard-1.json", "shard-1.json", status=0)
+    assert len(diff["unchanged"]) == 1

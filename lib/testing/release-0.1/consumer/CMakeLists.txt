@@ -6,9 +6,8 @@ enable_testing()
 find_package(ctc-conform 0.1 REQUIRED COMPONENTS reference cuda_emulated plugin program)
 
 add_executable(headers_test headers_test.cpp)
-# The two -inl.h headers need Highway's.
-target_link_libraries(headers_test PRIVATE ctc-conform::reference ctc-conform::cuda_emulated hwy::hwy)
-add_test(NAME Headers COMMAND headers_test)
+target_link_libraries(headers_test PRIVATE ctc-conform::reference ctc-conform::cuda_emulated)
+add_test(NAME Headers COMMAND headers_test "${CMAKE_CURRENT_SOURCE_DIR}/uniform.json")
 
 add_library(plugin MODULE plugin_test.c)
 set_target_properties(plugin PROPERTIES C_VISIBILITY_PRESET hidden)
