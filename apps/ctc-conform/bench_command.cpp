@@ -120,7 +120,7 @@ ExitStatus bench_command(const BenchOptions& options, Output& output) {
                {"threads", options.threads},
                {"call", fields_json(setup.pinned)},
                {"shapes", shapes}});
-  std::ranges::for_each(report.shortfalls(), print_error);
+  std::ranges::for_each(shortfalls_of(report), print_error);
   return exit_status_of(report);
 }
 

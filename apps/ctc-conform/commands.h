@@ -13,7 +13,7 @@ enum class ExitStatus {
   nothing_new = 0,
   diverged = 1,
   bad_input = 2,    // Bad usage or a bad file.
-  did_not_run = 3,  // A named backend or a required call did not, or no value was compared.
+  did_not_run = 3,  // The verdict is `incomplete`, though no input was bad.
 };
 
 // The flags of the commands that call backends.

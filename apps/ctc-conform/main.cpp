@@ -254,7 +254,7 @@ class CommandLine {
     add_seconds(command, "--time", options.time,
                 "Stop after this long; " + default_time + " if --cases is not given");
     add_count(command, "--jobs", options.jobs, 1, 256,
-              "Cases to run at once; one for each core by default");
+              "Cases to run at once; by default one for each core, as far as memory allows");
     add_value(command, "--out", "FOLDER", options.out, "Where findings are saved")
         ->capture_default_str();
   }

@@ -7,6 +7,7 @@
 #include "commands.h"
 #include "first_failure.h"
 #include "judge/expectation.h"
+#include "report/finding_folder.h"
 #include "worker/signals.h"
 
 namespace ctc {
@@ -14,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// An earlier bug report may be replaced, but no file of the user's.
+// An earlier bug report will be replaced or moved aside, but no other file of the user's.
 void check_folder(const ShrinkOptions& options) {
   const fs::path folder = options.out;
   check_can_make(folder);
@@ -22,7 +23,7 @@ void check_folder(const ShrinkOptions& options) {
   if (fs::equivalent(folder / kFindingCaseFile, options.file, ignored))
     throw InputError("--out " + options.out, "it holds the case itself, which would be lost",
                      "name another folder");
-  for (const char* name : kBugReportFiles) {
+  for (const char* name : kFindingFiles) {
     if (fs::exists(folder / name, ignored) && !fs::exists(folder / kFindingReportFile, ignored))
       throw InputError((folder / name).string(),
                        "it is not part of a bug report, and would be lost",
@@ -69,7 +70,7 @@ ExitStatus report_command(const ReportOptions& options, Output& output) {
   if (setup.backends.size() != 1) throw InputError("--backend", "a bug report needs exactly one");
   if (shrink.out.empty()) throw InputError("--out", "it may not be empty");
   check_folder(shrink);
-  for (const char* name : kBugReportFiles) output.protect(fs::path(shrink.out) / name);
+  for (const char* name : kFindingFiles) output.protect(fs::path(shrink.out) / name);
   BugReporter reporter(setup, options.confirmation);
   const Case the_case = read_case(shrink.file);
   check_expectations(the_case, allowed_cores());
@@ -82,12 +83,17 @@ ExitStatus report_command(const ReportOptions& options, Output& output) {
   if (!bug && pending_signal() == 0 && report.summary.with(Status::known) > 0)
     bug = shrink_understood_failure(setup, the_case, settings, time, report);
   if (!bug) {
-    if (report.shortfalls().empty())
+    if (shortfalls_of(report).empty())
       output.text(printable(the_case.name) + " has no finding, so there is nothing to report\n");
     return setup.conclude(report, output);
   }
 
-  report.save(*bug, shrink.out, [&](Bug& saved) { reporter.draft(saved); });
+  const auto take_folder = [&] {
+    if (const auto aside = make_room_in(shrink.out, *bug))
+      output.text(printable("the earlier bug report is now in " + aside->string()) + '\n');
+    return fs::path(shrink.out);
+  };
+  report.save(*bug, take_folder, [&](Bug& saved) { reporter.draft(saved); });
   output.text(shrinkage_text(setup.table(), the_case, *bug));
   report.bugs = {*std::move(bug)};
   report.attempt([&] { reporter.confirm(report, output); });

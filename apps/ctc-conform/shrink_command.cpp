@@ -33,7 +33,7 @@ ExitStatus shrink_command(const ShrinkOptions& options, Output& output) {
     report.attempt([&] { bug->save(the_case.name + "-shrunk", file); });
     output.text(shrinkage_text(setup.table(), the_case, *bug));
     report.bugs = {*std::move(bug)};
-  } else if (report.shortfalls().empty()) {
+  } else if (shortfalls_of(report).empty()) {
     output.text(printable(the_case.name) + " has no new finding, so there is nothing to shrink\n");
   }
   return setup.conclude(report, output);

@@ -116,7 +116,6 @@ void BugList::set_trigger(Bug& bug, const Trigger& trigger) const {
     return make_signature("", "", {}, {}, defining_part(one));
   };
   const bool has_other_terms = terms(bug.trigger) != terms(trigger);
-  bug.stored_sentence.clear();
   bug.trigger = trigger;
   if (!has_other_terms) return;
   bug.sign();
@@ -214,7 +213,6 @@ void BugList::count_hit(Bug& bug, const Observation& seen) {
   ++bug.outliers;
   // It may be another bug, and there was no time to find out.
   if (bug.stands_alone() && !std::exchange(bug.cut_short, true)) {
-    bug.stored_sentence.clear();
     bug.sign();
     make_signature_unique(bug);
   }

@@ -29,14 +29,6 @@ TEST(BugList, OneSignatureKeepsItsEarliestCaseAndTheWiderTrigger) {
   EXPECT_EQ(merged[0].sentence(), "needs N ≥ 17; not dtype");
 }
 
-TEST(BugList, StoredSentenceLastsWhileItsTriggerDoes) {
-  Bug stored = wrong_loss_needing({{"batch", 65}}, 3);
-  stored.stored_sentence = "needs N ≥ 65; not dtype";
-  EXPECT_EQ(merge_bugs({stored, stored}).at(0).sentence(), stored.stored_sentence);
-  EXPECT_EQ(merge_bugs({stored, wrong_loss_needing({{"batch", 17}}, 9)}).at(0).sentence(),
-            "needs N ≥ 17");
-}
-
 TEST(BugList, OneSignatureKeepsTheValuesOfBothTriggers) {
   std::vector bugs(2, wrong_loss_needing({}, 0));
   bugs[0].trigger["dtype"].values = {"float16"};

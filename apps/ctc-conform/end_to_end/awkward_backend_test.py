@@ -273,9 +273,10 @@ def test_a_first_call_may_compile_for_longer_than_the_timeout():
 
 def test_a_finding_that_cannot_be_saved_is_still_reported():
     backend = build_plugin(SKIPS_OVER_REPEAT)
-    _, report = fuzz(backend, "--cases", 200, status=1)
-    Path("out").mkdir()
-    Path("out", report["results"][0]["case"]).write_text("in the way")
+    _, report = fuzz(backend, "--cases", 200, "--out", "out", status=1)
+    case = Path(report["results"][0]["file"])
+    case.unlink()
+    case.mkdir()  # It is in the way.
     finished, report = fuzz(backend, "--cases", 200, "--out", "out", status=2)
     assert "a repeated label" in finished.stdout
     assert "saved as" not in finished.stdout

@@ -95,7 +95,7 @@ def test_bug_report_and_its_file_names():
     assert set(outcomes("out.json").values()) == {"reproduced"}
     assert_markdown_has_no_markup_of_theirs("a/b/bug/report.md")
     names = {"case.json", "finding.json", "report.md", "repro.cpp", "repro.py", "mine.so"}
-    assert set(os.listdir("a/b/bug")) == names
+    assert set(os.listdir("a/b/bug")) == names | {".written"}
     assert (os.listdir("a"), os.listdir("a/b")) == (["b"], ["bug"])
 
     flags = ["--known", "known.json", "--reason", TEXT, "--force"]

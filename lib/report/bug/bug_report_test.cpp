@@ -97,7 +97,7 @@ TEST(BugReport, NamesNoUserAndNoHome) {
   const Identity user{"marguerite", "/people/marguerite"};
   write_scripts(bug);
   EXPECT_THAT(bug_report_text(bug, user),
-              AllOf(HasSubstr("~/bin/c++"), Not(HasSubstr("marguerite"))));
+              AllOf(HasSubstr(".../a.so"), Not(HasSubstr("marguerite"))));
 }
 
 TEST(BugReport, DeclaredStandInIsNotCalledRight) {
