@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 if(SKBUILD)
   include(scripts/cmake/WheelToolchain.cmake)
 endif()
-project(ctc-conform VERSION 0.1.0 LANGUAGES C CXX)
+project(ctc-conform VERSION 0.2.0 LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

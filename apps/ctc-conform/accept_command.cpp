@@ -3,13 +3,14 @@
 
 #include <algorithm>
 
+#include "base/file_lock.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "bug_reporter.h"
 #include "case/case_reader.h"
 #include "case/case_writer.h"
 #include "case/recipe.h"
 #include "commands.h"
+#include "output.h"
 #include "report/report_reader.h"
 
 namespace ctc {
@@ -93,6 +94,21 @@ std::string replay_note(const Bug& bug, const Json& entry) {
          "; each run replays it, and once it is right the entry covers nothing";
 }
 
+void add_entry(const Json& entry, const std::optional<Case>& saved, const fs::path& known_file) {
+  const FileLock lock(known_file);
+  const std::string before =
+      fs::exists(known_file)
+          ? read_file(known_file)
+          : pretty_json({{"format", kKnownFormat}, {"version", 1}, {"findings", Json::array()}});
+  const std::string after = at_place(known_file, [&] { return with_known_entry(before, entry); });
+  if (saved && entry["case"].is_string()) {
+    const fs::path file = known_file.parent_path() / entry["case"].get<std::string>();
+    make_folder(file.parent_path());
+    write_case(*saved, file);
+  }
+  write_file_whole(known_file, after);
+}
+
 }  // namespace
 
 ExitStatus accept_command(const AcceptOptions& options, Output& output) {
@@ -116,19 +132,7 @@ ExitStatus accept_command(const AcceptOptions& options, Output& output) {
       shows_on_demand(bug) ? saved_case_of(bug, source) : std::nullopt;
   if (saved) entry["case"] = case_field(*saved, bug, entry["id"], options.known_file);
 
-  const std::string before =
-      fs::exists(options.known_file)
-          ? read_file(options.known_file)
-          : pretty_json({{"format", kKnownFormat}, {"version", 1}, {"findings", Json::array()}});
-  const std::string after =
-      at_place(options.known_file, [&] { return with_known_entry(before, entry); });
-  if (saved && entry["case"].is_string()) {
-    const fs::path file =
-        fs::path(options.known_file).parent_path() / entry["case"].get<std::string>();
-    make_folder(file.parent_path());
-    write_case(*saved, file);
-  }
-  write_file_whole(options.known_file, after);
+  add_entry(entry, saved, options.known_file);
   output.json(entry);
   output.text(printable("added to " + options.known_file + ":") + '\n');
   const std::string note = replay_note(bug, entry);

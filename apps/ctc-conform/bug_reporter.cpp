@@ -8,6 +8,7 @@
 #include "report/bug/bug_report.h"
 #include "report/bug/scripts.h"
 #include "report/bug/users_files.h"
+#include "report/finding_folder.h"
 #include "report/report_json.h"
 
 namespace ctc {
@@ -67,10 +68,21 @@ void BugReporter::confirm(Report& report, const Output& output) {
   for (Bug& bug : report.bugs) {
     if (bug.result.file.empty()) continue;
     if (!std::exchange(any, true)) output.text("\nBUG REPORTS, for a person to read and to file\n");
+    const auto was_edited = [&] {
+      if (may_replace(folder_of(bug), bug)) return false;
+      output.text(
+          printable(folder_of(bug).string()) +
+          "\n    its files have been edited since they were saved, and are left as they are\n");
+      return true;
+    };
+    if (was_edited()) continue;
     draft(bug);  // Later hits may have widened its trigger.
+    record_contents(folder_of(bug), bug);
     ask_others(bug, deadline);
     run_scripts(bug, runner);
+    if (was_edited()) continue;
     write_report(bug);
+    record_contents(folder_of(bug), bug);
     output.text(closing_text(bug));
     for (const Script& script : bug.scripts)
       report.scripts.push_back({folder_of(bug) / script.file, script.outcome, script.note});

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <map>
 
 #include "execute/executor.h"
@@ -9,10 +8,6 @@
 #include "setup.h"
 
 namespace ctc {
-
-// A report with this one finding, which `accept` reads.
-inline constexpr const char* kFindingReportFile = "finding.json";
-inline constexpr std::array kBugReportFiles{kFindingCaseFile, "repro.py", "repro.cpp", "report.md"};
 
 // Writes a bug report beside each saved case. It takes two steps, so that a campaign spends its
 // time on fuzzing, and yet leaves whole reports if it is killed.

@@ -1,7 +1,5 @@
 #include <nlohmann/json.hpp>
 
-#include <algorithm>
-
 #include "commands.h"
 #include "output.h"
 #include "report/diff.h"
@@ -20,11 +18,10 @@ ExitStatus diff_command(const DiffOptions& options, Output& output) {
   const Diff diff = compare_reports(before, after);
   output.json(diff_json(diff));
   output.text(diff_text(diff));
-  const std::vector<InputError> problems = after.problems();
-  for (const InputError& problem : problems) print_error(problem.inside(options.new_file));
-  output.last_line(diff_verdict(diff, !problems.empty()));
-  if (!diff.added.empty()) return ExitStatus::diverged;
-  return problems.empty() ? ExitStatus::nothing_new : ExitStatus::did_not_run;
+  for (const InputError& problem : why_incomplete(after))
+    print_error(problem.inside(options.new_file));
+  output.last_line(diff_verdict(diff));
+  return exit_status_of(diff.verdict);
 }
 
 }  // namespace ctc

@@ -112,27 +112,45 @@ void Output::json(const Json& document) const {
   if (wants_json()) write_document(destinations_.json, pretty_json(document));
 }
 
-ExitStatus Output::conclude(const Report& report) const {
-  std::vector<InputError> unwritten;
-  for (const Form& form : kForms) {
+void Output::write_documents(Report& report) const {
+  std::vector<Form> forms;
+  std::ranges::copy_if(kForms, std::back_inserter(forms), [&](const Form& form) {
+    return !(destinations_.*form.destination).empty();
+  });
+  const auto can_replace = [&](const Form& form) {
+    const std::string& file = destinations_.*form.destination;
+    std::error_code ignored;
+    return file != "-" && !fs::is_other(file, ignored);
+  };
+  std::ranges::stable_partition(forms, can_replace);
+  for (auto form = forms.begin(); form != forms.end();) {
     try {
-      const std::string& file = destinations_.*form.destination;
-      if (!file.empty()) write_document(file, form.text_of(report));
+      write_document(destinations_.*form->destination, form->text_of(report));
+      form = can_replace(*form) ? form + 1 : forms.erase(form);
     } catch (const InputError& error) {
-      unwritten.push_back(error);
+      // That changes the verdict, so the files that give the old one are written again.
+      report.errors.push_back(error);
+      forms.erase(form);
+      form = forms.begin();
     }
   }
+}
+
+ExitStatus Output::conclude(Report& report) const {
+  write_documents(report);
   text("\n" + summary_text(report));
-  std::ranges::for_each(report.problems(), print_error);
-  std::ranges::for_each(unwritten, print_error);
-  last_line(verdict_text(report, !unwritten.empty()));
-  return unwritten.empty() ? exit_status_of(report) : ExitStatus::bad_input;
+  std::ranges::for_each(why_incomplete(report), print_error);
+  last_line(verdict_text(report));
+  return exit_status_of(report);
+}
+
+ExitStatus exit_status_of(ReportVerdict verdict) {
+  if (verdict == ReportVerdict::incomplete) return ExitStatus::did_not_run;
+  return verdict == ReportVerdict::failed ? ExitStatus::diverged : ExitStatus::nothing_new;
 }
 
 ExitStatus exit_status_of(const Report& report) {
-  if (!report.bad_input().empty()) return ExitStatus::bad_input;
-  if (!report.shortfalls().empty()) return ExitStatus::did_not_run;
-  return report.summary.with(Status::diverged) > 0 ? ExitStatus::diverged : ExitStatus::nothing_new;
+  return bad_input_of(report).empty() ? exit_status_of(verdict_of(report)) : ExitStatus::bad_input;
 }
 
 void print_error(const InputError& error) {

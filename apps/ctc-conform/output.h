@@ -10,10 +10,9 @@
 #include "base/input_error.h"
 #include "base/json.h"
 #include "commands.h"
+#include "report/verdict.h"
 
 namespace ctc {
-
-struct Report;
 
 // The values of the flags of these names. Each is empty, a path, or "-" for standard output, which
 // then holds that document alone.
@@ -48,16 +47,20 @@ class Output {
   void json(const Json& document) const;
 
   // Writes the report in each form that was asked for, and prints its summary, its errors and its
-  // verdict. A form that cannot be written does not stop the others.
-  [[nodiscard]] ExitStatus conclude(const Report& report) const;
+  // verdict. A form that cannot be written does not stop the others, and joins the errors.
+  [[nodiscard]] ExitStatus conclude(Report& report) const;
 
  private:
+  void write_documents(Report& report) const;
+
   Destinations destinations_;
   std::vector<std::pair<std::string, std::filesystem::path>> files_;  // With their flags.
   bool wants_text_ = true;
   mutable std::optional<InputError> failure_to_print_;
 };
 
+[[nodiscard]] ExitStatus exit_status_of(ReportVerdict verdict);
+// The same for its verdict, but that bad input has a status of its own.
 [[nodiscard]] ExitStatus exit_status_of(const Report& report);
 
 void print_error(const InputError& error);

@@ -82,18 +82,23 @@ ExitStatus run_command(const RunOptions& options, Output& output) {
   std::vector<std::string> for_every_case;
   std::ranges::transform(setup.backends, std::back_inserter(for_every_case), &BackendSpec::name);
 
+  std::string baseline_framework;  // It would share every finding with itself.
   // Starts a framework when the first case needs it.
   const auto backends_for = [&](const Case& the_case) {
     std::vector<std::string> names = for_every_case;
     if (setup.backends_were_named) return names;
     for (const std::string& name :
          the_case.framework.empty() ? frameworks : std::vector{the_case.framework}) {
-      if (name == options.backend.baseline) continue;
-      names.push_back(name);
-      if (executors.contains(name)) continue;
-      const BackendSpec spec = find_backends({name}, {allowed_cores()}).front();
-      start(setup.backends.emplace_back(spec));
-      replay_known_cases(spec, setup.rules);
+      if (!executors.contains(name) && name != baseline_framework) {
+        const BackendSpec spec = find_backends({name}, {allowed_cores()}).front();
+        if (setup.is_baseline(spec)) {
+          baseline_framework = name;
+          continue;
+        }
+        start(setup.backends.emplace_back(spec));
+        replay_known_cases(spec, setup.rules);
+      }
+      if (name != baseline_framework) names.push_back(name);
     }
     return names;
   };

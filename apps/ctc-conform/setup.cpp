@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <set>
 
-#include "base/platform.h"
 #include "case/case_reader.h"
 #include "execute/case_files.h"
 #include "execute/known_replay.h"
+#include "execute/same_backend.h"
+#include "fuzz/campaign.h"
 #include "progress.h"
+#include "worker/signals.h"
 
 namespace ctc {
 namespace {
@@ -63,7 +65,7 @@ Setup::Setup(const BackendOptions& options, unsigned worker_threads, const Outpu
   if (!options.baseline.empty()) {
     // The set-up file is left out, or the baseline would run the very kernel under test.
     rules.baseline = find_backends({options.baseline}, {worker_threads}).front();
-    if (std::ranges::count(backends, options.baseline, &BackendSpec::name) > 0) {
+    if (std::ranges::any_of(backends, std::bind_front(&Setup::is_baseline, this))) {
       throw InputError("--baseline " + options.baseline,
                        "a backend shares every finding with itself",
                        "name the backends to test with -b");
@@ -96,6 +98,15 @@ Setup::Setup(const BackendOptions& options, unsigned worker_threads, const Outpu
   for (const BackendSpec& backend : backends) replay_known_cases(backend, rules);
 }
 
+bool Setup::is_baseline(const BackendSpec& backend) const {
+  if (!rules.baseline) return false;
+  if (backend.name == rules.baseline->name) return true;
+  // A set-up file can give a framework another kernel than the baseline has.
+  const bool is_port = !setup_file.empty() && !backend.interpreter.empty() &&
+                       split_backend_name(backend.name).function.empty();
+  return !is_port && are_same_backend(backend, *rules.baseline);
+}
+
 Table Setup::table() const {
   Table table{.colour = Output::wants_colour()};
   for (const BackendSpec& backend : backends)
@@ -111,7 +122,7 @@ Plan Setup::plan(const CampaignOptions& options) const {
             .seed = options.seed.value_or(0),
             .suite = read_suite(options.suite),
             .cases = options.cases,
-            .jobs = options.jobs > 0 ? options.jobs : allowed_cores(),
+            .jobs = options.jobs > 0 ? options.jobs : default_jobs(),
             .folder = options.out};
   if (options.time > 0) plan.time = Seconds(options.time);
   plan.rules.timeouts.for_each_cell = kTimeoutForACell;
@@ -126,6 +137,8 @@ ExitStatus Setup::conclude(Report& report, const Output& output) const {
     if (entry.showed_in_replay) report.summary.known_seen.insert(&entry);
     if (!entry.fixed_on.empty()) report.summary.known_due.insert(&entry);
   }
+  if (pending_signal() != 0 && shortfalls_of(report).empty())
+    report.obstacles.emplace_back("", "a signal ended the run");
   return output.conclude(report);
 }
 

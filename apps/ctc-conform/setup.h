@@ -25,6 +25,9 @@ struct Setup {
   Setup(const BackendOptions& options, unsigned worker_threads, const Output& output,
         const std::vector<std::filesystem::path>& more_known = {});
 
+  // Under any spelling of its name.
+  [[nodiscard]] bool is_baseline(const BackendSpec& backend) const;
+
   [[nodiscard]] Table table() const;
 
   // A campaign on these backends, with the suite read. Throws InputError.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 #include "base/environment.h"
 #include "base/text.h"
@@ -28,12 +29,75 @@ void replace_word(std::string& text, const std::string& word, std::string_view w
   }
 }
 
-// Hides other users' home folders, since a library's messages name the one where it was built.
-void replace_homes(std::string& text, std::string_view parent) {
-  for (std::size_t at = text.find(parent); at != kNowhere; at = text.find(parent, at + 1)) {
-    const std::size_t end = text.find_first_of("/ \n\t\"':,)", at + parent.size());
-    text.replace(at, std::min(end, text.size()) - at, "~");
+constexpr std::string_view kAroundAPath = " \t\r\n\"'`()[]{}<>,;:=|";
+
+// Whether the last part of a path looks like "kernel.cu" or "libc.so.6", and not like "1/2.5".
+bool names_a_file(std::string_view path) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  for (std::size_t dot = 1; dot + 1 < name.size(); ++dot) {
+    if (name[dot] == '.' && std::isalpha(static_cast<unsigned char>(name[dot + 1])) != 0)
+      return true;
   }
+  return false;
+}
+
+bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> starts) {
+  return std::ranges::any_of(starts, [&](auto start) { return text.starts_with(start); });
+}
+
+bool has_root(std::string_view word) {
+  return word.size() > 1 && starts_with_any(word, {"/", "~/", "./", "../", "-I/", "-L/"}) &&
+         word.find_first_not_of("/*") != kNowhere;
+}
+
+bool is_of_the_system(std::string_view path) {
+  return starts_with_any(path, {"/bin/", "/lib/", "/lib64/", "/usr/bin/", "/usr/lib/",
+                                "/usr/lib64/", "/usr/include/", "/usr/local/cuda", "/proc/"});
+}
+
+std::size_t end_of_word(std::string_view text, std::size_t start) {
+  return std::min(text.find_first_of(kAroundAPath, start), text.size());
+}
+
+// A folder's name may have spaces. So a path goes on to its closing quote, or else for as long as
+// it has reached no file and a slash follows within a few words.
+std::size_t end_of_path(std::string_view text, std::size_t start) {
+  if (start > 0 && (text[start - 1] == '"' || text[start - 1] == '\'')) {
+    const std::size_t quote = text.find_first_of(std::string{text[start - 1], '\n'}, start);
+    if (quote != kNowhere && text[quote] != '\n') return quote;
+  }
+  constexpr int kMostWordsInAName = 4;
+  std::size_t end = end_of_word(text, start);
+  int words = 0;
+  for (std::size_t at = end; at < text.size() && text[at] == ' ' && ++words < kMostWordsInAName &&
+                             !names_a_file(text.substr(start, end - start));) {
+    const std::string_view word = text.substr(at + 1, end_of_word(text, at + 1) - at - 1);
+    if (has_root(word)) break;
+    at += 1 + word.size();
+    if (word.find('/') == kNowhere) continue;
+    end = at;
+    words = 0;
+  }
+  return end;
+}
+
+std::string without_folders(std::string_view text) {
+  std::string result;
+  for (std::size_t at = 0; at < text.size();) {
+    std::string_view word = text.substr(at, std::max(end_of_word(text, at), at + 1) - at);
+    const bool is_address = result.ends_with("http:") || result.ends_with("https:");
+    const bool is_closing_tag = result.ends_with('<') && word.rfind('/') == 0;
+    const bool is_path = has_root(word) || (word.find('/') != kNowhere && names_a_file(word));
+    if (!is_path || is_address || is_closing_tag || is_of_the_system(word)) {
+      result += word;
+    } else {
+      word = text.substr(at, end_of_path(text, at) - at);
+      result += "...";
+      if (names_a_file(word)) result += word.substr(word.rfind('/'));
+    }
+    at += word.size();
+  }
+  return result;
 }
 
 // These account names identify nobody, and hiding them would garble ordinary sentences.
@@ -58,15 +122,10 @@ Identity Identity::current() {
 
 std::string Identity::hidden_in(std::string_view text) const {
   std::string result(text);
-  replace_word(result, home, "~");
-  for (const std::string_view parent : {"/home/", "/Users/"}) replace_homes(result, parent);
+  replace_word(result, home, "~/home");  // Its own name may look like a file's, as "a.smith" does.
+  result = without_folders(result);
   if (!is_role(user)) replace_word(result, user, "USER");
   return result;
-}
-
-std::string Identity::abbreviated(const std::filesystem::path& path) const {
-  const std::string whole = std::filesystem::absolute(path).lexically_normal();
-  return !home.empty() && whole.starts_with(home + '/') ? '~' + whole.substr(home.size()) : whole;
 }
 
 }  // namespace ctc

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <string_view>
 
@@ -13,11 +12,9 @@ struct Identity {
 
   [[nodiscard]] static Identity current();
 
-  // `text` with "~" for any home folder, and "USER" for the user's name.
+  // `text` with "USER" for the user's name, and with no folders but the system's own. A path keeps
+  // only its file's name, as in ".../kernel.cu", since a folder may name a project or a customer.
   [[nodiscard]] std::string hidden_in(std::string_view text) const;
-
-  // The absolute form of `path`, which starts with "~/" if it is in the home folder.
-  [[nodiscard]] std::string abbreviated(const std::filesystem::path& path) const;
 };
 
 }  // namespace ctc

@@ -44,13 +44,29 @@ TEST(Quoting, PythonStringStaysOnOneLine) {
   EXPECT_EQ(python_string("é\n"), R"(b"\xc3\xa9\n".decode(errors="surrogateescape"))");
 }
 
-TEST(Identity, HidesHomesAndTheNameButNotLongerWords) {
+TEST(Identity, HidesTheNameButNotLongerWords) {
+  const Identity ann{"ann", "/data/a.smith"};
+  EXPECT_EQ(ann.hidden_in("ann_1 cannot write /data/a.smith"), "USER_1 cannot write ...");
+  EXPECT_EQ((Identity{"root", "/root"}.hidden_in("the root of /root/a.c")), "the root of .../a.c");
+}
+
+TEST(Identity, LeavesOfAPathOnlyTheNameOfItsFile) {
   const Identity ann{"ann", "/data/u7"};
-  EXPECT_EQ(ann.hidden_in("/data/u7/a.so /data/u77 /home/bob/b.c:3 /scratch/ann_1 cannot"),
-            "~/a.so /data/u77 ~/b.c:3 /scratch/USER_1 cannot");
-  EXPECT_EQ(ann.abbreviated("/data/u7/x/../a.so"), "~/a.so");
-  EXPECT_EQ(ann.abbreviated("/data/u77/a.so"), "/data/u77/a.so");
-  EXPECT_EQ((Identity{"root", "/root"}.hidden_in("the root of /root/a")), "the root of ~/a");
+  for (const auto& [text, shown] : std::initializer_list<std::pair<const char*, const char*>>{
+           {"/data/u7/acme/a.so /home/bob/b.c:3: no", ".../a.so .../b.c:3: no"},
+           {"File \"/mnt/Acme Corp (new)/k.py\", line 2", "File \".../k.py\", line 2"},
+           {"at /mnt/My Big Client/k.cu and more", "at .../k.cu and more"},
+           {"no /srv/acme or ../acme/x here", "no ... or ... here"},
+           {"in acme/src/k.cu:7 (libs/acme/libk.so.1)", "in .../k.cu:7 (.../libk.so.1)"},
+           {"file:///srv/acme/k.cu -I/srv/acme PATH=/srv/a:/srv/b",
+            "file:.../k.cu ... PATH=...:..."}})
+    EXPECT_EQ(ann.hidden_in(text), shown);
+}
+
+TEST(Identity, LeavesOtherSlashesAlone) {
+  const char* text =
+      "1/2.5, T / N and/or </b> // https://example.org/a/b.html in /usr/lib/libc.so.6";
+  EXPECT_EQ((Identity{"ann", "/data/u7"}.hidden_in(text)), text);
 }
 
 }  // namespace

@@ -10,22 +10,6 @@ namespace {
 
 using Family = Symptom::Family;
 
-// A report of release 0.1 has no error shapes, and only one of a bug's findings. So its entry gets
-// every kind that such a bug can show as, as it did in that release.
-std::set<Kind> kinds_like(const Symptom& symptom, Kind own) {
-  switch (symptom.family) {
-    case Family::memory:
-      if (symptom.invalid_call) return {Kind::crash, Kind::memory_error};
-      return {Kind::crash, Kind::memory_error, Kind::non_finite, Kind::wrong_loss,
-              Kind::wrong_gradient};
-    case Family::value:
-      if (symptom.phase == Phase::backward) return {Kind::non_finite, Kind::wrong_gradient};
-      return {Kind::non_finite, Kind::wrong_loss, Kind::wrong_gradient};
-    case Family::rejection: return {Kind::rejects_valid, Kind::wrong_placement};
-    default: return {own};
-  }
-}
-
 void add_kinds_and_phase(const Bug& bug, Json& entry) {
   const Symptom symptom = bug.symptom();
   std::set<Kind> kinds;
@@ -33,12 +17,6 @@ void add_kinds_and_phase(const Bug& bug, Json& entry) {
   for (const ErrorShape& shape : bug.shapes) {
     kinds.insert(shape.kind);
     phases.insert(shape.phase);
-  }
-  if (bug.shapes.empty()) {
-    kinds = kinds_like(symptom, bug.finding().kind);
-    Symptom elsewhere = symptom;
-    elsewhere.phase = symptom.phase == Phase::forward ? Phase::backward : Phase::forward;
-    if (!symptom.explains(elsewhere)) phases = {symptom.phase};
   }
   if (symptom.is_bad_index())
     kinds.insert({Kind::crash, Kind::memory_error, Kind::accepts_invalid});
@@ -90,8 +68,7 @@ Json known_entry_for(const Bug& bug, const BackendStatus& backend, const Accepta
       bug.shapes, [](const ErrorShape& shape) { return shape.words.has_value(); });
   if (const std::string words = fixed_words(finding); always_said && !words.empty())
     entry["message"] = words;
-  if (!bug.shapes.empty() && !symptom.is_bad_index())
-    entry["error_shapes"] = error_shapes_json(bug.shapes);
+  if (!symptom.is_bad_index()) entry["error_shapes"] = error_shapes_json(bug.shapes);
   entry["reason"] = acceptance.reason;
   if (!acceptance.link.empty()) entry["link"] = acceptance.link;
   return entry;

@@ -16,7 +16,6 @@ Symptom Bug::symptom() const {
 }
 
 std::string Bug::sentence() const {
-  if (!stored_sentence.empty()) return stored_sentence;
   if (facts.empty() && finding().known == nullptr) return "";
   if (!reproduced) {
     return cut_short
@@ -33,7 +32,13 @@ std::string Bug::sentence() const {
 }
 
 std::string Bug::default_name() const {
-  const std::uint64_t hash = stable_hash(result.backend + finding().signature);
+  // A signature has no numbers, and so is the same for "L ≥ 20" and "L ≥ 100".
+  std::string traits = result.backend + finding().signature;
+  for (const auto& [name, condition] : defining_part(trigger)) {
+    if (has_established_trigger() && condition.min > kSmallSize)
+      traits += fmt::format("/{}={}", name, *condition.min);
+  }
+  const std::uint64_t hash = stable_hash(traits);
   return fmt::format("{}-{:08x}", name_of(finding().kind), hash >> 32U);
 }
 
@@ -61,6 +66,12 @@ void Bug::save(const std::string& name, const std::filesystem::path& file) {
   the_case.description = "Shows " + finding().signature + ", which " + sentence() + ".";
   write_case(the_case, file);
   result.file = file;
+}
+
+bool ends_its_call(const Finding& finding) {
+  return finding.kind == Kind::crash || finding.kind == Kind::timeout || !finding.error.empty() ||
+         finding.kind == Kind::rejects_valid ||
+         (finding.kind == Kind::memory_error && !finding.mismatch);
 }
 
 void note_hit(ErrorShapes& shapes, const Result& hit, const Finding& failure) {

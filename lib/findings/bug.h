@@ -17,6 +17,9 @@ namespace ctc {
 
 // In a bug's own folder.
 inline constexpr const char* kFindingCaseFile = "case.json";
+inline constexpr const char* kFindingReportFile = "finding.json";  // A report, for `accept`.
+inline constexpr std::array kFindingFiles{kFindingCaseFile, kFindingReportFile, "repro.py",
+                                          "repro.cpp", "report.md"};
 
 // A call that differs from the failing one in one respect.
 struct Neighbour {
@@ -49,6 +52,9 @@ struct SecondOpinion {
   Result result;
 };
 
+// Whether the call gave no values with it, as with a crash or an error.
+[[nodiscard]] bool ends_its_call(const Finding& finding);
+
 // Widens `shapes` by one more hit: the failure, and what else is wrong in its sample.
 void note_hit(ErrorShapes& shapes, const Result& hit, const Finding& failure);
 
@@ -61,8 +67,7 @@ struct Bug {
   std::size_t earlier_calls = 0;      // How many calls must come before that case.
   bool reproduced = true;             // In a fresh worker.
   bool cut_short = false;             // The budget for finding its trigger ran out.
-  std::string stored_sentence;        // From a report that has no `unneeded`.
-  ErrorShapes shapes;                 // Of all its hits. Empty in a report of release 0.1.
+  ErrorShapes shapes;                 // Of all its hits.
 
   std::size_t count = 1;                  // The calls that showed it.
   std::size_t first_case = 0;             // The index of the first of them.
@@ -107,7 +112,8 @@ struct Bug {
 
   // "needs blank ≠ 0 and L ≥ 1; not dtype or batch size"
   [[nodiscard]] std::string sentence() const;
-  // From its signature: the same on every platform, and safe in a file name.
+  // From its signature and the large limits of its trigger. It is the same on every platform, and
+  // safe in a file name.
   [[nodiscard]] std::string default_name() const;
   // Whether its values have always been wrong by one law, such as a ratio, which `other` breaks.
   [[nodiscard]] bool is_unlike(const Finding& other) const;

@@ -7,11 +7,13 @@
 
 #include "base/limits.h"
 #include "base/platform.h"
+#include "contract/offer.h"
 #include "fuzz/backend_caps.h"
 #include "fuzz/chunk_queue.h"
 #include "fuzz/coverage.h"
 #include "fuzz/triage.h"
 #include "report/campaign_text.h"
+#include "report/finding_folder.h"
 
 namespace ctc {
 namespace {
@@ -269,10 +271,7 @@ class Campaign {
   void enter(CaseRun& run) {
     // A job that was ahead may have made a call that is avoided by now. If that counted, the
     // results would depend on how fast the jobs ran.
-    if (is_avoided(triage_.avoided(), run.backend, run.whole)) {
-      return report_.summary.count(
-          {.backend = run.whole.result.backend, .values = Values::avoided});
-    }
+    if (is_avoided(triage_.avoided(), run.backend, run.whole)) return count_avoided(run);
     const bool only_alone =
         run.alone && !run.whole.failure && !is_avoided(triage_.avoided(), run.backend, *run.alone);
     Observation& seen = only_alone ? *run.alone : run.whole;
@@ -281,7 +280,7 @@ class Campaign {
           fmt::format("case {} on {} may be wrong: the run ended before its values were judged",
                       run.index, seen.result.backend));
     }
-    note_reach(seen.test.problem());
+    if (seen.result.values == Values::compared) note_reach(seen.test.problem());
     if (seen.result.ran())
       coverage_[run.backend].count(seen, only_alone ? std::nullopt : run.style);
     for (Requirement& requirement : requirements_) requirement.observe(seen.result, seen.call);
@@ -291,8 +290,26 @@ class Campaign {
     report_.summary.count(seen.result);
     if (bug == nullptr) return;
     bug->result.case_name = bug->default_name();
-    report_.save(*bug, plan_.folder / bug->result.case_name, observer_.save_more);
+    const auto take_folder = [&] {
+      std::filesystem::path folder = claim_folder(plan_.folder, *bug);
+      bug->result.case_name = folder.filename();
+      return folder;
+    };
+    report_.save(*bug, take_folder, observer_.save_more);
     observer_.on_bug(*bug);
+  }
+
+  // Only a valid call that the backend offers would have had its values compared.
+  void count_avoided(const CaseRun& run) {
+    const Problem& problem = run.whole.reference->problem();
+    const BackendStatus& backend = report_.backends[run.backend];
+    Result result{.backend = backend.name, .values = values_asked(problem, run.whole.call)};
+    if (backend.info && why_not_offered(*backend.info, problem, run.whole.call)) {
+      result.status = Status::unsupported;
+    } else if (result.values != Values::not_asked) {
+      result.values = Values::avoided;
+    }
+    report_.summary.count(result);
   }
 
   void note_reach(const Problem& problem) {
@@ -331,6 +348,12 @@ class Campaign {
 };
 
 }  // namespace
+
+unsigned default_jobs() {
+  constexpr std::size_t kBytesForAJob = std::size_t{200} << 20U;
+  const std::size_t room = value_of(Limit::memory) / 2 / kBytesForAJob;
+  return static_cast<unsigned>(std::clamp<std::size_t>(room, 1, allowed_cores()));
+}
 
 Report run_campaign(const Plan& plan, const Observer& observer) {
   return Campaign(plan, observer).run();

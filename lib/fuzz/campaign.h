@@ -23,6 +23,9 @@ struct Observer {
   std::function<void(std::size_t calls, Seconds left)> on_shrinking = [](std::size_t, Seconds) {};
 };
 
+// One for each core, as far as half of the memory has room for them.
+[[nodiscard]] unsigned default_jobs();
+
 // Fuzzes until the plan's cases or time run out, or a signal is pending. An error ends it too, and
 // is then in the report with all that was found. The report points into the plan's known findings.
 [[nodiscard]] Report run_campaign(const Plan& plan, const Observer& observer = {});

@@ -38,7 +38,7 @@ void Summary::count(const Result& result) {
   ++statuses.at(static_cast<std::size_t>(result.status));
   unjudged.add(result.verdict.unjudged);
   if (result.status == Status::pass) bound_use.add(result.verdict.bound_use);
-  if (values) (*values)[result.backend].count(result);
+  values[result.backend].count(result);
   known_due.insert(result.known_due.begin(), result.known_due.end());
   for (const Finding& finding : result.verdict.findings) {
     if (finding.known != nullptr) known_seen.insert(finding.known);
@@ -54,16 +54,14 @@ void Summary::add(const Summary& other) {
   bound_use.add(other.bound_use);
   known_due.insert(other.known_due.begin(), other.known_due.end());
   known_seen.insert(other.known_seen.begin(), other.known_seen.end());
-  if (!values || !other.values) return values.reset();
-  for (const auto& [backend, counts] : *other.values) (*values)[backend].add(counts);
+  for (const auto& [backend, counts] : other.values) values[backend].add(counts);
 }
 
 std::size_t Summary::calls() const { return std::reduce(statuses.begin(), statuses.end()); }
 
 ValueCounts Summary::all_values() const {
   ValueCounts all;
-  if (!values) return all;
-  for (const auto& [backend, counts] : *values) all.add(counts);
+  for (const auto& [backend, counts] : values) all.add(counts);
   return all;
 }
 

@@ -21,7 +21,8 @@ struct ValueCounts {
   void count(const Result& result);
   void add(const ValueCounts& other);
 
-  [[nodiscard]] bool are_untested() const { return asked > 0 && compared + failed == 0; }
+  // Without those that the backend does not offer, that were skipped, or that have no right value.
+  [[nodiscard]] std::size_t offered() const { return compared + failed + declined + avoided; }
 };
 
 // Counts over every call, which may be far more than a report lists.
@@ -32,9 +33,8 @@ struct Summary {
   std::size_t warnings = 0;
   Unjudged unjudged;
   BoundUse bound_use;
-  // By backend. Nothing for a report that was written before they were counted.
-  std::optional<std::map<std::string, ValueCounts>> values{std::in_place};
-  std::set<const KnownFinding*> known_due;  // Their trigger was met.
+  std::map<std::string, ValueCounts> values;  // By backend.
+  std::set<const KnownFinding*> known_due;    // Their trigger was met.
   std::set<const KnownFinding*> known_seen;
 
   void count(const Result& result);

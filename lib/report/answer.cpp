@@ -90,7 +90,33 @@ std::string bug_text(const Report& report, const SharedBug& bug, const AnswerSty
   return text;
 }
 
+std::span<const SharedBug> new_ones_of(const std::vector<SharedBug>& bugs) {
+  return {bugs.begin(),
+          std::ranges::find_if(bugs, [](const SharedBug& bug) { return !bug.front()->is_new(); })};
+}
+
+std::string what_showed(const Report& report, ReportVerdict verdict,
+                        const std::vector<SharedBug>& bugs) {
+  const std::span<const SharedBug> fresh = new_ones_of(bugs);
+  const std::size_t diverged = report.summary.with(Status::diverged);
+  std::string failures = diverged > 0 ? counted(diverged, "call") + " diverged" : "";
+  if (!fresh.empty()) failures = counted(fresh.size(), "new bug") + " in " + backends_text(fresh);
+  if (verdict == ReportVerdict::failed) return failures;
+  if (verdict == ReportVerdict::incomplete) {
+    return failures.empty() ? "no new bug showed, but there were errors, so this is no pass"
+                            : failures + ", and there were errors too";
+  }
+  return (bugs.empty() ? "no bug showed"
+                       : counted(bugs.size(), "known bug") + " in " + backends_text(bugs)) +
+         ", with values compared in " + counted(report.summary.all_values().compared, "call");
+}
+
 }  // namespace
+
+std::string verdict_word(ReportVerdict verdict) {
+  constexpr std::array kWords{"Passed", "Nothing new", "Failed", "Incomplete"};
+  return kWords.at(static_cast<std::size_t>(verdict));
+}
 
 std::string answer_text(const Report& report, const AnswerStyle& style) {
   const std::vector<BugGroup> groups = group_by_bug(report);
@@ -120,21 +146,20 @@ std::string counts_text(const Summary& summary) {
 std::vector<std::string> summary_notes(const Report& report) {
   const Summary& summary = report.summary;
   std::vector<std::string> notes;
-  if (summary.values) {
-    const ValueCounts all = summary.all_values();
-    notes.push_back(fmt::format("values were compared in {}; {} declined",
-                                counted(all.compared, "call"), all.declined));
-    for (const auto& [backend, values] : *summary.values) {
-      if (values.declined > values.compared + values.failed) {
-        notes.push_back(fmt::format(
-            "warning: {} declined {} that it offers, and {} had their values compared: {}", backend,
-            counted(values.declined, "valid call"), values.compared,
-            shortened(values.why_declined, kMaxRemarkBytes)));
-      }
-      if (values.avoided > 0) {
-        notes.push_back(counted(values.avoided, "case") + " skipped on " + backend +
-                        ", for meeting the trigger of a crash or hang above");
-      }
+  const ValueCounts all = summary.all_values();
+  notes.push_back(fmt::format("values were compared in {}; {} declined",
+                              counted(all.compared, "call"), all.declined));
+  for (const auto& [backend, values] : summary.values) {
+    // For a backend that was named, this is an error.
+    if (!report.backends_were_named && values.declined > values.compared + values.failed) {
+      notes.push_back(fmt::format(
+          "warning: {} declined {} that it offers, and {} had their values compared: {}", backend,
+          counted(values.declined, "valid call"), values.compared,
+          shortened(values.why_declined, kMaxRemarkBytes)));
+    }
+    if (values.avoided > 0) {
+      notes.push_back(counted(values.avoided, "case") + " skipped on " + backend +
+                      ", for meeting the trigger of a crash or hang above");
     }
   }
   for (const std::string& warning : report.warnings)
@@ -165,32 +190,25 @@ std::string summary_text(const Report& report) {
   return text;
 }
 
-std::string verdict_text(const Report& report, bool has_errors) {
+std::string verdict_text(const Report& report) {
   const std::vector<BugGroup> groups = group_by_bug(report);
   const std::vector<SharedBug> bugs = across_backends(groups);
-  const auto known = std::ranges::find_if(bugs, [](const auto& bug) { return !bug[0]->is_new(); });
-  const std::span fresh(bugs.begin(), known);
-  std::vector<std::string> sentences;
-  const bool is_incomplete = has_errors || !report.problems().empty();
-  if (!fresh.empty()) {
-    sentences.push_back("Failed: " + counted(fresh.size(), "new bug") + " in " +
-                        backends_text(fresh));
-    if (std::ranges::all_of(fresh, [](const auto& bug) { return bug[0]->finding->recognised; })) {
-      sentences.push_back(fmt::format("--known built-in accepts {}, as the library's own",
-                                      fresh.size() == 1 ? "it" : "them"));
+  const ReportVerdict verdict = verdict_of(report);
+  const std::span<const SharedBug> fresh = new_ones_of(bugs);
+  std::vector<std::string> sentences{verdict_word(verdict) + ": " +
+                                     what_showed(report, verdict, bugs)};
+  if (!fresh.empty() &&
+      std::ranges::all_of(fresh, [](const auto& bug) { return bug[0]->finding->recognised; })) {
+    sentences.push_back(fmt::format("--known built-in accepts {}, as the library's own",
+                                    fresh.size() == 1 ? "it" : "them"));
+  }
+  if (report.campaign && report.campaign->interrupted)
+    sentences.emplace_back("A signal cut the fuzzing short");
+  for (const BackendStatus& backend : report.backends) {
+    if (const UntestedCalls calls = untested_calls(report, backend.name); calls.any()) {
+      sentences.push_back(fmt::format("Of {} to {}, {}", counted(calls.offered, "valid call"),
+                                      backend.name, calls.text()));
     }
-    if (is_incomplete) sentences.emplace_back("There were errors too");
-  } else if (is_incomplete) {
-    sentences.emplace_back(
-        "Incomplete: no new bug showed, but there were errors, so this is no pass");
-  } else {
-    const std::string counts =
-        report.summary.values ? fmt::format(", with values compared in {}",
-                                            counted(report.summary.all_values().compared, "call"))
-                              : "";
-    sentences.push_back(bugs.empty() ? "Passed: no bug showed" + counts
-                                     : "Nothing new: " + counted(bugs.size(), "known bug") +
-                                           " in " + backends_text(bugs));
   }
   if (const std::size_t samples = report.summary.unjudged.ill_conditioned_samples; samples > 0)
     sentences.push_back("The gradient of " + counted(samples, "sample") + " could not be judged");
@@ -204,10 +222,9 @@ std::string verdict_text(const Report& report, bool has_errors) {
 
 std::string headline(const Report& report) {
   const std::vector<BugGroup> groups = group_by_bug(report);
-  const std::size_t count = std::ranges::count_if(
-      across_backends(groups), [](const SharedBug& bug) { return bug.front()->is_new(); });
-  if (count > 0) return counted(count, "new bug");
-  return report.problems().empty() ? "Nothing new" : "Incomplete";
+  const std::size_t count = new_ones_of(across_backends(groups)).size();
+  return verdict_word(verdict_of(report)) +
+         (count > 0 ? ", with " + counted(count, "new bug") : "");
 }
 
 }  // namespace ctc

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "report/report.h"
+#include "report/verdict.h"
 
 // The short answer that a command ends with.
 
@@ -25,10 +25,13 @@ struct AnswerStyle {
 // The counts and the notes, a line each.
 [[nodiscard]] std::string summary_text(const Report& report);
 
-// What it all means, in one line. `has_errors` is for errors that the report does not hold.
-[[nodiscard]] std::string verdict_text(const Report& report, bool has_errors = false);
+// "Passed", "Nothing new", "Failed" or "Incomplete". The two texts below start with it.
+[[nodiscard]] std::string verdict_word(ReportVerdict verdict);
 
-// "2 new bugs" or "Nothing new"; "Incomplete" if nothing is new but the run had problems.
+// What it all means, and what was not tested, in one line.
+[[nodiscard]] std::string verdict_text(const Report& report);
+
+// "Failed, with 2 new bugs"
 [[nodiscard]] std::string headline(const Report& report);
 
 }  // namespace ctc

@@ -126,7 +126,7 @@ void add_shrunk_and_understood(const std::vector<ReportRow>& rows, std::vector<B
     }
     for (const Finding& finding : result->verdict.findings) {
       const KnownFinding* entry = finding.entry();
-      if (entry == nullptr && !finding.is_understood()) continue;
+      if (!finding.is_understood() && (entry == nullptr || !is_failure(*result, finding))) continue;
       const auto [place, is_first] =
           places.try_emplace({result->backend, entry != nullptr ? entry->id : finding.signature,
                               finding.is_understood()},

@@ -3,13 +3,10 @@
 #include <algorithm>
 
 #include "findings/bug_list.h"
-#include "report/campaign_text.h"
+#include "report/bug_change.h"
 
 namespace ctc {
 namespace {
-
-// If a bug is due this many times, a campaign misses it by chance only once in 20,000.
-constexpr double kHitsThatCannotBeMissed = 10;
 
 std::vector<BackendPair> pair_backends(const Report& before, const Report& after) {
   std::vector<BackendPair> pairs;
@@ -38,13 +35,13 @@ using CallKey = std::pair<std::string, std::string>;
 
 CallKey call_key(const Result* result) { return {result->case_name, to_text(result->fields)}; }
 
-// One backend's part of a report.
-struct Side {
-  Side(const Report& whole, const BackendStatus* backend)
-      : report(whole), name(backend == nullptr ? "" : backend->name), bugs(group_by_bug(whole)) {
-    std::erase_if(bugs, [&](const BugGroup& bug) { return bug.backend() != name; });
+struct Side : BackendPart {
+  Side(const Report& whole, const BackendStatus* status)
+      : BackendPart{whole, status, group_by_bug(whole)} {
+    std::erase_if(bugs, [&](const BugGroup& bug) { return bug.backend() != name(); });
     for (const Result& result : report.results) {
-      if (result.backend == name) calls.emplace(call_key(&result), &result);
+      if (result.backend == name() && result.case_name != kIncidentCaseName)
+        calls.emplace(call_key(&result), &result);
     }
   }
 
@@ -53,93 +50,113 @@ struct Side {
                                [&](const BugGroup& own) { return own.shares_entry_with(bug); });
   }
 
-  const Report& report;
-  std::string name;
-  std::vector<BugGroup> bugs;
+  // Its result for a call of the other side, or null.
+  [[nodiscard]] const Result* same_call_as(const Result* result) const {
+    const auto [first, end] = calls.equal_range(call_key(result));
+    if (first == end) return nullptr;
+    // Cases in different folders may have one name.
+    const auto in_same_file = std::find_if(
+        first, end, [&](const auto& call) { return call.second->file == result->file; });
+    return (in_same_file == end ? first : in_same_file)->second;
+  }
+
   std::multimap<CallKey, const Result*> calls;
 };
 
-// What the other side makes of the calls that show a bug.
+// What the other side makes of the calls that show a bug. Each holds if it does for some call.
 struct Rerun {
-  bool shows = false;     // In some call.
-  bool is_right = false;  // Likewise.
+  bool shows = false;
+  bool is_right = false;
+  bool is_otherwise_wrong = false;
+  bool is_untested = false;
 };
 
 Rerun rerun_of(const BugGroup& bug, const Side& other) {
   Rerun rerun;
   for (const Result* result : bug.results) {
-    const auto is_of_this_bug = [&](const Finding& theirs) {
+    const Result* theirs = other.same_call_as(result);
+    if (theirs == nullptr) continue;
+    const auto has = [&](auto test) { return std::ranges::any_of(theirs->verdict.findings, test); };
+    const auto is_of_this_bug = [&](const Finding& found) {
       return std::ranges::any_of(result->verdict.findings, [&](const Finding& ours) {
-        return ours.entry() == bug.finding->entry() && ours.kind == theirs.kind &&
-               ours.phase == theirs.phase &&
+        return ours.entry() == bug.finding->entry() && have_same_form(ours, found) &&
                (ours.kind == Kind::imprecise) == (bug.finding->kind == Kind::imprecise);
       });
     };
-    // A call that another fault has ended says nothing of this one.
-    const auto ends_the_call = [](const Finding& theirs) { return !theirs.mismatch; };
-    const auto [first, end] = other.calls.equal_range(call_key(result));
-    if (first == end) continue;
-    // Cases in different folders may have one name.
-    const auto in_same_file = std::find_if(
-        first, end, [&](const auto& call) { return call.second->file == result->file; });
-    const Result& theirs = *(in_same_file == end ? first : in_same_file)->second;
-    if (std::ranges::any_of(theirs.verdict.findings, is_of_this_bug)) {
+    const auto takes_its_place = [&](const Finding& found) {
+      return found.mismatch && found.kind != Kind::imprecise &&
+             (found.phase == bug.finding->phase ||
+              (found.kind == Kind::non_finite && found.phase == Phase::forward));
+    };
+    const auto changed = [&](const Finding& found) {
+      return takes_its_place(found) && !is_of_this_bug(found);
+    };
+    if (has(is_of_this_bug)) {
       rerun.shows = true;
-    } else if (theirs.ran() && std::ranges::none_of(theirs.verdict.findings, ends_the_call)) {
+      // Of a wrong loss and its gradient, only one may be as it was.
+      rerun.is_otherwise_wrong |=
+          has(changed) && !has([&](const Finding& found) {
+            return found.phase == bug.finding->phase && is_of_this_bug(found);
+          });
+    } else if (has(takes_its_place)) {
+      rerun.is_otherwise_wrong = true;
+    } else if (theirs->ran() && !has(ends_its_call) && could_show(other, *theirs, *bug.finding) &&
+               theirs->verdict.unjudged.ill_conditioned_samples <=
+                   result->verdict.unjudged.ill_conditioned_samples) {
       rerun.is_right = true;
+    } else {
+      rerun.is_untested = true;
     }
   }
   return rerun;
 }
 
-bool has_twin(const BugGroup& bug, const Side& other) {
-  return std::ranges::any_of(other.bugs, [&](const BugGroup& theirs) {
-    if (bug.finding->entry() != nullptr && theirs.finding->entry() != nullptr)
-      return bug.shares_entry_with(theirs);
-    if (bug.row.bug != nullptr && theirs.row.bug != nullptr)
-      return are_one_bug(*bug.row.bug, *theirs.row.bug);
-    return bug.finding->signature == theirs.finding->signature;
-  });
+// For bugs that share no call.
+bool is_as_before(const BugGroup& later, const Side& after, const BugGroup& earlier,
+                  const Side& before) {
+  if (later.finding->entry() != nullptr && earlier.finding->entry() != nullptr)
+    return later.shares_entry_with(earlier);
+  if (later.row.bug != nullptr && earlier.row.bug != nullptr)
+    return is_no_worse(*later.row.bug, after, *earlier.row.bug, before);
+  return later.finding->signature == earlier.finding->signature &&
+         (later.finding->mismatch || have_same_form(*later.finding, *earlier.finding));
 }
 
-// Whether a later campaign would have met the bug, had it still been there.
-bool was_fuzzed_for(const Bug& bug, const Side& before, const Side& after) {
-  const std::optional<CampaignRecord>& earlier = before.report.campaign;
-  const std::optional<CampaignRecord>& later = after.report.campaign;
-  if (!earlier || !later || earlier->profile != later->profile ||
-      after.report.values_of(after.name).compared == 0 ||
-      earlier->setting("--set") != later->setting("--set") ||
-      earlier->setting(caps_key(before.name)) != later->setting(caps_key(after.name)))
-    return false;
-  const bool had_its_case =
-      earlier->seed == later->seed && later->own_shards().size() == later->shards &&
-      earlier->setting("--suite") == later->setting("--suite") &&
-      after.report.summary.cases > bug.first_case * (later->shards > 1 ? 2 : 1);
-  const auto hits = static_cast<double>(bug.count * after.report.summary.cases) /
-                    static_cast<double>(std::max<std::size_t>(before.report.summary.cases, 1));
-  return had_its_case || hits >= kHitsThatCannotBeMissed;
+// Whether `later` is `earlier`, as it was or grown worse, so that one line tells of both.
+bool continues(const BugGroup& later, const Side& after, const BugGroup& earlier,
+               const Side& before) {
+  return is_as_before(later, after, earlier, before) ||
+         (later.row.bug != nullptr && earlier.row.bug != nullptr &&
+          later.finding->kind == earlier.finding->kind &&
+          are_one_bug(*later.row.bug, *earlier.row.bug));
 }
 
 void compare_sides(const Side& before, const Side& after, Diff& diff) {
   std::set<CallKey> calls_of_unchanged;
   for (const BugGroup& bug : after.bugs) {
-    const Rerun earlier = rerun_of(bug, before);
-    // One that has spread to a call that was right is new, unless an entry says otherwise.
+    const Rerun then = rerun_of(bug, before);
+    const bool was_there =
+        then.shows || std::ranges::any_of(before.bugs, [&](const BugGroup& earlier) {
+          return is_as_before(bug, after, earlier, before);
+        });
+    // One that has spread to a call, or changed in it, is new unless an entry says otherwise.
     const bool is_old =
-        before.has_entry_of(bug) || (!earlier.is_right && (earlier.shows || has_twin(bug, before)));
+        before.has_entry_of(bug) || (was_there && !then.is_right && !then.is_otherwise_wrong);
     (is_old ? diff.unchanged : diff.added).push_back(bug);
     if (!is_old) continue;
     for (const Result* result : bug.results) calls_of_unchanged.insert(call_key(result));
   }
   for (const BugGroup& bug : before.bugs) {
     if (after.has_entry_of(bug)) continue;
-    const Rerun later = rerun_of(bug, after);
-    if (later.shows) {
+    const Rerun now = rerun_of(bug, after);
+    if (now.shows) {
       const auto is_listed = [&](const CallKey& call) { return calls_of_unchanged.contains(call); };
       if (std::ranges::none_of(bug.results, is_listed, call_key)) diff.unchanged.push_back(bug);
-    } else if (later.is_right) {
+    } else if (now.is_right && !now.is_untested && !now.is_otherwise_wrong) {
       diff.fixed.push_back(bug);
-    } else if (!has_twin(bug, after)) {
+    } else if (std::ranges::none_of(after.bugs, [&](const BugGroup& later) {
+                 return continues(later, after, bug, before);
+               })) {
       const bool is_gone = bug.row.bug != nullptr && was_fuzzed_for(*bug.row.bug, before, after);
       (is_gone ? diff.fixed : diff.untested).push_back(bug);
     }
@@ -152,6 +169,10 @@ Diff compare_reports(const Report& before, const Report& after) {
   Diff diff{pair_backends(before, after)};
   for (const BackendPair& pair : diff.backends)
     compare_sides({before, pair.before}, {after, pair.after}, diff);
+  // The later report's own verdict stands, but that a bug which both reports have is not new.
+  diff.verdict = verdict_of(after);
+  if (diff.verdict == ReportVerdict::failed) diff.verdict = ReportVerdict::nothing_new;
+  if (!diff.added.empty()) diff.verdict = std::max(diff.verdict, ReportVerdict::failed);
   return diff;
 }
 

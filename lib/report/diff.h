@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "report/bug_groups.h"
+#include "report/verdict.h"
 
 namespace ctc {
 
@@ -18,6 +19,7 @@ struct Diff {
   std::vector<BugGroup> fixed;
   std::vector<BugGroup> unchanged;
   std::vector<BugGroup> untested;  // It did not show again, but had too little chance to.
+  ReportVerdict verdict = ReportVerdict::passed;
 };
 
 // Backends are paired by name, then by name less any version or folder, and last if one is left on
@@ -26,6 +28,6 @@ struct Diff {
 
 [[nodiscard]] Json diff_json(const Diff& diff);
 [[nodiscard]] std::string diff_text(const Diff& diff);
-[[nodiscard]] std::string diff_verdict(const Diff& diff, bool is_incomplete);
+[[nodiscard]] std::string diff_verdict(const Diff& diff);
 
 }  // namespace ctc

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "report/answer.h"
 #include "report/diff.h"
 #include "report/finding_text.h"
 #include "report/report_json.h"
@@ -43,7 +44,10 @@ std::string change_text(const char* change, const BugGroup& bug, bool with_detai
 }  // namespace
 
 Json diff_json(const Diff& diff) {
-  Json out{{"format", "ctc-conform/diff"}, {"version", 1}, {"backends", Json::array()}};
+  Json out{{"format", "ctc-conform/diff"},
+           {"version", 1},
+           {"verdict", name_of(diff.verdict)},
+           {"backends", Json::array()}};
   for (const auto& [before, after] : diff.backends)
     out["backends"].push_back({{"old", side_json(before)}, {"new", side_json(after)}});
   for (const auto& [change, bugs] : kChanges) {
@@ -64,14 +68,15 @@ std::string diff_text(const Diff& diff) {
   return text;
 }
 
-std::string diff_verdict(const Diff& diff, bool is_incomplete) {
+std::string diff_verdict(const Diff& diff) {
   std::string text =
-      fmt::format("{}, {} fixed and {} unchanged.", counted(diff.added.size(), "new bug"),
-                  diff.fixed.size(), diff.unchanged.size());
+      fmt::format("{}: {}, {} fixed and {} unchanged.", verdict_word(diff.verdict),
+                  counted(diff.added.size(), "new bug"), diff.fixed.size(), diff.unchanged.size());
   if (!diff.untested.empty())
     text +=
         fmt::format(" {} did not show again, but had too little chance to.", diff.untested.size());
-  return text + (is_incomplete ? " The later run was incomplete.\n" : "\n");
+  if (diff.verdict == ReportVerdict::incomplete) text += " The later run had errors.";
+  return text + '\n';
 }
 
 }  // namespace ctc

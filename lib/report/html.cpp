@@ -130,7 +130,8 @@ std::string html_page(const Report& report) {
   for (const Status status : kWorstFirst)
     view["statuses"].push_back(
         {{"status", name_of(status)}, {"count", report.summary.with(status)}});
-  for (const InputError& problem : report.problems()) view["problems"].push_back(problem.what());
+  for (const InputError& problem : why_incomplete(report))
+    view["problems"].push_back(problem.what());
   for (const Score& score : scores_of(report, groups))
     view["backends"].push_back(score_view(report, score));
   for (std::size_t i = 0; i < bugs.size(); ++i) {

@@ -8,6 +8,7 @@
 #include "report/documents.h"
 #include "report/finding_text.h"
 #include "report/render.h"
+#include "report/verdict.h"
 
 namespace ctc {
 namespace {
@@ -104,10 +105,12 @@ std::string junit_xml(const Report& report) {
     add_suite(backend.name, tests, view);
   }
   std::vector<JunitTest> own;
-  for (const InputError& problem : report.problems()) {
+  for (const InputError& problem : why_incomplete(report)) {
     const std::string what = problem.what();
     own.push_back({shortened(what, 100), "error", what, {what, problem.help()}, "error"});
   }
+  if (verdict_of(report) == ReportVerdict::failed && view.value("failures", 0) == 0)
+    own.push_back({"calls", "failure", "some calls diverged", {}, "diverged"});
   for (const KnownFinding* entry : report.summary.stale())
     own.push_back({entry->id, "skipped", "stale: its trigger was met, but it did not show"});
   if (!own.empty()) add_suite("ctc-conform", own, view);

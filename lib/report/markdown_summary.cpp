@@ -46,12 +46,20 @@ std::string markdown_summary(const Report& report) {
             {"counts", counts_text(report.summary)}};
   if (const std::size_t samples = report.summary.unjudged.ill_conditioned_samples; samples > 0)
     view["ill_conditioned"] = counted(samples, "sample");
+  for (const BackendStatus& backend : report.backends) {
+    if (const UntestedCalls calls = untested_calls(report, backend.name); calls.any()) {
+      view["untested"].push_back({{"offered", counted(calls.offered, "valid call")},
+                                  {"backend", brief_span(backend.name)},
+                                  {"fates", calls.text()}});
+    }
+  }
   const auto list = [&](const std::string& key, Json item) {
     Json& section = view[key];
     if (section["items"].size() < kMostListed) return section["items"].push_back(std::move(item));
     section["more"] = section.value("more", 0) + 1;
   };
-  for (const InputError& problem : report.problems()) list("problems", brief_span(problem.what()));
+  for (const InputError& problem : why_incomplete(report))
+    list("problems", brief_span(problem.what()));
   std::map<std::string, std::size_t> understood;
   for (const BugGroup& group : group_by_bug(report)) {
     const Finding& finding = *group.finding;

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "findings/bug_list.h"
+#include "report/verdict.h"
 
 namespace ctc {
 namespace {
@@ -135,18 +136,50 @@ void add_report(Report& whole, Report part) {
   std::ranges::move(part.warnings, std::back_inserter(whole.warnings));
   std::ranges::move(part.scripts, std::back_inserter(whole.scripts));
   std::ranges::move(part.errors, std::back_inserter(whole.errors));
-  const auto is_unmet = [](const Report& report, const std::string& requirement) {
-    return std::ranges::count(report.unmet_requirements, requirement) > 0;
-  };
-  if (part.campaign) {
-    add_campaign(*whole.campaign, *part.campaign);
-    // Shards have the same requirements, and each needs to be met in only one shard.
-    std::erase_if(whole.unmet_requirements,
-                  [&](const std::string& text) { return !is_unmet(part, text); });
-  } else {
-    std::ranges::copy_if(part.unmet_requirements, std::back_inserter(whole.unmet_requirements),
-                         [&](const std::string& text) { return !is_unmet(whole, text); });
+  if (part.campaign) add_campaign(*whole.campaign, *part.campaign);
+  for (const std::string& requirement : part.unmet_requirements) {
+    if (std::ranges::count(whole.unmet_requirements, requirement) == 0)
+      whole.unmet_requirements.push_back(requirement);
   }
+}
+
+// Why a part is incomplete, and how to name that part.
+struct PartsShortfall {
+  std::string part;
+  InputError shortfall;
+};
+
+// The sums can hide these, as when one shard of eight declined every call. Obstacles are left out,
+// since the whole takes them over as they are.
+std::vector<PartsShortfall> shortfalls_of_each(const std::vector<ReportFile>& parts) {
+  std::vector<PartsShortfall> all;
+  for (const auto& [file, report] : parts) {
+    const std::optional<CampaignRecord>& campaign = report.campaign;
+    const std::string name = campaign && campaign->merged_shards.empty()
+                                 ? fmt::format("shard {} of {}", campaign->shard, campaign->shards)
+                                 : file;
+    const std::vector<InputError> own = shortfalls_of(report);
+    for (const InputError& shortfall : std::span(own).subspan(report.obstacles.size()))
+      all.push_back({name, shortfall});
+  }
+  return all;
+}
+
+void keep_shortfalls(const std::vector<PartsShortfall>& of_parts, Report& whole) {
+  const std::vector<InputError> own = shortfalls_of(whole);
+  const auto text = [](const InputError& error) { return std::string_view(error.what()); };
+  for (const auto& [part, shortfall] : of_parts) {
+    if (std::ranges::count(own, text(shortfall), text) == 0)
+      whole.obstacles.push_back(shortfall.inside(part));
+  }
+}
+
+void join_bugs(Report& whole) {
+  for (const Result& death : std::exchange(whole.results, {})) whole.note_failed_start(death);
+  std::map<std::string, std::vector<Bug>> bugs;
+  for (Bug& bug : std::exchange(whole.bugs, {})) bugs[bug.result.backend].push_back(std::move(bug));
+  for (const BackendStatus& backend : whole.backends)
+    std::ranges::move(merge_bugs(std::move(bugs[backend.name])), std::back_inserter(whole.bugs));
 }
 
 }  // namespace
@@ -160,17 +193,13 @@ Report merge_reports(std::vector<ReportFile> parts) {
                       [](const ReportFile& part) { return part.report.campaign->shard; });
   const bool named = std::ranges::all_of(
       parts, [](const ReportFile& part) { return part.report.backends_were_named; });
+  const std::vector<PartsShortfall> shortfalls = shortfalls_of_each(parts);
   Report whole = std::move(parts.front().report);
   whole.backends_were_named = named;
   if (of_campaign) whole.campaign->merged_shards = whole.campaign->own_shards();
   for (std::size_t i = 1; i < parts.size(); ++i) add_report(whole, std::move(parts[i].report));
-  if (!of_campaign) return whole;
-
-  for (const Result& death : std::exchange(whole.results, {})) whole.note_failed_start(death);
-  std::map<std::string, std::vector<Bug>> bugs;
-  for (Bug& bug : std::exchange(whole.bugs, {})) bugs[bug.result.backend].push_back(std::move(bug));
-  for (const BackendStatus& backend : whole.backends)
-    std::ranges::move(merge_bugs(std::move(bugs[backend.name])), std::back_inserter(whole.bugs));
+  if (of_campaign) join_bugs(whole);
+  keep_shortfalls(shortfalls, whole);
   return whole;
 }
 

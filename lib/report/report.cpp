@@ -5,10 +5,9 @@
 
 #include <algorithm>
 
-#include "base/files.h"
 #include "base/limits.h"
-#include "base/text.h"
 #include "cpu/fast.h"
+#include "report/finding_folder.h"
 
 namespace ctc {
 
@@ -44,13 +43,14 @@ void Report::attempt(const std::function<void()>& work, const std::string& place
   }
 }
 
-void Report::save(Bug& bug, const std::filesystem::path& folder,
+void Report::save(Bug& bug, const std::function<std::filesystem::path()>& take_folder,
                   const std::function<void(Bug&)>& save_more) {
   bool is_whole = false;
   attempt([&] {
-    make_folder(folder);
-    bug.save(bug.default_name(), folder / kFindingCaseFile);
+    const std::filesystem::path folder = take_folder();
+    bug.save(std::string(bug.result.case_name), folder / kFindingCaseFile);
     save_more(bug);
+    record_contents(folder, bug);
     is_whole = true;
   });
   if (!is_whole) bug.result.file.clear();
@@ -67,8 +67,7 @@ void Report::note_unmet(const std::vector<Requirement>& requirements) {
 }
 
 ValueCounts Report::values_of(const std::string& backend) const {
-  const auto& values = summary.values;
-  return values && values->contains(backend) ? values->at(backend) : ValueCounts();
+  return summary.values.contains(backend) ? summary.values.at(backend) : ValueCounts();
 }
 
 std::vector<ReportRow> Report::rows() const {
@@ -77,56 +76,6 @@ std::vector<ReportRow> Report::rows() const {
   for (const Result& result : results) all.push_back({&result});
   for (const Bug& bug : bugs) all.push_back({&bug.result, &bug});
   return all;
-}
-
-std::vector<InputError> Report::bad_input() const {
-  std::vector<InputError> found = errors;
-  if (!campaign) return found;
-  std::vector<std::string> missing;
-  for (const std::size_t number : campaign->missing_shards())
-    missing.push_back(std::to_string(number));
-  if (!missing.empty()) {
-    const bool one = missing.size() == 1;
-    found.emplace_back(
-        "",
-        fmt::format("{} {} of {} {} missing", one ? "shard" : "shards",
-                    shortened(listed(missing, "and"), 500), campaign->shards, one ? "is" : "are"),
-        "give the report of every shard; the counts leave out the missing ones");
-  }
-  return found;
-}
-
-std::vector<InputError> Report::shortfalls() const {
-  std::vector<InputError> found = obstacles;
-  const auto named = std::span(backends).first(backends_were_named ? backends.size() : 0);
-  for (const BackendStatus& backend : named) {
-    if (!backend.info)
-      found.emplace_back(backend.name + " cannot run", backend.problem, backend.remedy);
-    const ValueCounts values = values_of(backend.name);
-    if (values.are_untested() && values.declined > 0)
-      found.emplace_back(backend.name, "no value was compared: it declined " +
-                                           counted(values.declined, "valid call") +
-                                           ", saying: " + values.why_declined);
-  }
-  for (const std::string& requirement : unmet_requirements)
-    found.emplace_back("--require " + requirement,
-                       "no such call ran, or none had its values compared");
-  if (!found.empty() || !errors.empty()) return found;
-  // A case may be there to show a known finding. A campaign that met nothing else tested nothing.
-  const ValueCounts all = summary.all_values();
-  const bool is_untested = campaign ? all.asked > 0 && all.compared == 0 : all.are_untested();
-  if (!summary.anything_ran()) {
-    found.emplace_back("", "nothing ran: every call was skipped or unsupported");
-  } else if (is_untested && summary.with(Status::diverged) == 0) {
-    found.emplace_back("", "no value was compared: no valid call gave one that could be judged");
-  }
-  return found;
-}
-
-std::vector<InputError> Report::problems() const {
-  std::vector<InputError> found = shortfalls();
-  std::ranges::copy(bad_input(), std::back_inserter(found));
-  return found;
 }
 
 }  // namespace ctc

@@ -81,9 +81,9 @@ struct Report {
 
   // Notes an exception from `work` as an error or an obstacle, so that the rest is still reported.
   void attempt(const std::function<void()>& work, const std::string& place = "");
-  // Writes the bug's case into `folder`, and then what `save_more` adds. After an error, the bug
-  // has no file.
-  void save(Bug& bug, const std::filesystem::path& folder,
+  // Writes the bug's case, under its result's name, into the folder that `take_folder` makes. Then
+  // `save_more` adds to that. After an error, the bug has no file.
+  void save(Bug& bug, const std::function<std::filesystem::path()>& take_folder,
             const std::function<void(Bug&)>& save_more);
   // Lists a worker that died while starting. One is enough for each backend.
   void note_failed_start(const Result& death);
@@ -93,12 +93,6 @@ struct Report {
   [[nodiscard]] ValueCounts values_of(const std::string& backend) const;
   // The results, and then the bugs.
   [[nodiscard]] std::vector<ReportRow> rows() const;
-  // What is wrong with the files that were given: `errors`, and any missing shards.
-  [[nodiscard]] std::vector<InputError> bad_input() const;
-  // Why the run shows less than was asked of it.
-  [[nodiscard]] std::vector<InputError> shortfalls() const;
-  // Both.
-  [[nodiscard]] std::vector<InputError> problems() const;
 };
 
 }  // namespace ctc

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "report/finding_text.h"
+#include "report/verdict.h"
 
 namespace ctc {
 namespace {
@@ -51,7 +52,7 @@ void add_bug(const Bug& bug, Json& out) {
   out["count"] = bug.count;
   out["first_case"] = bug.first_case;
   if (bug.facts.empty()) return;
-  if (bug.stored_sentence.empty()) out["unneeded"] = bug.unneeded;
+  out["unneeded"] = bug.unneeded;
   if (!bug.shapes.empty()) out["error_shapes"] = error_shapes_json(bug.shapes);
   out["reproduced"] = bug.reproduced;
   out["cut_short"] = bug.cut_short;
@@ -122,13 +123,11 @@ Json summary_json(const Summary& summary) {
   Json out = {{"cases", summary.cases}, {"calls", summary.calls()}};
   for (const std::string& status : all_names<Status>())
     out[status] = summary.with(*find_named<Status>(status));
-  if (summary.values) {
-    out["compared"] = summary.all_values().compared;
-    out["declined"] = summary.all_values().declined;
-    out["values"] = Json::object();
-    for (const auto& [backend, values] : *summary.values)
-      out["values"][backend] = value_counts_json(values);
-  }
+  out["compared"] = summary.all_values().compared;
+  out["declined"] = summary.all_values().declined;
+  out["values"] = Json::object();
+  for (const auto& [backend, values] : summary.values)
+    out["values"][backend] = value_counts_json(values);
   out["warnings"] = summary.warnings;
   out["unjudged"] = unjudged_json(summary.unjudged);
   out["bound_used"] = bound_use_json(summary.bound_use);
@@ -165,6 +164,8 @@ Json report_json(const Report& report) {
   };
   Json out = {{"format", kReportFormat},
               {"version", 1},
+              {"verdict", name_of(verdict_of(report))},
+              {"why_incomplete", list_of(why_incomplete(report), error_json)},
               {"environment", environment_json(report)},
               {"summary", summary_json(report.summary)},
               {"results", list_of(report.rows(), row_json)},

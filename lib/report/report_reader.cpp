@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/json_file.h"
+#include "report/old_reports.h"
 
 namespace ctc {
 namespace {
@@ -48,13 +49,10 @@ Summary read_summary(const JsonField& field) {
                   .bound_use = read_bound_use(field)};
   std::ranges::transform(enum_names(Status{}), summary.statuses.begin(),
                          [&](const char* name) { return field.require(name).natural(); });
-  if (!field.find("values")) {
-    summary.values.reset();
-    return summary;
-  }
+  if (!field.find("values")) return summary;
   for (const auto& member : field.require("values").members()) {
     const auto count = [&](const char* key) { return member.second.require(key).natural(); };
-    (*summary.values)[member.first] =
+    summary.values[member.first] =
         ValueCounts{count("asked"),    count("compared"), count("failed"),
                     count("declined"), count("avoided"),  text_of(member.second, "why_declined")};
   }
@@ -98,7 +96,6 @@ Bug read_bug(const JsonField& field, Result result) {
   Bug bug{.result = std::move(result)};
   bug.trigger = read_trigger(field.require("trigger"));
   bug.unneeded = each_of(field, "unneeded", &JsonField::text);
-  if (!field.find("unneeded")) bug.stored_sentence = text_of(field, "trigger_text");
   bug.count = field.require("count").natural();
   bug.first_case = field.require("first_case").natural();
   bug.accounts_for = each_of(field, "accounts_for", &JsonField::text);
@@ -193,6 +190,7 @@ Report ReportReader::read_document(const JsonField& root) {
       (showed ? report.summary.known_seen : report.summary.known_due).insert(read_known(entry));
   }
   if (root.find("campaign")) report.campaign = read_campaign(root);
+  convert_old_report(root, report);
   return report;
 }
 
@@ -231,9 +229,6 @@ Finding ReportReader::read_finding(const JsonField& field) {
       .help = text_of(field, "help"),
       .site = text_of(field, "site"),
       .death = text_of(field, "death")};
-  // Older reports have no `death`, and put the worker's last output after a semicolon.
-  if (finding.kind == Kind::crash && !field.find("death"))
-    finding.death = finding.message.substr(0, finding.message.find(';'));
   if (const auto value = field.find("value")) {
     finding.mismatch = {value->number(), field.require("expected").number(),
                         field.require("bound").number()};

@@ -35,13 +35,13 @@ Report report_of(const std::vector<Result>& results) {
 }
 
 std::string shortfall_of(const std::vector<Result>& results) {
-  const std::vector<InputError> all = report_of(results).shortfalls();
+  const std::vector<InputError> all = shortfalls_of(report_of(results));
   return all.empty() ? "" : all.front().what();
 }
 
 TEST(Report, RightRejectionsDoNotStandInForValues) {
   EXPECT_THAT(shortfall_of({kRejected, kDeclined}),
-              HasSubstr("declined 1 valid call, saying: not yet"));
+              HasSubstr("1 was declined; it declined the first, saying: not yet"));
   EXPECT_THAT(shortfall_of({kRejected, kNotOffered}), HasSubstr("no value was compared"));
   EXPECT_EQ(shortfall_of({kRejected}), "");
   EXPECT_EQ(shortfall_of({kDeclined, kCompared}), "");
@@ -52,9 +52,9 @@ TEST(Report, KnownFindingStandsInForValuesInACaseButNotInACampaign) {
   Result known = kCrashed;
   known.status = Status::known;
   Report report = report_of({known});
-  EXPECT_TRUE(report.shortfalls().empty());
+  EXPECT_TRUE(shortfalls_of(report).empty());
   report.campaign.emplace();
-  EXPECT_FALSE(report.shortfalls().empty());
+  EXPECT_FALSE(shortfalls_of(report).empty());
 }
 
 TEST(Report, AnotherBackendsValuesDoNotCoverOneThatDeclinesAll) {
@@ -62,6 +62,19 @@ TEST(Report, AnotherBackendsValuesDoNotCoverOneThatDeclinesAll) {
   other.backend = "b";
   EXPECT_THAT(shortfall_of({other, kDeclined}), testing::StartsWith("a: no value was compared"));
   EXPECT_EQ(shortfall_of({other, kNotOffered}), "");
+}
+
+TEST(Report, CallsThatAreNotOfferedCountNeitherWay) {
+  EXPECT_EQ(shortfall_of({kCompared, kNotOffered, kNotOffered}), "");
+  EXPECT_THAT(shortfall_of({kCompared, kDeclined, kDeclined, kNotOffered, kNotOffered}),
+              HasSubstr("too few values were compared: of 3 valid calls, 2 were declined"));
+}
+
+TEST(Report, RecognisedWarningIsNoBug) {
+  const KnownFinding entry{.id = "a"};
+  Result warned = kCompared;
+  warned.verdict.findings = {{.kind = Kind::imprecise, .recognised = &entry}};
+  EXPECT_EQ(verdict_of(report_of({warned})), ReportVerdict::passed);
 }
 
 TEST(Report, RequirementNeedsValuesWhereTheyWereAskedFor) {
@@ -75,8 +88,11 @@ TEST(Report, RequirementNeedsValuesWhereTheyWereAskedFor) {
   EXPECT_TRUE(is_met_by({kDeclined, kCompared}));
 }
 
-TEST(Report, CountsDeclinedApartAndWarnsWhenMostAre) {
-  const Report report = report_of({kCompared, kDeclined, kDeclined, kNotOffered, kRejected});
+TEST(Report, CountsDeclinedApartAndMostMayBeOnlyIfTheBackendWasNotNamed) {
+  Report report = report_of({kCompared, kDeclined, kDeclined, kNotOffered, kRejected});
+  EXPECT_EQ(verdict_of(report), ReportVerdict::incomplete);
+  report.backends_were_named = false;
+  EXPECT_EQ(verdict_of(report), ReportVerdict::passed);
   const Json summary = report_json(report)["summary"];
   EXPECT_EQ(summary["compared"], 1);
   EXPECT_EQ(summary["declined"], 2);
@@ -94,6 +110,7 @@ Report shard_with_a_bug(std::size_t number) {
                   .unneeded = {"dtype"},
                   .facts = {{"batch", 9}},
                   .cut_short = true,
+                  .shapes = {{Kind::crash}},
                   .count = 3}};
   report.obstacles.emplace_back("a", "no room");
   report.warnings = {"few jobs"};
@@ -119,14 +136,12 @@ TEST(Report, CrashKeepsItsDeathAndGetsOneIfItsReportIsOlder) {
   EXPECT_EQ(death_read_back(""), "the worker died");
 }
 
-TEST(Report, MergeAddsTheCountsAndStatesNoneThatAShardLacks) {
+TEST(Report, MergeAddsTheCounts) {
   std::vector<ReportFile> parts{{"1", shard_with_a_bug(1)}, {"2", shard_with_a_bug(2)}};
   const Json whole = report_json(merge_reports(parts));
   EXPECT_EQ(whole["summary"]["compared"], 2);
   ASSERT_EQ(whole["results"].size(), 1);
   EXPECT_EQ(whole["results"][0]["count"], 6);
-  parts[1].report.summary.values.reset();
-  EXPECT_FALSE(report_json(merge_reports(parts))["summary"].contains("compared"));
 }
 
 TEST(Report, EveryDocumentTellsOfTheBugAndTheObstacle) {

@@ -102,7 +102,7 @@ def test_diff_tells_new_fixed_and_unchanged(command):
     assert changes("old.json", "new.json", 1) == [["wrong-gradient"], ["wrong-loss"], [], []]
     assert changes("old.json", "old.json", 0) == [[], [], ["wrong-loss"], []]
     last = conform("diff", "old.json", "new.json", "-q", status=1).stdout
-    assert last == "1 new bug, 1 fixed and 0 unchanged.\n"
+    assert last == "Failed: 1 new bug, 1 fixed and 0 unchanged.\n"
 
 
 def test_diff_calls_nothing_fixed_that_was_not_tried():

@@ -93,7 +93,7 @@ def test_merge_writes_the_job_summary_and_misses_no_shard():
     night(backend, "--seed", 1, "--shard", "2/2", status=1)
     script("merge", "--seed", 1, status=1, GITHUB_STEP_SUMMARY="summary.md")
     summary = Path("summary.md").read_text()
-    assert "## Fuzzing: 1 new bug" in summary
+    assert "## Fuzzing: Failed, with 1 new bug" in summary
     assert "90 cases" in summary
     assert (OUT / "1/fuzz.html").exists()
 
