@@ -47,7 +47,7 @@ BugReporter::BugReporter(const Setup& setup, const ConfirmationOptions& options)
 }
 
 void BugReporter::draft(Bug& bug) const {
-  bug.setup_file = setup_.setup_file;
+  bug.python_setup = setup_.python_setup;
   bug.timeout = setup_.rules.timeouts.call.count();
   bug.environment = describe_machine();
   write_scripts(bug);
@@ -125,7 +125,7 @@ void BugReporter::ask_others(Bug& bug, const Deadline& deadline) {
 void BugReporter::write_report(const Bug& bug) const {
   Report report{.backends = {bug.backend},
                 .backends_were_named = true,
-                .setup_file = setup_.setup_file,
+                .python_setup = setup_.python_setup,
                 .bugs = {bug}};
   report.summary.cases = 1;
   report.summary.count(bug.result);

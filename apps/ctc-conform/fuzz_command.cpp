@@ -77,6 +77,7 @@ std::map<std::string, std::string> settings_of(const BackendOptions& options, co
           {"--baseline", options.baseline},
           {"--known", fmt::format("{}", fmt::join(known, " "))},
           {"--setup", options.python.file.empty() ? "" : digest_of(read_file(options.python.file))},
+          {"--emulate-cuda", options.python.emulates_cuda ? "on" : ""},
           {"--suite", digest_of(suite)}};
 }
 

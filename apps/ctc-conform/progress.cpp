@@ -57,6 +57,10 @@ void ProgressLine::show(const std::string& line) {
   showing_ = on_terminal_;
 }
 
+void announce_build() {
+  tell("building against PyTorch, which takes a minute or two; later runs use the cache\n");
+}
+
 void announce_long_wait(Seconds limit) {
   tell(fmt::format("a first call gave no answer; a tiny one gets {:.0f} s, in case it compiles\n",
                    limit.count()));

@@ -30,5 +30,6 @@ class ProgressLine {
 
 // For Timeouts::on_long_wait.
 void announce_long_wait(Seconds limit);
+void announce_build();
 
 }  // namespace ctc

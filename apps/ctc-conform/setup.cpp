@@ -1,9 +1,12 @@
 #include "setup.h"
 
 #include <algorithm>
+#include <future>
 #include <set>
+#include <thread>
 
 #include "case/case_reader.h"
+#include "case/synthetic.h"
 #include "execute/case_files.h"
 #include "execute/known_replay.h"
 #include "execute/same_backend.h"
@@ -18,6 +21,7 @@ namespace fs = std::filesystem;
 
 // Some fifty times what a plain implementation takes.
 constexpr Seconds kTimeoutForACell{2e-6};
+constexpr Seconds kSlowBuild{15};
 
 std::vector<Case> read_suite(std::vector<std::string> paths) {
   const bool is_built_in = paths.empty() && fs::exists(built_in_suite());
@@ -39,6 +43,21 @@ const KnownIndex& built_in_known() {
   return entries;
 }
 
+// A build against PyTorch takes minutes, which no --time should pay for. A tiny call is made too,
+// since a function may build its extension when it is first called.
+void build_ahead(const BackendSpec& backend, const Rules& rules) {
+  if (!backend.builds_for_pytorch) return;
+  std::promise<void> built;
+  const std::jthread announcer([done = built.get_future()] {
+    if (done.wait_for(kSlowBuild) == std::future_status::timeout) announce_build();
+  });
+  const std::promise<void> ends_the_wait = std::move(built);
+  WorkerPool pool(backend, rules.timeouts);
+  const Problem tiny = random_batch({4, 2, 3}, 1);
+  const Request request{&tiny, {}, rules.timeouts.first_call};
+  if (pool.can_run()) static_cast<void>(pool.run_shared({&request, 1}));
+}
+
 }  // namespace
 
 fs::path known_file_named(const std::string& name) {
@@ -55,21 +74,26 @@ Setup::Setup(const BackendOptions& options, unsigned worker_threads, const Outpu
              const std::vector<fs::path>& more_known)
     : backends(find_backends(options.backends, {worker_threads, options.python})),
       backends_were_named(!options.backends.empty()),
-      setup_file(options.python.file),
+      python_setup(options.python),
       rules{.policy = {.strict = options.strict, .built_in = &built_in_known()},
             .timeouts = {.call = Seconds(options.timeout),
                          .first_call = Seconds(options.first_call_timeout),
                          .on_long_wait = announce_long_wait},
             .threads = worker_threads} {
-  output.protect(setup_file);
+  output.protect(python_setup.file);
   if (!options.baseline.empty()) {
-    // The set-up file is left out, or the baseline would run the very kernel under test.
-    rules.baseline = find_backends({options.baseline}, {worker_threads}).front();
+    // The set-up file and the extensions are left out, or the baseline would run the very kernel
+    // under test. An earlier copy of the user's function needs the emulator as much as this one.
+    const bool emulates =
+        python_setup.emulates_cuda && !split_backend_name(options.baseline).function.empty();
+    rules.baseline =
+        find_backends({options.baseline}, {worker_threads, {.emulates_cuda = emulates}}).front();
     if (std::ranges::any_of(backends, std::bind_front(&Setup::is_baseline, this))) {
       throw InputError("--baseline " + options.baseline,
                        "a backend shares every finding with itself",
                        "name the backends to test with -b");
     }
+    build_ahead(*rules.baseline, rules);
     const BackendStatus status = WorkerPool(*rules.baseline, rules.timeouts).status();
     if (!status.info)
       throw std::runtime_error("the baseline " + status.name + " cannot run: " + status.problem);
@@ -95,14 +119,17 @@ Setup::Setup(const BackendOptions& options, unsigned worker_threads, const Outpu
     std::ranges::move(read_known_findings(file), std::back_inserter(known));
   }
   rules.policy.known = KnownIndex(std::move(known));
-  for (const BackendSpec& backend : backends) replay_known_cases(backend, rules);
+  for (const BackendSpec& backend : backends) {
+    build_ahead(backend, rules);
+    replay_known_cases(backend, rules);
+  }
 }
 
 bool Setup::is_baseline(const BackendSpec& backend) const {
   if (!rules.baseline) return false;
   if (backend.name == rules.baseline->name) return true;
   // A set-up file can give a framework another kernel than the baseline has.
-  const bool is_port = !setup_file.empty() && !backend.interpreter.empty() &&
+  const bool is_port = !python_setup.flags().empty() && !backend.interpreter.empty() &&
                        split_backend_name(backend.name).function.empty();
   return !is_port && are_same_backend(backend, *rules.baseline);
 }
@@ -132,7 +159,7 @@ Plan Setup::plan(const CampaignOptions& options) const {
 ExitStatus Setup::conclude(Report& report, const Output& output) const {
   report.summary.seconds = Seconds(std::chrono::steady_clock::now() - start).count();
   report.backends_were_named = backends_were_named;
-  report.setup_file = setup_file;
+  report.python_setup = python_setup;
   for (const KnownFinding& entry : rules.policy.known.entries()) {
     if (entry.showed_in_replay) report.summary.known_seen.insert(&entry);
     if (!entry.fixed_on.empty()) report.summary.known_due.insert(&entry);

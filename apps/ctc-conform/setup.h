@@ -38,7 +38,7 @@ struct Setup {
 
   std::vector<BackendSpec> backends;
   bool backends_were_named;
-  std::string setup_file;
+  PythonSetup python_setup;
   Rules rules;
   CallFields pinned;
   std::vector<Requirement> requirements;

@@ -36,6 +36,7 @@ struct SourceFault {
   std::vector<std::string> origins;  // Faults that share one, such as a line, are one bug.
   bool is_warning = false;
   bool spoils_values = false;  // The outputs were seen to depend on it.
+  std::string sanitizer_tool;  // The tool of compute-sanitizer that looks for it on a GPU, if any.
 };
 
 // What an adapter says of one call.

@@ -66,6 +66,7 @@ struct FaultInSource {
   std::vector<std::string> origins;  // Faults that share one are likely to have one cause.
   bool is_warning = false;
   bool depends_on_order = false;  // A race of threads, whose values may follow from their order.
+  std::string sanitizer_tool;  // The tool of compute-sanitizer that looks for it on a GPU, if any.
 };
 [[nodiscard]] std::vector<FaultInSource> take_faults_in_source();
 

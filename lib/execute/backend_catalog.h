@@ -19,6 +19,8 @@ struct BackendSpec {
   std::string interpreter;  // For a Python backend: the one that was named, or found.
   // For a worker with the emulated device: its command, up to where --script may follow.
   std::vector<std::string> emulated_python;
+  bool builds_for_pytorch = false;  // Its first worker of all may take minutes.
+  std::string kernel_file;          // The LossCTC.cu that it uses, if any.
   bool forks_first_worker = false;  // It is slow to load, and loading it starts no driver.
 };
 

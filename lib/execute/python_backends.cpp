@@ -203,6 +203,8 @@ BackendSpec python_backend(const std::string& name, const WorkerSettings& settin
   BackendSpec spec{
       .name = name,
       .remedy = "after an @, give the path of Python 3.8 or newer, or of its environment",
+      .builds_for_pytorch = is_kernel || setup.needs_pytorch(),
+      .kernel_file = is_kernel ? parts.argument : "",
       .forks_first_worker = backend.python->forks_first_worker && setup.file.empty()};
   if (parts.interpreter.empty()) {
     spec.interpreter = find_interpreter(needs());

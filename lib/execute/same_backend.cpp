@@ -34,8 +34,13 @@ bool have_one_environment(const std::string& first, const std::string& second) {
 }  // namespace
 
 bool are_same_backend(const BackendSpec& first, const BackendSpec& second) {
-  const BackendName one = split_backend_name(first.name);
-  const BackendName other = split_backend_name(second.name);
+  const auto parts_of = [](const BackendSpec& backend) {
+    BackendName parts = split_backend_name(backend.name);
+    if (!backend.kernel_file.empty()) parts.argument = backend.kernel_file;
+    return parts;
+  };
+  const BackendName one = parts_of(first);
+  const BackendName other = parts_of(second);
   return one.family == other.family && one.function == other.function &&
          (name_one_file(one.argument, other.argument) ||
           std::ranges::is_permutation(parts_between_commas(one.argument),

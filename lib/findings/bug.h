@@ -9,6 +9,7 @@
 
 #include "case/case.h"
 #include "contract/backend_description.h"
+#include "contract/python_setup.h"
 #include "findings/symptom.h"
 #include "findings/widening.h"
 #include "judge/error_shape.h"
@@ -83,7 +84,7 @@ struct Bug {
   std::vector<Neighbour> neighbours;
 
   // These are filled in when its bug report is written.
-  std::string setup_file;
+  PythonSetup python_setup;
   double timeout = 0;  // In seconds, for one call.
   std::vector<Script> scripts;
   std::vector<std::string> why_no_script;

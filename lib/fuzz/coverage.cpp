@@ -180,8 +180,7 @@ std::vector<CoverageRow> Coverage::rows(const BackendStatus& backend, Profile pr
   }
   for (const std::string& device : info.devices) calls.try_emplace({"placement", device});
   if (info.devices.size() > 1) calls.try_emplace({"placement", "mixed"});
-  // Only PyTorch has a switch for cuDNN.
-  const bool dispatches = info.offers("device", "cuda") && info.offers("cudnn", false);
+  const bool dispatches = info.offers("device", "cuda") && info.conventions.follows_torch_dispatch;
   if (dispatches) {
     for (const char* path : kTorchGpuPaths) calls.try_emplace({"path", path});
   }

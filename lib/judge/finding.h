@@ -70,6 +70,7 @@ struct Finding {
   std::string help;                     // The declaration that would explain it, if one would.
   std::string site;                     // See SourceFault.
   std::vector<std::string> origins;     // Likewise. Reports do not keep them.
+  std::string sanitizer_tool;           // Likewise.
   std::string death;                    // See Outcome.
   // The built-in entry that matches it. That gives it a name, but it still fails.
   const KnownFinding* recognised = nullptr;

@@ -125,7 +125,8 @@ Verdict judge(Reference& reference, const Call& call, const Outcome& outcome,
                                 .phase = fault.phase.value_or(outcome.phase),
                                 .message = "the backend " + fault.message,
                                 .site = fault.site,
-                                .origins = fault.origins});
+                                .origins = fault.origins,
+                                .sanitizer_tool = fault.sanitizer_tool});
   }
   const std::vector<Violation> violations = find_violations(reference.problem(), call);
   if (violations.empty()) {
@@ -206,7 +207,8 @@ bool is_shared(const Finding& finding, Reference& reference, const Outcome& ours
                const Outcome& theirs, const Verdict& their_verdict, const Precision& precision) {
   const auto alike = [&](const Finding& other) {
     return other.kind == finding.kind && other.phase == finding.phase &&
-           other.where.sample == finding.where.sample && other.error_gist() == finding.error_gist();
+           other.site == finding.site && other.where.sample == finding.where.sample &&
+           other.error_gist() == finding.error_gist();
   };
   if (std::ranges::none_of(their_verdict.findings, alike)) return false;
   if (!finding.mismatch) return ours.memory_faults == theirs.memory_faults;

@@ -71,7 +71,7 @@ std::string replay_command(const Report& report, const ReportRow& row, const Fin
     return "";
   }
   add("-b", result.backend);
-  if (!report.setup_file.empty()) add("--setup", report.setup_file);
+  std::ranges::copy(report.python_setup.flags(), std::back_inserter(words));
   if (is_warning(finding.kind)) words.emplace_back("--strict");
   return shell_command(words);
 }
@@ -79,6 +79,8 @@ std::string replay_command(const Report& report, const ReportRow& row, const Fin
 std::string title_of(const Finding& finding) {
   if (const KnownFinding* entry = finding.entry())
     return entry->title.empty() ? entry->id : entry->title;
+  if (finding.kind == Kind::memory_error && !finding.site.empty())
+    return fmt::format("The {} pass has {}", name_of(finding.phase), finding.site);
   // By Kind.
   constexpr std::array<const char*, enum_names(Kind{}).size()> kTitles{
       "The {1} pass crashes",

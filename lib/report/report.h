@@ -67,7 +67,7 @@ struct Report {
   Environment environment = Environment::current();
   std::vector<BackendStatus> backends;
   bool backends_were_named = false;  // Then each must run.
-  std::string setup_file;
+  PythonSetup python_setup;
   std::vector<CaseNote> cases;  // Those that have a description or a source.
   Summary summary;
   std::vector<Result> results;  // Of single calls.

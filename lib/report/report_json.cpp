@@ -141,7 +141,10 @@ Json environment_json(const Report& report) {
               {"vector_target", report.environment.vector_target},
               {"backends", list_of(report.backends, backend_json)},
               {"backends_named", report.backends_were_named}};
-  if (!report.setup_file.empty()) out["setup"] = report.setup_file;
+  const PythonSetup& setup = report.python_setup;
+  if (!setup.file.empty()) out["setup"] = setup.file;
+  if (setup.emulates_cuda) out["emulate_cuda"] = true;
+  if (!setup.extensions.empty()) out["extensions"] = setup.extensions;
   return out;
 }
 

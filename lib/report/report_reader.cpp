@@ -153,12 +153,14 @@ Report ReportReader::read_document(const JsonField& root) {
   static_cast<void>(root.require("format"));
   root.check_format(kReportFormat, 1);
   const JsonField environment = root.require("environment");
+  const std::optional<JsonField> emulates = environment.find("emulate_cuda");
   Report report{.environment = Environment{environment.require("ctc_conform").text(),
                                            text_of(environment, "system"),
                                            text_of(environment, "vector_target")},
                 .backends = each_of(environment, "backends", read_backend),
                 .backends_were_named = environment.require("backends_named").flag(),
-                .setup_file = text_of(environment, "setup"),
+                .python_setup = {text_of(environment, "setup"), emulates && emulates->flag(),
+                                 each_of(environment, "extensions", &JsonField::text)},
                 .summary = read_summary(root.require("summary")),
                 .unmet_requirements = each_of(root, "unmet_requirements", &JsonField::text)};
   report.cases = each_of(root, "case_notes", [](const JsonField& note) {

@@ -39,6 +39,7 @@ SourceFault read_source_fault(const JsonField& field) {
   }
   if (const auto warns = field.find("is_warning")) fault.is_warning = warns->flag();
   if (const auto spoils = field.find("spoils_values")) fault.spoils_values = spoils->flag();
+  if (const auto tool = field.find("sanitizer_tool")) fault.sanitizer_tool = tool->text();
   return fault;
 }
 
@@ -134,6 +135,7 @@ std::string reply_message(const Reply& reply) {
     if (fault.phase) entry["phase"] = name_of(*fault.phase);
     if (!fault.origins.empty()) entry["origins"] = fault.origins;
     if (fault.is_warning) entry["is_warning"] = true;
+    entry["sanitizer_tool"] = fault.sanitizer_tool;
     if (fault.spoils_values) entry["spoils_values"] = true;
   }
   if (reply.fell_back_in) message["fell_back_in"] = name_of(*reply.fell_back_in);

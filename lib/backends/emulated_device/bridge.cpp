@@ -26,6 +26,7 @@ json faults_json(const std::vector<FaultInSource>& faults) {
                    {"origins", fault.origins},
                    {"is_warning", fault.is_warning},
                    {"halts", fault.halts},
+                   {"sanitizer_tool", fault.sanitizer_tool},
                    {"depends_on_order", fault.depends_on_order}});
   }
   return all;
@@ -73,13 +74,15 @@ void ctc_bridge_decline(const char* reason) {
   if (declined.empty()) declined = reason;
 }
 
-const char* ctc_bridge_take_findings() {
+const char* ctc_bridge_take_findings(bool ends_call) {
   json findings{{"faults", json::array()},
+                {"sites", emulator::sites_noted()},
                 {"undefined_values", faults_json(ctc::gpu::take_undefined_values())},
                 {"declined", std::exchange(declined, "")},
                 {"shortage", ""}};
   try {
-    findings["faults"] = faults_json(emulator::take_faults());
+    if (ends_call || emulator::is_halted())
+      findings["faults"] = faults_json(emulator::take_faults());
   } catch (const ctc::gpu::Unsupported& lack) {
     findings["shortage"] = lack.what();
   }

@@ -29,11 +29,13 @@ class Fault:
     is_warning: bool
     halts: bool
     depends_on_order: bool
+    sanitizer_tool: str
 
 
 @dataclass
 class Findings:
     faults: list[Fault]
+    sites: list[str]  # Of these faults, and of those that are still to be taken.
     undefined_values: list[Fault]  # Each is a fault only if an output depends on it.
     declined: str  # What the device lacks, which makes the call unsupported.
     shortage: str  # What the emulator lacks to run a kernel, which makes the run incomplete.
@@ -74,9 +76,9 @@ class Device:
         self._emulator.ctc_bridge_decline(reason.encode())
         raise UnsupportedError(reason)
 
-    def take_findings(self) -> Findings:
-        """Those since this was last called. The device is then as good as new."""
-        found = json.loads(self._emulator.ctc_bridge_take_findings())
+    def take_findings(self, ends_call: bool = True) -> Findings:
+        """Those since this was last called. After a call's end, the device is as good as new."""
+        found = json.loads(self._emulator.ctc_bridge_take_findings(ends_call))
         for key in ("faults", "undefined_values"):
             found[key] = [Fault(**fields) for fields in found[key]]
         return Findings(**found)

@@ -30,7 +30,7 @@ class WatchedCall:
 
     def run(self) -> None:
         self.invocation.begin_forward()
-        self.invocation.before_backward = self._end_pass
+        self.invocation.before_backward = lambda: self._end_pass(ends_call=False)
         try:
             self.backend.run(self.invocation, self.reply)
         except Exception as error:
@@ -38,7 +38,7 @@ class WatchedCall:
                 raise UnsupportedError(f"it looks for a real GPU: {error}") from None
             raise
         finally:
-            self._end_pass()
+            self._end_pass(ends_call=True)
 
     def source_faults(self) -> list[dict[str, Any]]:
         return [
@@ -47,15 +47,16 @@ class WatchedCall:
                 "message": fault.message,
                 "origins": fault.origins,
                 "is_warning": fault.is_warning,
+                "sanitizer_tool": fault.sanitizer_tool,
                 "phase": self.phases[site],
                 "spoils_values": site in self.spoiling_values,
             }
             for site, fault in self.faults.items()
         ]
 
-    def _end_pass(self) -> None:
+    def _end_pass(self, ends_call: bool) -> None:
         """What this raises takes the place of any error that the pass raised."""
-        findings = self.device.take_findings()
+        findings = self.device.take_findings(ends_call)
         if failure := self.device.builder.failure:
             self.reply.shortage = "; ".join(filter(None, (str(failure), failure.remedy)))
             raise SkippedError("its extension was not built")
@@ -65,13 +66,10 @@ class WatchedCall:
             self.reply.shortage = findings.shortage
             raise SkippedError("the call was given up")
         is_backward = self.invocation.in_backward()
-        for kept, found in (
-            (self.faults, findings.faults),
-            (self.undefined_values, findings.undefined_values),
-        ):
-            for fault in found:
-                kept.setdefault(fault.site, fault)
-                self.phases.setdefault(fault.site, "backward" if is_backward else "forward")
+        self.faults.update((fault.site, fault) for fault in findings.faults)
+        self.undefined_values.update((fault.site, fault) for fault in findings.undefined_values)
+        for site in (*findings.sites, *self.undefined_values):
+            self.phases.setdefault(site, "backward" if is_backward else "forward")
         if any(fault.halts for fault in findings.faults):
             self.reply.gradient = None
             self.reply.loss = self.reply.loss if is_backward else None

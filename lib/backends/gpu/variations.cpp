@@ -64,7 +64,8 @@ SourceFault source_fault_of(const gpu::FaultInSource& fault, bool spoils_values)
           .message = fault.message,
           .origins = fault.origins,
           .is_warning = fault.is_warning,
-          .spoils_values = spoils_values};
+          .spoils_values = spoils_values,
+          .sanitizer_tool = fault.sanitizer_tool};
 }
 
 }  // namespace

@@ -61,10 +61,13 @@ const char* verb_of(Use use) {
 std::string Attempt::describe() const { return verb_of(use) + (" " + describe_address(address)); }
 
 [[gnu::noinline]] void note_access(const char* kind, const Attempt& attempt, const char* more) {
-  note_fault({kind, attempt.code}, [&] {
-    return std::string("has ") + kind + " at " + describe_turn(attempt.code) + attempt.describe() +
-           more;
-  });
+  note_fault({.kind = kind,
+              .code = attempt.code,
+              .in_shared_memory = is_in_shared_memory(attempt.address)},
+             [&] {
+               return std::string("has ") + kind + " at " + describe_turn(attempt.code) +
+                      attempt.describe() + more;
+             });
 }
 
 // Most of the time goes here. What it seldom calls is marked noinline.

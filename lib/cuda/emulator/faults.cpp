@@ -35,6 +35,18 @@ bool follows_from_a_race(const Noted& noted, const std::vector<Noted>& all) {
          });
 }
 
+// racecheck watches only shared memory, and initcheck by default only global memory.
+const char* sanitizer_tool_for(const Sighting& sighting) {
+  const std::string_view kind = sighting.kind;
+  if (kind == kRace) return sighting.in_shared_memory ? "racecheck" : "";
+  if (kind == kUnwrittenRead) return sighting.in_shared_memory ? "" : "initcheck";
+  if (kind == kDivergentBarrier || kind == kBadMask) return "synccheck";
+  return kind == kOutOfBounds || kind == kOutsideDevice || kind == kMisaligned ||
+                 kind == kOverTheLimits
+             ? "memcheck"
+             : "";
+}
+
 }  // namespace
 
 void note_fault(const Sighting& sighting, const std::function<std::string()>& describe) {
@@ -58,7 +70,8 @@ void note_fault(const Sighting& sighting, const std::function<std::string()>& de
                             .message = describe(),
                             .origins = std::move(origins),
                             .is_warning = sighting.is_warning,
-                            .depends_on_order = std::string_view(sighting.kind) == kRace};
+                            .depends_on_order = std::string_view(sighting.kind) == kRace,
+                            .sanitizer_tool = sanitizer_tool_for(sighting)};
   found.faults.push_back({fault, sighting.kind, std::move(lines), sighting.rank});
 }
 
@@ -83,6 +96,13 @@ bool is_halted() { return found.is_halted; }
   if (found.lack.empty())
     found.lack = what + (code == nullptr ? "" : ", as at " + source_line(code));
   halt_device();
+}
+
+std::vector<std::string> sites_noted() {
+  std::vector<std::string> sites;
+  sites.reserve(found.faults.size());
+  for (const Noted& noted : found.faults) sites.push_back(noted.fault.site);
+  return sites;
 }
 
 std::vector<FaultInSource> take_faults() {

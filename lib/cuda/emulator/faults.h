@@ -13,6 +13,12 @@ namespace ctc::gpu::emulator {
 
 inline constexpr const char* kRace = "a race";
 inline constexpr const char* kUnwrittenRead = "a read of unwritten memory";
+inline constexpr const char* kOutOfBounds = "an access out of bounds";
+inline constexpr const char* kOutsideDevice = "an access outside device memory";
+inline constexpr const char* kOverTheLimits = "a launch over the limits";
+inline constexpr const char* kMisaligned = "a misaligned access";
+inline constexpr const char* kDivergentBarrier = "a divergent barrier";
+inline constexpr const char* kBadMask = "a bad mask";
 
 // One hit of a fault. Its site is its kind with the lines of its places.
 struct Sighting {
@@ -22,6 +28,7 @@ struct Sighting {
   const char* origin = nullptr;  // See FaultInSource. Its lines are origins too.
   int rank = 0;                  // The hit of the highest rank describes its site.
   bool is_warning = false;
+  bool in_shared_memory = false;
 
   auto operator<=>(const Sighting&) const = default;
 };
@@ -41,6 +48,9 @@ void halt_device();
 [[nodiscard]] bool is_halted();
 
 void note_lack(const char* what, CodeAddress code = nullptr);
+
+// The sites of the faults so far. It waits for nothing.
+[[nodiscard]] std::vector<std::string> sites_noted();
 
 // It also waits for all streams. Throws Unsupported if the emulator lacked something, since no
 // verdict would be safe then.

@@ -104,6 +104,10 @@ struct AddressSpace {
 };
 inline AddressSpace space;
 
+[[nodiscard]] inline bool is_in_shared_memory(const volatile void* address) {
+  return space.has(address) && (space.flags[space.offset_of(address) / kWordBytes] & kShared) != 0;
+}
+
 struct Buffer {
   std::byte* start;
   std::size_t size;

@@ -95,7 +95,7 @@ class Scheduler {
                               const LaneOperands& operands) {
     Thread& thread = own();
     if (mask != kConverged && (mask >> lane() & 1U) == 0) {
-      note_fault("a bad mask", operands.code, nullptr, [&] {
+      note_fault(kBadMask, operands.code, nullptr, [&] {
         return "has a bad mask at " + describe_turn(operands.code) +
                " is not among the lanes that it names";
       });
@@ -250,7 +250,7 @@ class Scheduler {
     const Thread& own = threads_[one];
     const Thread& awaited = threads_[other];
     turn.thread = one;
-    note_fault("a divergent barrier", own.code, awaited.code, [&] {
+    note_fault(kDivergentBarrier, own.code, awaited.code, [&] {
       const bool in_warp = own.waits == Waits::for_warp;
       const bool both_in_warp = in_warp && awaited.waits == Waits::for_warp;
       return std::string(in_warp ? "has a warp operation that only some of its lanes"

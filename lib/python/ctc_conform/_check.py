@@ -7,6 +7,7 @@ import os
 import re
 import shlex
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -24,7 +25,7 @@ _PROSE = ("format", "version", "name", "description")
 
 
 def check(
-    function: Function,
+    function: Function | str,
     *,
     cases: int | None = None,
     time: float | str | None = None,
@@ -32,9 +33,13 @@ def check(
     known: File | Iterable[File] | None = None,
     baseline: str | None = None,
     out: File | None = None,
+    emulate_cuda: bool = False,
     flags: Iterable[str] = (),
 ) -> None:
     """Fuzzes the function in a worker process, and runs the suite on it.
+
+    "FILE.py:FUNCTION" names a function that only the worker loads, as one must that needs a GPU to
+    be imported. With `emulate_cuda`, PyTorch's device cuda is the emulator there.
 
     The fuzz ends after `cases` or `time`, and after 1000 cases if neither is given. `known` and
     `baseline` are as the program's flags, and `flags` adds any that both `run` and `fuzz` take.
@@ -44,15 +49,16 @@ def check(
     half of its calls.
     """
     __tracebackhide__ = True  # For pytest.
-    if not callable(function):
-        raise TypeError(f"check takes a function, not {function!r}")
+    if not (".py:" in function if isinstance(function, str) else callable(function)):
+        raise TypeError(f'check takes a function or "FILE.py:FUNCTION", not {function!r}')
     if is_being_loaded():
         return
-    if baseline and _is_named_by(baseline, function):
+    if baseline and not isinstance(function, str) and _is_named_by(baseline, function):
         raise ValueError(
             f"the baseline {baseline} is the function itself, and shares every finding"
         )
     common = [*flags, *(["--baseline", baseline] if baseline else [])]
+    common += ["--emulate-cuda"] if emulate_cuda else []
     for file in [known] if isinstance(known, (str, os.PathLike)) else known or []:
         common += ["--known", os.fspath(file)]
     campaign: list[object] = ["--seed", seed, "--stop-at-first", "--confirm-time", 0]
@@ -65,7 +71,11 @@ def check(
     folder = Path(tempfile.mkdtemp(prefix="ctc-conform-", dir=out)).absolute()
     bugs = []
     try:
-        common = ["-b", write_loader(function, folder), *common]
+        if isinstance(function, str):
+            backend = f"python:{os.path.abspath(function)}@{sys.executable}"
+        else:
+            backend = write_loader(function, folder)
+        common = ["-b", backend, *common]
         bugs = _new_bugs("fuzz", "-q", *common, *campaign, "--out", folder)
         bugs = bugs or _run_suite(common, folder)
     finally:

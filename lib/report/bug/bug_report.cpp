@@ -169,6 +169,10 @@ class Writer {
                        {"reason", hidden(known->reason)},
                        {"workaround", hidden(known->workaround)},
                        {"link", link(known->link)}};
+    if (expected_.check == Check::obeys_cuda && is_emulated(bug_.result.path))
+      view["sanitizer"] = {{"tool", bug_.cause.sanitizer_tool},
+                           {"has_script", !bug_.scripts.empty()}};
+    view["needs_own_build"] = !bug_.description().installed_source.empty();
     for (const UsersFile& file : users_files(bug_).all())
       view["own_files"].push_back(span(file.name));
     for (const Script& script : bug_.scripts) view["scripts"].push_back(script_view(script));
@@ -204,8 +208,9 @@ class Writer {
     std::vector<std::string> words{"ctc-conform", "run", kFindingCaseFile, "-b",
                                    bug_.backend.short_name()};
     if (is_warning(bug_.cause.kind)) words.emplace_back("--strict");
-    if (const std::string setup = users_files(bug_).setup.name; !setup.empty())
-      words.insert(words.end(), {"--setup", setup});
+    PythonSetup setup = bug_.python_setup;
+    setup.file = users_files(bug_).setup.name;
+    std::ranges::copy(setup.flags(), std::back_inserter(words));
     return shell_command(words);
   }
 

@@ -23,7 +23,7 @@ UsersFiles users_files(const Bug& bug) {
   const UsersFile code = bug.description().scripts.empty()
                              ? UsersFile()
                              : named(split_backend_name(bug.backend.name).argument, "");
-  return {code, named(bug.setup_file, code.name)};
+  return {code, named(bug.python_setup.file, code.name)};
 }
 
 void link_users_files(const Bug& bug, const fs::path& folder) {

@@ -3,7 +3,6 @@
 namespace ctc::gpu::emulator {
 namespace {
 
-constexpr const char* kOutOfBounds = "an access out of bounds";
 // A loop that a poisoned value has made endless must still end.
 constexpr unsigned kMostReadsOutOfBounds = 1U << 16U;
 

@@ -15,8 +15,6 @@
 namespace ctc::gpu::emulator {
 namespace {
 
-constexpr const char* kOutsideDevice = "an access outside device memory";
-
 struct Segment {
   std::uintptr_t start = 0;
   std::size_t size = 0;

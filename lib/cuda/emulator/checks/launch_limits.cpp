@@ -6,8 +6,6 @@
 namespace ctc::gpu::emulator {
 namespace {
 
-constexpr const char* kOverTheLimits = "a launch over the limits";
-
 // Of the running launch.
 std::vector<const Buffer*> shared_in_use;
 std::size_t static_shared_bytes = 0;

@@ -88,8 +88,12 @@ CodeAddress Conflict::earlier_code() const {
 
 // One missing barrier makes races at many lines, so all those of a kernel have one origin.
 Sighting Conflict::sighting() const {
-  return {kRace, attempt.code, earlier_code(), running_grid().kernel->name,
-          static_cast<int>(reach_from(earlier))};
+  return {.kind = kRace,
+          .code = attempt.code,
+          .other = earlier_code(),
+          .origin = running_grid().kernel->name,
+          .rank = static_cast<int>(reach_from(earlier)),
+          .in_shared_memory = is_in_shared_memory(attempt.address)};
 }
 
 std::string Conflict::describe_accesses() const {

@@ -25,7 +25,9 @@ void ctc_bridge_mark_written(const void* start, std::size_t bytes);
 void ctc_bridge_decline(const char* reason);
 
 // JSON with all that was found since this was last called. The text lasts until the next call.
-const char* ctc_bridge_take_findings();
+// Before the end of a call it waits for no stream, and gives only the sites of the faults, unless
+// the device has halted.
+const char* ctc_bridge_take_findings(bool ends_call);
 
 // As ctc::gpu::vary. `sites` is a list in JSON.
 void ctc_bridge_vary(bool reverses_threads, const char* sites);
