@@ -22,7 +22,7 @@ class Findings:
 
     def __init__(self, invocation: Invocation | None = None) -> None:
         self._invocation = invocation
-        self.faults: dict[str, dict[str, str]] = {}  # By site, as Reply.source_faults has them.
+        self.faults: dict[str, dict[str, object]] = {}  # By site, as Reply.source_faults has them.
         self.obstacle: Obstacle | None = None
         self._own_seconds = 0.0
         self._has_asked = False
@@ -32,8 +32,9 @@ class Findings:
         phase = "backward" if self._invocation and self._invocation.in_backward() else "forward"
         message = f"has {site}, in {kernel}: {details}"
         origin = f"{cause} in {kernel}" if cause else site
-        fault = {"site": site, "message": message, "phase": phase, "origins": [origin]}
-        self.faults.setdefault(site, fault)
+        self.faults.setdefault(
+            site, {"site": site, "message": message, "phase": phase, "origins": [origin]}
+        )
 
     @contextlib.contextmanager
     def own_time(self, most_seconds: float) -> Iterator[None]:
