@@ -12,10 +12,14 @@
 namespace ctc::gpu::emulator {
 namespace {
 
+// A larger request fails on the GPU too, so it is no lack of the emulator's.
+constexpr std::size_t kBytesOfARealH100 = std::size_t{80} << 30U;
+
 // The variable that address_of_symbol has given for the next copy.
 const Buffer* symbol_to_copy = nullptr;
 
 cudaError_t allocate(void** address, std::size_t bytes, std::uint8_t kind, const char* name) {
+  if (bytes > kBytesOfARealH100) return fail(cudaErrorMemoryAllocation);
   try {
     *address = bytes == 0 ? nullptr : reserve(bytes, kind, name);
     return cudaSuccess;

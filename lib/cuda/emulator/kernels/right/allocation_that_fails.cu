@@ -1,0 +1,5 @@
+void run(int* values, cudaStream_t stream) {
+  void* address;
+  assert(cudaMalloc(&address, size_t{1} << 40) == cudaErrorMemoryAllocation);
+  assert(cudaGetLastError() == cudaErrorMemoryAllocation && cudaGetLastError() == cudaSuccess);
+}
