@@ -16,7 +16,7 @@
 #include "cuda/emulator/memory.h"
 
 struct cudnnContext {
-  bool has_stream = false;
+  cudaStream_t stream = nullptr;
 };
 
 struct cudnnTensorStruct {
@@ -85,7 +85,8 @@ struct Request {
 
   // Each choice changes it, so that a size asked for another call does not do.
   [[nodiscard]] std::size_t workspace_bytes() const {
-    demand(handle != nullptr && handle->has_stream && (gradient == nullptr || *gradient == *input));
+    demand(handle != nullptr && handle->stream != nullptr &&
+           (gradient == nullptr || *gradient == *input));
     const auto [frames, batch, classes] = input->dims;
     demand(input->type == CUDNN_DATA_FLOAT &&
                loss->normalisation == CUDNN_LOSS_NORMALIZATION_SOFTMAX &&
@@ -123,7 +124,8 @@ struct Request {
       return memory.emplace_back(gpu::allocate(count)).get();
     };
     const auto copied = [&](const std::vector<int>& values) {
-      gpu::upload(std::as_bytes(std::span(values)), fresh(values.size() * sizeof(int)), nullptr);
+      gpu::upload(std::as_bytes(std::span(values)), fresh(values.size() * sizeof(int)),
+                  handle->stream);
       return gpu::Integers{memory.back().get()};
     };
     gpu::CtcCall call{.sizes = {frames, batch, classes, loss->max_label_length},
@@ -137,7 +139,7 @@ struct Request {
                       .status = reinterpret_cast<unsigned*>(fresh(sizeof(unsigned)))};
     call.workspace_bytes = gpu::ctc_workspace_bytes(call.sizes, call.element, true);
     call.workspace = fresh(call.workspace_bytes);
-    gpu::enqueue_ctc_loss(call, nullptr);
+    gpu::enqueue_ctc_loss(call, handle->stream);
 
     const float* const computed = on_device<float>(call.gradient, size);
     auto id = labels.ids.begin();
@@ -196,8 +198,8 @@ cudnnStatus_t cudnnDestroyTensorDescriptor(cudnnTensorDescriptor_t tensor) {
 cudnnStatus_t cudnnCreateCTCLossDescriptor(cudnnCTCLossDescriptor_t* loss) { return create(loss); }
 cudnnStatus_t cudnnDestroyCTCLossDescriptor(cudnnCTCLossDescriptor_t loss) { return destroy(loss); }
 
-cudnnStatus_t cudnnSetStream(cudnnHandle_t handle, cudaStream_t /*stream*/) {
-  handle->has_stream = true;
+cudnnStatus_t cudnnSetStream(cudnnHandle_t handle, cudaStream_t stream) {
+  handle->stream = stream;
   return CUDNN_STATUS_SUCCESS;
 }
 
