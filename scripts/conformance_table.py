@@ -26,6 +26,7 @@ MOST_ROUNDS = 3
 IMPLEMENTATIONS = {
     "torch": ("PyTorch", "install-backend"),
     "torch@1.13.1": ("PyTorch", "install-backend"),
+    "torch-emulated": ("PyTorch's CUDA on the emulator", "install-backend"),
     "tensorflow": ("TensorFlow", "install-backend"),
     "optax": ("optax", "install-backend"),
     "keras": ("Keras on JAX", "install-backend"),
@@ -88,7 +89,7 @@ def measure(name: str, options: argparse.Namespace) -> None:
             found.append(
                 {**bug, "case": f"{len(found)}", "inline": inline_case(folder / bug["file"])}
             )
-        # The emulator's first finding in a call hides the rest.
+        # An accepted fault covers one site, so the next round may name another.
         if not any("site" in bug for bug in new):
             break
     (folder / "fuzz.json").write_text(json.dumps({**fuzz, "bugs": found + fuzz["bugs"]}))

@@ -68,6 +68,7 @@ std::string condition_text(const std::string& name, const Condition& condition) 
   std::vector<std::string> values;
   values.reserve(condition.values.size());
   for (const FieldValue& value : condition.values) values.push_back(to_text(value));
+  if (name == "invalid" && values == std::vector<std::string>{"none"}) return "a valid call";
   if (name == "invalid") return fmt::format("an invalid call ({})", listed(values, "or"));
   const std::string plain = fmt::format("{} = {}", name, listed(values, "or"));
   return phrases.contains(plain) ? phrases.at(plain) : plain;

@@ -95,3 +95,14 @@ def test_a_missing_header_gets_the_advice_that_fits(header, advice):
     said = run(",-I.", status=3).stderr
     assert header in said and advice in said
     assert ("CUB" in said) == ("CUB" in advice)
+
+
+def test_a_baseline_shares_a_fault_in_the_source_only_at_the_same_line():
+    write("offset.h", "#define OFFSET (loss[n] == 1)\n")  # It reads an unwritten output.
+    source = Path("ctc.cu").read_text()
+    write("same/ctc.cu", source)
+    write("moved/ctc.cu", "\n" + source)
+    case = write_json("case.json", REPEATED_LABEL)
+    for folder, status in (("same", 0), ("moved", 1)):
+        baseline = "--baseline", f"cu-emulated:{folder}/ctc.cu,-I."
+        conform("run", case, "-b", "cu-emulated:ctc.cu,-I.", *baseline, status=status)

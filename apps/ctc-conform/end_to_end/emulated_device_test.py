@@ -101,6 +101,11 @@ class TestPyTorchsKernel:
         assert 'device="cuda"' in script and "cudnn.enabled = False" in script
         assert "emulat" not in script
 
+    def test_it_cannot_be_its_own_baseline(self, python):
+        source = python.parents[2] / "torch-emulated/aten/src/ATen/native/cuda/LossCTC.cu"
+        finished = conform("run", "-b", "torch-emulated", "--baseline", f"torch-emulated:{source}", status=2)
+        assert "shares every finding with itself" in finished.stderr
+
     def test_with_no_kernel_nothing_passes_for_one(self, python):
         result, _ = run(f"torch@{python}", "--emulate-cuda", status=3)
         assert result["status"] == "unsupported"
@@ -121,8 +126,15 @@ class TestExtensions:
         monkeypatch.setenv(
             "PYTHONPATH", os.pathsep.join(map(str, [SOURCE / "lib/python", EXAMPLE]))
         )
+        # Each runs the suite too, so a limit keeps that to its small cases.
+        Path("small.py").write_text(
+            "from ctc import ctc_loss\nctc_loss.ctc_conform = {'limits': {'cells': 2000}}\n"
+        )
         test = (
-            "import ctc, ctc_conform; ctc_conform.check(ctc.ctc_loss, cases=20, emulate_cuda=True)"
+            "from ctc_conform import check\n"
+            "check('small.py:ctc_loss', cases=20, emulate_cuda=True)\n"
+            "import small\n"
+            "check(small.ctc_loss, cases=20, emulate_cuda=True)"
         )
         execute(python, "-B", "-c", test, status=0)
 
@@ -140,14 +152,21 @@ class TestExtensions:
         extension = f"mine.example_ctc={EXAMPLE}/binding.cpp,kernels.cu,-arch=sm_80,--use_fast_math"
 
         backend = f"python:ctc.py:ctc_loss@{python}"
-        result, finished = run(backend, "--emulate-cuda", "--extension", extension, status=1)
+        result, _ = run(backend, "--emulate-cuda", "--extension", extension, status=1)
         write = source[: source.index("beta[n][t % 2][s] =")].count("\n") + 1
         for finding in result["findings"]:
             assert (finding["kind"], finding["phase"]) == ("memory-error", "backward")
             assert finding["site"].startswith("a race at kernels.cu:")
             assert f"kernels.cu:{write}" in finding["site"]
             assert "a float64 tensor of shape [3, 2, 5]" in finding["message"]
-        assert "--emulate-cuda" in finished.stdout and "--extension" in finished.stdout
+        environment = read_json("out.json")["environment"]
+        assert environment["emulate_cuda"] and environment["extensions"] == [extension]
+        again = "-b", backend, "--emulate-cuda", "--extension", extension, "--out", "bug"
+        conform("report", "case.json", *again, "--time", 2, "--compare", "cpu", status=1)
+        text = Path("bug/report.md").read_text()
+        assert "repro.py was run on the emulator, and reproduced the fault" in text
+        assert "--emulate-cuda --extension" in text
+        assert "compute-sanitizer does not look for this kind of fault" in text
 
 
 INLINE = '''\
@@ -181,6 +200,9 @@ def ctc_loss(log_probs, targets, input_lengths, target_lengths, **options):
         torch.cuda.CUDAGraph()
     if how == "driver":
         torch._C._cuda_getCurrentRawStream(0)
+    if how == "python-stream":
+        with torch.cuda.stream(torch.cuda.Stream()):
+            log_probs = log_probs + 0
     if how == "mixed":
         log_probs = log_probs + torch.zeros(log_probs.shape)
     torch.ops.mine.misuse(input_lengths + 0, how)
@@ -199,7 +221,8 @@ def line_of(text):
         ("host", 1, "a host access to device memory at " + line_of('"host"')),
         ("past-end", 1, "an access out of bounds at " + line_of("__global__")),
         ("wrong-side", 1, "an access outside device memory at " + line_of("__global__")),
-        ("stream", 1, line_of("__global__")),
+        ("stream", 1, "a race between streams at " + line_of('"stream"')),
+        ("python-stream", 1, "a race between streams at no line of C++"),
         ("mixed", 1, "Expected all tensors to be on the same device"),
         ("graph", 3, "the emulated device lacks graph capture"),
         ("driver", 3, "it looks for a real GPU"),

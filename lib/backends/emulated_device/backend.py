@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 
 import torch
-from ctc_conform_worker.contract import Pace, Reply
+from ctc_conform_worker.contract import Pace, Reply, device_type
 from ctc_conform_worker.invocation import Backend, Invocation
 
 from .device import Device
@@ -36,6 +36,8 @@ class EmulatedBackend:
         pace = info.pace or Pace({}, own_shape_every=1)
         caps = {name: min(most, pace.caps.get(name, most)) for name, most in _CAPS.items()}
         info.pace = dataclasses.replace(pace, caps={**pace.caps, **caps})
+        if device_type(info.usual_call.device) == "cuda":
+            info.exclude("on the emulator only cuda is tested", device=("cpu", "meta"))
         info.offered.pop("graph_capture", None)
         info.exclude("the emulated device lacks graph capture", graph_capture=True)
         info.exclude("torch.compile needs a real GPU for cuda", compile=True, device="cuda")

@@ -10,13 +10,11 @@ from pathlib import Path
 from typing import NoReturn
 
 import torch
-from ctc_conform_worker.contract import UnavailableError, UnsupportedError
+from ctc_conform_worker.contract import UnsupportedError
 
 from . import cuda_module, extensions
 from .build import Builder
 from .operators import Rule, cuda_operators
-
-_OLDEST_PYTORCH = "2.6"
 
 
 @dataclass
@@ -46,12 +44,6 @@ class Device:
 
     def __init__(self, prefix: Path) -> None:
         """`prefix` is the folder that has our bin and lib."""
-        if torch.__version__ < _OLDEST_PYTORCH or torch.version.hip:
-            raise UnavailableError(
-                f"the emulated device needs a CPU or CUDA build of PyTorch {_OLDEST_PYTORCH} or "
-                f"later, and this is {torch.__version__}",
-                "run pip install --upgrade torch",
-            )
         self.builder = Builder(prefix)
         self._emulator = self._load(str(prefix / "lib" / "libctc-conform-emulator.so"))
         self._emulator.ctc_bridge_take_findings.restype = ctypes.c_char_p

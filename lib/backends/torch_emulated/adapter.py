@@ -51,5 +51,4 @@ def make_backend(threads: int, device: Device, file: str | None) -> TorchBackend
     del info.offered["cudnn"]
     info.follows_torch_dispatch = False
     info.devices = ["cuda"]
-    info.exclude("it tests only the CUDA kernel", device=("cpu", "meta"))
     return backend

@@ -161,6 +161,7 @@ const Place& place_at(CodeAddress code) {
 }  // namespace
 
 std::string source_line(CodeAddress code) {
+  if (code == nullptr) return "no line of C++";  // As for an operator that Python called.
   if (place_at(code).is_users) return place_at(code).text;
   std::array<void*, 48> frames{};
   const std::span stack(frames.data(), backtrace(frames.data(), frames.size()));

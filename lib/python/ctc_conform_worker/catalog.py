@@ -7,10 +7,8 @@ import functools
 import importlib
 import importlib.util
 import json
-import os
 import sys
 import types
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import triton_checks, user_code
@@ -101,8 +99,7 @@ def load_backend(arguments: argparse.Namespace) -> Backend:
 
 @functools.lru_cache(maxsize=None)
 def _emulated_device(prefix: str, backend: str, kernel: str | None) -> Any:  # noqa: ANN401
-    os.environ["CUDA_VISIBLE_DEVICES"] = ""  # A real GPU must take no part.
-    device = _module("emulated_device.device").Device(Path(prefix))
+    device = _module("emulated_device.start").start_device(prefix)
     if backend != "python":  # In a user's function, ctc_loss runs as any other operator does.
         _adapter("torch_emulated").load_kernel(device, kernel)
     return device
