@@ -69,15 +69,18 @@ def plant(fault: Fault, tree: Path) -> Path:
 def is_found(number: str, options: argparse.Namespace, folder: Path) -> bool:
     fault = FAULTS[number]
     backend = f"torch-emulated:{plant(fault, folder / number)}"
-    # The build comes first, since --time would count it.
+    # The build comes first, so that the seconds that are printed leave it out.
     subprocess.run([options.program, "backends", "-b", backend], check=True, capture_output=True)
     command = [options.program, "fuzz", "-b", backend, "--known", "built-in", "--json", "-"]
     command += ["--time", SECONDS, "--seed", options.seed, "--stop-at-first", "--shrink-time", 10]
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, cwd=folder)
-    new = [bug for bug in json.loads(done.stdout)["bugs"] if bug["status"] == "diverged"]
+    report = json.loads(done.stdout)
+    new = [bug for bug in report["bugs"] if bug["status"] == "diverged"]
     for bug in new:
         if re.search(fault.symptom, bug["message"]):
-            print(f"pytorch#{number}: found after {bug['seconds']:.1f} s: {bug['message']}")
+            took = f"{report['summary']['seconds']:.0f} s, with the start and the shrinking"
+            print(f"pytorch#{number}: found at case {bug['first_case']} in {took}")
+            print(f"  {bug['message']}; it {bug['trigger_text']}")
             return True
     print(f"pytorch#{number}: NOT FOUND in {SECONDS} s; new: {[bug['message'] for bug in new]}")
     return False

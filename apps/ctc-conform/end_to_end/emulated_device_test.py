@@ -103,7 +103,9 @@ class TestPyTorchsKernel:
 
     def test_it_cannot_be_its_own_baseline(self, python):
         source = python.parents[2] / "torch-emulated/aten/src/ATen/native/cuda/LossCTC.cu"
-        finished = conform("run", "-b", "torch-emulated", "--baseline", f"torch-emulated:{source}", status=2)
+        finished = conform(
+            "run", "-b", "torch-emulated", "--baseline", f"torch-emulated:{source}", status=2
+        )
         assert "shares every finding with itself" in finished.stderr
 
     def test_with_no_kernel_nothing_passes_for_one(self, python):

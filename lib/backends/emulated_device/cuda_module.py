@@ -117,4 +117,6 @@ def needs_a_driver(error: BaseException) -> bool:
         "libcuda.so",
         "0 active drivers",  # Triton's.
     )
-    return isinstance(error, MissingPropertyError) or any(phrase in str(error) for phrase in phrases)
+    return isinstance(error, MissingPropertyError) or any(
+        phrase in str(error) for phrase in phrases
+    )

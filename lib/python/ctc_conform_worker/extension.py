@@ -11,7 +11,6 @@ from collections.abc import Sequence
 from .contract import UnavailableError
 
 
-
 class _Finder:
     """Comes before any module of that name that setup.py has built, which would need a GPU."""
 
