@@ -108,7 +108,8 @@ std::string telling_words(const std::string& error) {
   for (const char letter :
        error.substr(error.find(": ") == std::string::npos ? 0 : error.find(": ") + 2)) {
     if (letter == '\n') break;
-    run = is_alphanumeric(letter) || letter == ' ' || letter == ':' ? run + letter : "";
+    run += letter;
+    if (!is_alphanumeric(letter) && letter != ' ' && letter != ':') run.clear();
     if (run.size() > longest.size()) longest = run;
   }
   return longest;
