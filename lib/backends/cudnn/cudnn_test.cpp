@@ -79,7 +79,7 @@ class FakeCudnn : public testing::TestWithParam<CudnnEntry> {
 
   void SetUp() override {
     CTC_CUDNN_CALL(library_, cudnnCreate, &handle_);
-    CTC_CUDNN_CALL(library_, cudnnSetStream, handle_, nullptr);
+    CTC_CUDNN_CALL(library_, cudnnSetStream, handle_, gpu::use_device(0));
     const std::size_t bytes = legacy() ? 5 : 4;
     right_ = {buffers_.input("input", std::as_bytes(std::span(logits_))),
               placed(one_, legacy()),
@@ -119,7 +119,7 @@ class FakeCudnn : public testing::TestWithParam<CudnnEntry> {
   CudnnLibrary library_{FAKE_CUDNN};
   CudnnDescriptors described_{library_, {.dims = {2, 1, 3}, .max_label_length = 1}};
   cudnnHandle_t handle_ = nullptr;
-  GuardedBuffers buffers_{nullptr};
+  GuardedBuffers buffers_{gpu::use_device(0)};
   std::array<float, 6> logits_{};
   int one_ = 1;
   int two_ = 2;
