@@ -79,8 +79,6 @@ std::string replay_command(const Report& report, const ReportRow& row, const Fin
 std::string title_of(const Finding& finding) {
   if (const KnownFinding* entry = finding.entry())
     return entry->title.empty() ? entry->id : entry->title;
-  if (finding.kind == Kind::memory_error && !finding.site.empty())
-    return fmt::format("The {} pass has {}", name_of(finding.phase), finding.site);
   // By Kind.
   constexpr std::array<const char*, enum_names(Kind{}).size()> kTitles{
       "The {1} pass crashes",
