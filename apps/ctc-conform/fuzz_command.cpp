@@ -120,6 +120,7 @@ ExitStatus fuzz_command(const FuzzOptions& options, Output& output) {
   progress.clear();
   report.campaign->settings.insert(settings.begin(), settings.end());
   report.campaign->suite = options.campaign.suite;
+  report.python_setup = setup.python_setup;  // For the commands that the answer shows.
   output.text(coverage_text(*report.campaign) + '\n' +
               answer_text(report, {.colour = table.colour, .were_announced = true}));
   if (report.errors.empty()) report.attempt([&] { reporter.confirm(report, output); });

@@ -150,6 +150,7 @@ ExitStatus run_command(const RunOptions& options, Output& output) {
     std::ranges::move(executor.shortfalls(), std::back_inserter(report.obstacles));
   }
   report.note_unmet(setup.requirements);
+  report.python_setup = setup.python_setup;  // For the commands that the answer shows.
   output.text((options.every_call ? "\n" : "") +
               answer_text(report, {.colour = table.colour, .may_be_long = options.every_call}));
   return setup.conclude(report, output);

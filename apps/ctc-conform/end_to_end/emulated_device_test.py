@@ -233,7 +233,8 @@ def line_of(text):
 def test_load_inline(python, monkeypatch, how, status, words):
     Path("inline.py").write_text(INLINE)
     monkeypatch.setenv("HOW", how)
-    result, _ = run(f"python:inline.py:ctc_loss@{python}", "--emulate-cuda", status=status)
+    result, finished = run(f"python:inline.py:ctc_loss@{python}", "--emulate-cuda", status=status)
+    assert (f"{python} --emulate-cuda\n" in finished.stdout) == (status == 1)  # In the replay.
     assert result["status"] == {0: "pass", 1: "diverged", 3: "unsupported"}[status]
     assert words in str(result)
     assert {finding["phase"] for finding in result["findings"]} <= {"forward"}
